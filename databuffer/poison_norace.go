@@ -1,0 +1,5 @@
+//go:build !race
+
+package databuffer
+
+func poison(*[PageSize]byte) {}

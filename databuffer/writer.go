@@ -1,0 +1,163 @@
+package databuffer
+
+import "io"
+
+// maxBatch is the most pages that a Writer charges for in one call.
+const maxBatch = 8
+
+// A Writer fills pages and hands them over as a [Buffer]. The zero value is
+// ready to use. A Writer is not safe for concurrent use and must not be copied.
+// It ends with Finish or Release, after which it is empty and can be used again.
+type Writer struct {
+	// Account is charged for the pages. Nil charges nobody.
+	Account Account
+
+	page []byte // the page being filled
+	used int    // bytes of it written
+
+	current *block
+	full    *chain
+	filled  int // bytes in full
+
+	ahead  [maxBatch]*block // charged, not yet begun
+	nAhead int
+}
+
+// Len returns the number of bytes written.
+func (w *Writer) Len() int { return w.filled + w.used }
+
+// BorrowSpare returns the unwritten rest of the current page, to be filled in
+// place and then claimed with [Writer.Advance]. It is empty when [Writer.Grow]
+// is needed, and valid until Finish or Release.
+//
+// Pages are not zeroed: the slice holds an earlier owner's bytes, so fill all
+// that you claim.
+func (w *Writer) BorrowSpare() []byte { return w.page[w.used:] }
+
+// Advance counts the first n bytes of [Writer.BorrowSpare] as written.
+func (w *Writer) Advance(n int) {
+	if uint(n) > uint(len(w.page)-w.used) {
+		panic("databuffer: Advance past the end of the page")
+	}
+	w.used += n
+}
+
+// Grow begins a new page if the current one is full. Its error is the account's.
+func (w *Writer) Grow() error {
+	if w.used < len(w.page) {
+		return nil
+	}
+	if w.nAhead == 0 {
+		if err := w.takeBatch(); err != nil {
+			return err
+		}
+	}
+	w.closePage()
+	w.nAhead--
+	w.current, w.ahead[w.nAhead] = w.ahead[w.nAhead], nil
+	w.page = w.current.page[:]
+	return nil
+}
+
+// takeBatch takes pages ahead of need, at most an eighth of what is written, so
+// that a long output rarely takes the account's lock and a short one wastes nothing.
+func (w *Writer) takeBatch() error {
+	count := min(maxBatch, max(1, w.Len()/PageSize/8))
+	if w.Account != nil {
+		err := w.Account.Charge(int64(count) * PageSize)
+		if err != nil && count > 1 {
+			count = 1
+			err = w.Account.Charge(PageSize)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for i := range count {
+		w.ahead[i] = takePage(w.Account)
+	}
+	w.nAhead = count
+	return nil
+}
+
+func (w *Writer) closePage() {
+	if w.used == 0 {
+		return
+	}
+	if w.full == nil {
+		w.full = newChain()
+	}
+	w.full.add(w.page[:w.used], w.current)
+	w.filled += w.used
+	w.current, w.page, w.used = nil, nil, 0
+}
+
+// Write implements [io.Writer]. It fails only if the account refuses a page.
+func (w *Writer) Write(p []byte) (int, error) { return write(w, p) }
+
+// WriteString implements [io.StringWriter].
+func (w *Writer) WriteString(s string) (int, error) { return write(w, s) }
+
+func write[S string | []byte](w *Writer, data S) (int, error) {
+	total := 0
+	for total < len(data) {
+		if err := w.Grow(); err != nil {
+			return total, err
+		}
+		n := copy(w.BorrowSpare(), data[total:])
+		w.used += n
+		total += n
+	}
+	return total, nil
+}
+
+// ReadFrom implements [io.ReaderFrom]. It reads straight into pages.
+func (w *Writer) ReadFrom(r io.Reader) (int64, error) {
+	var total int64
+	for {
+		// Input that ends on a page's edge must not be charged one more page.
+		if limited, ok := r.(*io.LimitedReader); ok && limited.N <= 0 {
+			return total, nil
+		}
+		if err := w.Grow(); err != nil {
+			return total, err
+		}
+		n, err := r.Read(w.BorrowSpare())
+		w.Advance(n)
+		total += int64(n)
+		if err == io.EOF {
+			return total, nil
+		}
+		if err != nil {
+			return total, err
+		}
+	}
+}
+
+// Finish returns what was written, and empties w.
+func (w *Writer) Finish() *Buffer {
+	w.closePage()
+	c := w.full
+	if c == nil {
+		c = newChain()
+	}
+	w.full = nil
+	w.Release()
+	return newBuffer(c)
+}
+
+// Release discards what was written. It does nothing after Finish, so it can be deferred.
+func (w *Writer) Release() {
+	var back refunds
+	for _, blk := range w.ahead[:w.nAhead] {
+		blk.release(&back)
+	}
+	if w.current != nil {
+		w.current.release(&back)
+	}
+	back.flush()
+	if w.full != nil {
+		w.full.release()
+	}
+	*w = Writer{Account: w.Account}
+}

@@ -1,0 +1,119 @@
+package datatable
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+// beginArray sets the slot of an array of n elements, if one of type t is next.
+func (b *Builder) beginArray(t Type, n int) bool {
+	if !b.wants(t) {
+		return false
+	}
+	b.setRef(t, n)
+	return true
+}
+
+// IntArray sets an INT_ARRAY cell. Like every array setter, it takes nil as empty, not null.
+func (b *Builder) IntArray(v []int32) {
+	if !b.beginArray(TypeIntArray, len(v)) {
+		return
+	}
+	if spare := b.variable.BorrowSpare(); len(v) <= len(spare)/4 {
+		for i, x := range v {
+			binary.BigEndian.PutUint32(spare[4*i:], uint32(x))
+		}
+		b.variable.Advance(4 * len(v))
+		return
+	}
+	for _, x := range v {
+		b.putUint32(&b.variable, uint32(x))
+	}
+}
+
+// LongArray sets a LONG_ARRAY cell, or a TIMESTAMP_ARRAY cell from Unix milliseconds.
+func (b *Builder) LongArray(v []int64) {
+	if b.beginArray(TypeLongArray, len(v)) {
+		for _, x := range v {
+			b.putUint64(&b.variable, uint64(x))
+		}
+	}
+}
+
+// FloatArray sets a FLOAT_ARRAY cell.
+func (b *Builder) FloatArray(v []float32) {
+	if b.beginArray(TypeFloatArray, len(v)) {
+		for _, x := range v {
+			b.putUint32(&b.variable, javaBits32(x))
+		}
+	}
+}
+
+// DoubleArray sets a DOUBLE_ARRAY cell.
+func (b *Builder) DoubleArray(v []float64) {
+	if b.beginArray(TypeDoubleArray, len(v)) {
+		for _, x := range v {
+			b.putUint64(&b.variable, javaBits64(x))
+		}
+	}
+}
+
+// BoolArray sets a BOOLEAN_ARRAY cell.
+func (b *Builder) BoolArray(v []bool) {
+	if b.beginArray(TypeBooleanArray, len(v)) {
+		for _, x := range v {
+			b.putUint32(&b.variable, boolWord(x))
+		}
+	}
+}
+
+// TimestampArray sets a TIMESTAMP_ARRAY cell, rounding down to milliseconds.
+func (b *Builder) TimestampArray(v []time.Time) {
+	if cell := b.at; b.wantsExactly(TypeTimestampArray) && b.beginArray(TypeLongArray, len(v)) {
+		for _, x := range v {
+			b.putUint64(&b.variable, uint64(b.millis(x, cell)))
+		}
+	}
+}
+
+// StringArray sets a STRING_ARRAY cell. Each element must be valid UTF-8.
+func (b *Builder) StringArray(v []string) {
+	if cell := b.at; b.beginArray(TypeStringArray, len(v)) {
+		for _, x := range v {
+			b.putUint32(&b.variable, b.intern(x, cell))
+		}
+	}
+}
+
+// BytesArray sets a BYTES_ARRAY cell.
+func (b *Builder) BytesArray(v [][]byte) {
+	if b.beginArray(TypeBytesArray, len(v)) {
+		for _, x := range v {
+			b.putElement(x)
+		}
+	}
+}
+
+// UUIDArray sets a UUID_ARRAY cell.
+func (b *Builder) UUIDArray(v []UUID) {
+	if b.beginArray(TypeUUIDArray, len(v)) {
+		for _, x := range v {
+			b.putElement(x[:])
+		}
+	}
+}
+
+// DecimalArray sets a BIG_DECIMAL_ARRAY cell.
+func (b *Builder) DecimalArray(v []Decimal) {
+	if b.beginArray(TypeBigDecimalArray, len(v)) {
+		for _, x := range v {
+			b.staging = x.appendTo(b.staging[:0])
+			b.putElement(b.staging)
+		}
+	}
+}
+
+func (b *Builder) putElement(data []byte) {
+	b.putUint32(&b.variable, uint32(len(data)))
+	put(b, &b.variable, data)
+}

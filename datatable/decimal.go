@@ -1,0 +1,108 @@
+package datatable
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+)
+
+// maxDecimalDigits bounds ParseDecimal, whose cost is quadratic in the digits.
+// It is above the 147,455 that PostgreSQL's numeric can hold.
+const maxDecimalDigits = 150_000
+
+// A Decimal is a BIG_DECIMAL cell, with the value Unscaled × 10^-Scale. Nothing
+// is normalised: 1.0 and 1.00 differ. The zero value is 0.
+type Decimal struct {
+	// Unscaled holds the digits. Nil means zero.
+	Unscaled *big.Int
+	Scale    int16
+}
+
+// ParseDecimal reads a number such as "1.50" or "-1.23E+7" and keeps every
+// digit. It accepts up to 150,000 digits.
+func ParseDecimal(s string) (Decimal, error) {
+	mantissa, exponent := s, int64(0)
+	var err error
+	if i := strings.IndexAny(s, "eE"); i >= 0 {
+		mantissa = s[:i]
+		exponent, err = strconv.ParseInt(s[i+1:], 10, 32)
+	}
+	if len(mantissa) > maxDecimalDigits {
+		return Decimal{}, fmt.Errorf("datatable: decimal of %d digits, limit %d", len(mantissa), maxDecimalDigits)
+	}
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	unscaled, ok := new(big.Int).SetString(whole+fraction, 10)
+	if err != nil || !ok || strings.ContainsAny(fraction, "+-") {
+		return Decimal{}, fmt.Errorf("datatable: %.50q is not a decimal number", s)
+	}
+	scale := int64(len(fraction)) - exponent
+	if scale < math.MinInt16 || scale > math.MaxInt16 {
+		return Decimal{}, fmt.Errorf("datatable: decimal %.50q has scale %d, outside 16 bits", s, scale)
+	}
+	return Decimal{unscaled, int16(scale)}, nil
+}
+
+func (d Decimal) unscaled() *big.Int {
+	if d.Unscaled == nil {
+		return new(big.Int)
+	}
+	return d.Unscaled
+}
+
+// String returns the form of Java's BigDecimal.toString, which [ParseDecimal]
+// reads back with the same digits and scale.
+func (d Decimal) String() string {
+	sign := ""
+	digits, negative := strings.CutPrefix(d.unscaled().String(), "-")
+	if negative {
+		sign = "-"
+	}
+	scale := int(d.Scale)
+	exponent := len(digits) - 1 - scale
+	switch {
+	case scale == 0:
+		return sign + digits
+	case scale < 0 || exponent < -6:
+		if len(digits) > 1 {
+			digits = digits[:1] + "." + digits[1:]
+		}
+		return fmt.Sprintf("%s%sE%+d", sign, digits, exponent)
+	case exponent >= 0:
+		return sign + digits[:exponent+1] + "." + digits[exponent+1:]
+	default:
+		return sign + "0." + strings.Repeat("0", -exponent-1) + digits
+	}
+}
+
+// minDecimalSize is the scale and one byte of digits.
+const minDecimalSize = 3
+
+// appendTo appends the scale, then the digits in the shortest two's complement.
+func (d Decimal) appendTo(out []byte) []byte {
+	out = binary.BigEndian.AppendUint16(out, uint16(d.Scale))
+	magnitude := d.unscaled()
+	negative := magnitude.Sign() < 0
+	if negative {
+		magnitude = new(big.Int).Not(magnitude)
+	}
+	start := len(out)
+	out = append(out, make([]byte, magnitude.BitLen()/8+1)...)
+	if digits := magnitude.FillBytes(out[start:]); negative {
+		for i := range digits {
+			digits[i] = ^digits[i]
+		}
+	}
+	return out
+}
+
+func decodeDecimal(data []byte) Decimal {
+	digits := data[2:]
+	unscaled := new(big.Int).SetBytes(digits)
+	if digits[0] >= 0x80 {
+		unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), 8*uint(len(digits))))
+	}
+	return Decimal{unscaled, int16(binary.BigEndian.Uint16(data))}
+}

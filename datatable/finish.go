@@ -1,0 +1,119 @@
+package datatable
+
+import (
+	"errors"
+
+	"github.com/tablewire/tablewire/databuffer"
+)
+
+// Finish returns the serialized table and ends the builder, whether or not it
+// succeeds. A streaming builder returns the rows not yet emitted, which may be none.
+func (b *Builder) Finish() (*databuffer.Buffer, error) {
+	defer b.Release()
+	if !b.betweenRows() {
+		return nil, b.err
+	}
+	b.closeWindow()
+	table := b.cut()
+	return table, b.err
+}
+
+// Flush emits the pending rows now, if there are any, so that a slow producer's
+// client need not wait for a full block. It does nothing unless b streams.
+func (b *Builder) Flush() error {
+	if b.betweenRows() && b.options.Emit != nil && b.rows > 0 {
+		b.closeWindow()
+		b.emit()
+		b.openWindow()
+	}
+	return b.err
+}
+
+// Release discards the pending rows and ends the builder. It does nothing after
+// Finish, so it can be deferred.
+func (b *Builder) Release() {
+	b.fail(errFinished)
+	b.dictionary.release()
+	b.fixed.Release()
+	b.variable.Release()
+	b.openWindow()
+}
+
+// betweenRows fails the builder if a row is half made, and reports whether all is well.
+func (b *Builder) betweenRows() bool {
+	if b.reportRefusal(); b.at != 0 {
+		b.failCell(min(b.at, b.offsets[len(b.offsets)-1]), errors.New("the row was begun, but EndRow was not called"))
+	}
+	return b.err == nil
+}
+
+func (b *Builder) emit() {
+	block := b.cut()
+	if block == nil {
+		return
+	}
+	b.openWindow() // Emit may panic, and the old window is no longer ours
+	if err := b.options.Emit(block); err != nil {
+		b.fail(err)
+	}
+}
+
+// cut turns the rows so far into a table and starts an empty block. It returns
+// nil if the builder has failed.
+func (b *Builder) cut() *databuffer.Buffer {
+	size := b.size()
+	if !b.check() || !b.writeNulls() {
+		return nil
+	}
+	h := header{rows: b.rows, columns: len(b.schema), lengths: [...]int{
+		exceptionsSection: len(b.notes.exceptions),
+		dictionarySection: 4 + b.dictionary.entries.Len(),
+		schemaSection:     len(b.encodedSchema),
+		fixedSection:      b.fixed.Len(),
+		variableSection:   b.variable.Len(),
+	}}
+	head := make([]byte, 0, headerSize+len(b.notes.exceptions)+4)
+	head = appendInt(append(h.appendTo(head), b.notes.exceptions...), b.dictionary.count)
+
+	entries, fixed, variable := b.dictionary.finish(), b.fixed.Finish(), b.variable.Finish()
+	b.earlierRows += int64(b.rows)
+	b.earlierBytes += size
+	b.rows = 0
+	if size > databuffer.PageSize {
+		return joinAndRelease(databuffer.Wrap(head), entries, databuffer.Wrap(b.encodedSchema),
+			fixed, variable, databuffer.Wrap(b.notes.metadata))
+	}
+
+	// A small table would pin three pages that are mostly empty, so it moves
+	// into one. Each section is then at most one segment.
+	defer entries.Release()
+	defer fixed.Release()
+	defer variable.Release()
+	page := &b.fixed
+	if err := page.Grow(); err != nil {
+		b.fail(err)
+		return nil
+	}
+	for _, part := range [...][]byte{head, entries.BorrowAt(0), b.encodedSchema, fixed.BorrowAt(0), variable.BorrowAt(0), b.notes.metadata} {
+		page.Advance(copy(page.BorrowSpare(), part))
+	}
+	return page.Finish()
+}
+
+// writeNulls appends the bitmaps to the variable section and the trailer that
+// points to them to the fixed section, if any cell is null.
+func (b *Builder) writeNulls() bool {
+	if b.nullBytes == 0 {
+		return true
+	}
+	b.nullBytes = 0
+	for i := range b.nulls {
+		nulls := &b.nulls[i]
+		b.putUint32(&b.fixed, uint32(b.variable.Len()))
+		b.putUint32(&b.fixed, uint32(nulls.size))
+		b.staging = nulls.appendTo(b.staging[:0])
+		put(b, &b.variable, b.staging)
+		nulls.reset()
+	}
+	return b.err == nil
+}

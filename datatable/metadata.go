@@ -1,0 +1,138 @@
+package datatable
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// KeyRequestID is the metadata key by which a client matches a response to its request.
+const KeyRequestID = "requestId"
+
+type metadataKey struct {
+	name string
+	typ  Type
+}
+
+// metadataKeys is indexed by key id. The wire does not carry a value's type.
+var metadataKeys = [...]metadataKey{
+	0:  {"unknown", TypeString},
+	1:  {"table", TypeString},
+	2:  {"numDocsScanned", TypeLong},
+	3:  {"numEntriesScannedInFilter", TypeLong},
+	4:  {"numEntriesScannedPostFilter", TypeLong},
+	5:  {"numSegmentsQueried", TypeInt},
+	6:  {"numSegmentsProcessed", TypeInt},
+	7:  {"numSegmentsMatched", TypeInt},
+	8:  {"numConsumingSegmentsQueried", TypeInt},
+	9:  {"minConsumingFreshnessTimeMs", TypeLong},
+	10: {"totalDocs", TypeLong},
+	11: {"numGroupsLimitReached", TypeString},
+	12: {"timeUsedMs", TypeLong},
+	13: {"traceInfo", TypeString},
+	14: {KeyRequestID, TypeLong},
+	15: {"numResizes", TypeInt},
+	16: {"resizeTimeMs", TypeLong},
+	17: {"threadCpuTimeNs", TypeLong},
+	18: {"systemActivitiesCpuTimeNs", TypeLong},
+	19: {"responseSerializationCpuTimeNs", TypeLong},
+	20: {"numSegmentsPrunedByServer", TypeInt},
+	21: {"numSegmentsPrunedByInvalid", TypeInt},
+	22: {"numSegmentsPrunedByLimit", TypeInt},
+	23: {"numSegmentsPrunedByValue", TypeInt},
+	24: {"explainPlanNumEmptyFilterSegments", TypeInt},
+	25: {"explainPlanNumMatchAllFilterSegments", TypeInt},
+	26: {"numConsumingSegmentsProcessed", TypeInt},
+	27: {"numConsumingSegmentsMatched", TypeInt},
+	28: {"numBlocks", TypeInt},
+	29: {"numRows", TypeInt},
+	30: {"operatorExecutionTimeMs", TypeLong},
+	31: {"operatorId", TypeString},
+	32: {"operatorExecStartTimeMs", TypeLong},
+	33: {"operatorExecEndTimeMs", TypeLong},
+	34: {"maxRowsInJoinReached", TypeString},
+	35: {"numGroupsWarningLimitReached", TypeString},
+	36: {"threadMemAllocatedBytes", TypeLong},
+	37: {"responseSerMemAllocatedBytes", TypeLong},
+	38: {"sorted", TypeBoolean},
+	39: {"groupsTrimmed", TypeString},
+	40: {"workloadName", TypeString},
+	41: {"queryId", TypeString},
+	42: {"earlyTerminationReason", TypeString},
+	43: {"incompleteMerge", TypeString},
+	44: {"liteModeLeafStageLimitReached", TypeString},
+}
+
+// encodeMetadata writes entries by ascending id. An older Java reader loses its
+// place at the first id that it does not know, so the newest must come last.
+func encodeMetadata(metadata map[string]string) ([]byte, error) {
+	ids := make([]int, 0, 8)
+	for name := range metadata {
+		id := slices.IndexFunc(metadataKeys[:], func(k metadataKey) bool { return k.name == name })
+		if id < 0 {
+			return nil, fmt.Errorf("datatable: %.80q is not one of Pinot's metadata keys", name)
+		}
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+
+	out := appendInt(make([]byte, 4, 8+12*len(ids)), len(ids))
+	for _, id := range ids {
+		key := metadataKeys[id]
+		var err error
+		if out, err = key.appendValue(appendInt(out, id), metadata[key.name]); err != nil {
+			return nil, fmt.Errorf("datatable: metadata %s is a %v, and cannot be %.40q: %w",
+				key.name, key.typ, metadata[key.name], errors.Unwrap(err))
+		}
+	}
+	binary.BigEndian.PutUint32(out, uint32(len(out)-4))
+	return out, nil
+}
+
+func (k metadataKey) appendValue(out []byte, value string) ([]byte, error) {
+	switch k.typ {
+	case TypeInt:
+		n, err := strconv.ParseInt(value, 10, 32)
+		return appendInt(out, int(n)), err
+	case TypeLong:
+		n, err := strconv.ParseInt(value, 10, 64)
+		return binary.BigEndian.AppendUint64(out, uint64(n)), err
+	case TypeBoolean:
+		set, err := strconv.ParseBool(value)
+		return append(out, byte(boolWord(set))), err
+	default:
+		return appendString(out, value), nil
+	}
+}
+
+func decodeMetadata(p *parser) map[string]string {
+	length := p.count(1)
+	if length == 0 {
+		return nil
+	}
+	p.end = p.at + length
+	var metadata map[string]string
+	// Java's writer can count entries that it then omits, so the section's end also stops us.
+	for count := p.int32(); count > 0 && p.at < p.end && p.err == nil; count-- {
+		id := p.int32()
+		if id < 0 || int(id) >= len(metadataKeys) {
+			break // the end of an unknown value cannot be found
+		}
+		if metadata == nil {
+			metadata = make(map[string]string)
+		}
+		switch key := metadataKeys[id]; key.typ {
+		case TypeInt:
+			metadata[key.name] = strconv.Itoa(int(p.int32()))
+		case TypeLong:
+			metadata[key.name] = strconv.FormatInt(p.int64(), 10)
+		case TypeBoolean:
+			metadata[key.name] = strconv.FormatBool(string(p.borrow(1)) == "\x01")
+		default:
+			metadata[key.name] = p.string()
+		}
+	}
+	return metadata
+}

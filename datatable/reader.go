@@ -1,0 +1,139 @@
+package datatable
+
+import (
+	"fmt"
+	"iter"
+	"reflect"
+)
+
+// A Reader reads one column of a table as values of type T. A null cell reads
+// as T's zero value; [Reader.IsNull] tells it from a real one.
+//
+// A Reader is valid until the table handle that it came from is released. It is
+// not safe for concurrent use, but any number can read one table at once.
+type Reader[T any] struct {
+	table   *Table
+	binding *binding[T]
+	slots   slotColumn
+	nulls   rowSet
+	fixed   cursor
+	values  valueReader
+}
+
+// Read returns a reader of the column at the given position, or an error that
+// names the column if its type does not go with T.
+//
+// Values are safe to keep after the table is released. The strings of a table
+// share one copy of its dictionary, so clone any that will long outlive the rest.
+func Read[T Value](table *Table, column int) (*Reader[T], error) {
+	return newReader(table, column, bindingOf[T]())
+}
+
+// ReadBorrowed is like [Read] for a STRING, JSON or BYTES column, but copies a
+// value only if it straddles segments.
+func ReadBorrowed(table *Table, column int) (*Reader[Borrowed], error) {
+	if schema := table.live().schema; uint(column) < uint(len(schema)) && schema[column].Type == TypeBytes {
+		return newReader(table, column, &borrowedBytes)
+	}
+	return newReader(table, column, &borrowedString)
+}
+
+var (
+	borrowedBytes  = binding[Borrowed]{typ: TypeBytes, get: getBorrowedBytes}
+	borrowedString = binding[Borrowed]{typ: TypeString, get: getBorrowedString}
+)
+
+func newReader[T any](table *Table, column int, b *binding[T]) (*Reader[T], error) {
+	l := table.live()
+	if column < 0 || column >= len(l.schema) {
+		return nil, fmt.Errorf("datatable: no column %d in a table of %d columns", column, len(l.schema))
+	}
+	// An UNKNOWN column is all nulls, which any type can stand for.
+	if t := l.schema[column].Type; !fits(b.typ, t) && t != TypeUnknown {
+		return nil, fmt.Errorf("datatable: %s is %v, and cannot be read as %v", l.schema.describe(column), t, reflect.TypeFor[T]())
+	}
+	return &Reader[T]{
+		table:   table,
+		binding: b,
+		slots:   l.slotsOf(column),
+		nulls:   l.nullsOf(column),
+		fixed:   cursor{buf: l.buf},
+		values:  valueReader{cursor{buf: l.buf}, l.variable, &l.dictionary},
+	}, nil
+}
+
+// IsNull reports whether the cell in the given row is null.
+func (r *Reader[T]) IsNull(row int) bool {
+	r.table.live().checkRow(row)
+	return r.nulls.has(row)
+}
+
+// At returns the cell in the given row. It panics if the row is out of range.
+func (r *Reader[T]) At(row int) T {
+	var zero T
+	if r.IsNull(row) {
+		return zero
+	}
+	return r.binding.get(&r.values, r.slots.at(&r.fixed, row), zero)
+}
+
+// All yields each row number with its cell.
+func (r *Reader[T]) All() iter.Seq2[int, T] {
+	return func(yield func(int, T) bool) {
+		for row := range r.table.Rows() {
+			if !yield(row, r.At(row)) {
+				return
+			}
+		}
+	}
+}
+
+// Fill reads the cells from the given row on into dst, and returns how many it
+// read: len(dst), or fewer at the table's end. It is the fastest way to read;
+// on a large table, take about a thousand rows of each column in turn.
+//
+// Where dst's elements are slices, other than [Borrowed], their arrays are
+// overwritten and used again. Clear dst first to keep earlier values.
+func (r *Reader[T]) Fill(dst []T, row int) int {
+	rows := r.table.Rows()
+	if row < 0 || row > rows {
+		panic("datatable: row out of range")
+	}
+	dst = dst[:min(len(dst), rows-row)]
+	if r.binding.gather != nil && r.nulls == nil {
+		r.fillNumbers(dst, row)
+	} else {
+		r.fillValues(dst, row)
+	}
+	return len(dst)
+}
+
+func (r *Reader[T]) fillNumbers(dst []T, row int) {
+	for len(dst) > 0 {
+		data, n := r.slots.run(&r.fixed, row, len(dst))
+		if n == 0 {
+			dst[0], n = r.At(row), 1
+		} else {
+			r.binding.gather(dst[:n], data, r.slots.stride)
+		}
+		dst, row = dst[n:], row+n
+	}
+}
+
+func (r *Reader[T]) fillValues(dst []T, row int) {
+	var batch [slotBatch]uint64
+	var zero T
+	get := r.binding.get
+	for len(dst) > 0 {
+		slots := batch[:min(len(batch), len(dst))]
+		r.slots.load(&r.fixed, slots, row)
+		for i, slot := range slots {
+			if r.nulls.has(row + i) {
+				dst[i] = zero
+			} else {
+				dst[i] = get(&r.values, slot, dst[i])
+			}
+		}
+		dst, row = dst[len(slots):], row+len(slots)
+	}
+}
