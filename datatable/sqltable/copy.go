@@ -1,0 +1,170 @@
+package sqltable
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
+)
+
+// DefaultLookAheadBytes is the default of [Options.LookAheadBytes].
+const DefaultLookAheadBytes = 1 << 20
+
+// Options configure [Copy]. The zero value chooses types from the first rows.
+type Options struct {
+	// Type, if set, returns a column's type, or zero to let its values decide.
+	// It suits a strictly typed database: when it names every column's type,
+	// no row is held back. It may return INT, LONG, FLOAT, DOUBLE, BOOLEAN,
+	// TIMESTAMP, STRING, JSON, BYTES, UUID or BIG_DECIMAL.
+	Type func(*sql.ColumnType) datatable.Type
+
+	// LookAheadBytes is the memory, in bytes, at which Copy stops holding rows
+	// back to see their values. Zero means [DefaultLookAheadBytes].
+	LookAheadBytes int64
+
+	// Replay, if set, runs the query again while the first run is still open,
+	// preferably on the same snapshot. Copy calls it once if the result is longer
+	// than the look-ahead, and reads the rows only to choose the types.
+	Replay func() (*sql.Rows, error)
+	// ReplayBytes ends that reading early, so that an endless result still
+	// starts. It counts about the least that a database takes to store the rows:
+	// 4 bytes a row, 1 a value, and the length of text and blobs. Zero means no limit.
+	ReplayBytes int64
+}
+
+// Copy appends rows to the builder that open returns, and closes rows. It calls
+// open once, when it knows the schema, even for an empty result; the builder
+// stays the caller's to finish or release. Rows that are held back are charged
+// to the account in ctx, if there is one.
+//
+// Errors of the driver and of the builder are returned as they are.
+func Copy(ctx context.Context, rows *sql.Rows, open func(datatable.Schema) *datatable.Builder, options Options) error {
+	defer rows.Close()
+	columns, err := describe(rows, options.Type)
+	if err != nil {
+		return err
+	}
+	source := newScanner(rows, len(columns))
+	held := backlog{account: databuffer.AccountFrom(ctx)}
+	defer held.release()
+	if slices.ContainsFunc(columns, column.undecided) {
+		if err := survey(source, columns, &held, options); err != nil {
+			return err
+		}
+	}
+
+	schema := make(datatable.Schema, len(columns))
+	for i, c := range columns {
+		schema[i] = datatable.Column{Name: c.name, Type: c.choose()}
+	}
+	out := rowWriter{builder: open(schema), schema: schema}
+	for _, row := range held.rows {
+		if err := out.write(row); err != nil {
+			return err
+		}
+	}
+	held.release()
+	for source.next() {
+		if err := out.write(source.row); err != nil {
+			return err
+		}
+	}
+	return source.err
+}
+
+// survey notes the kinds of value in each column, and keeps in held the rows
+// that it takes from source.
+func survey(source *scanner, columns []column, held *backlog, options Options) error {
+	for source.next() {
+		full := held.bytes >= cmp.Or(options.LookAheadBytes, DefaultLookAheadBytes)
+		observe(columns, source.row)
+		if err := held.add(source.row); err != nil {
+			return err
+		}
+		if full {
+			return replay(columns, options)
+		}
+	}
+	return source.err
+}
+
+func replay(columns []column, options Options) error {
+	if options.Replay == nil {
+		return nil
+	}
+	rows, err := options.Replay()
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	source := newScanner(rows, len(columns))
+	for read := int64(0); (options.ReplayBytes == 0 || read < options.ReplayBytes) && source.next(); {
+		observe(columns, source.row)
+		read += 4 + int64(len(columns)) + payloadBytes(source.row)
+	}
+	return source.err
+}
+
+// A backlog holds rows until their schema is known.
+type backlog struct {
+	account databuffer.Account
+	rows    [][]any
+	bytes   int64
+	charged int64
+}
+
+func (b *backlog) add(row []any) error {
+	const sliceBytes, boxedBytes = 24, 32
+	b.bytes += sliceBytes + boxedBytes*int64(len(row)) + payloadBytes(row)
+	if b.account != nil && b.bytes >= b.charged+databuffer.PageSize {
+		if err := b.account.Charge(b.bytes - b.charged); err != nil {
+			return err
+		}
+		b.charged = b.bytes
+	}
+	b.rows = append(b.rows, slices.Clone(row))
+	return nil
+}
+
+func (b *backlog) release() {
+	if b.charged > 0 {
+		b.account.Refund(b.charged)
+	}
+	*b = backlog{}
+}
+
+// A rowWriter appends rows to a builder, and counts them for its errors.
+type rowWriter struct {
+	builder *datatable.Builder
+	schema  datatable.Schema
+	written int64
+}
+
+func (w *rowWriter) write(row []any) error {
+	for i, value := range row {
+		if !setCell(w.builder, w.schema[i].Type, value) {
+			return &ValueError{Row: w.written, Index: i, Column: w.schema[i], value: sketch(value), cast: castFor(value)}
+		}
+	}
+	w.written++
+	return w.builder.EndRow()
+}
+
+// A ValueError reports a value that its column's type cannot hold unchanged.
+type ValueError struct {
+	// Row and Index are the positions of the row and the column, from 0.
+	Row    int64
+	Index  int
+	Column datatable.Column
+
+	value, cast string
+}
+
+func (e *ValueError) Error() string {
+	return fmt.Sprintf("sqltable: row %d, column %d (%.80q): a %v column cannot hold %s; select it as CAST(... AS %s)",
+		e.Row, e.Index, e.Column.Name, e.Column.Type, e.value, e.cast)
+}

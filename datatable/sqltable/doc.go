@@ -1,0 +1,24 @@
+// Package sqltable copies the rows of a database/sql query into a table,
+// without changing any value.
+//
+// # Column types
+//
+// A table's columns have one type each, fixed before its first row is sent,
+// while a SQLite column may hold anything. So unless [Options.Type] names a
+// column's type, [Copy] looks at the values and takes the first that holds all:
+//
+//	LONG       integers
+//	DOUBLE     reals, and integers up to 2^53 in magnitude
+//	BOOLEAN    booleans
+//	TIMESTAMP  times in whole milliseconds
+//	STRING     any of those, and text that is valid UTF-8
+//	BYTES      any of those, blobs, and any other text
+//
+// In a STRING or BYTES column, a number or a time is spelled with every digit
+// needed to read it back: 7, 7.0, 0.30000000000000004, or RFC 3339. A column
+// with nothing but nulls gets the type that its declaration suggests.
+//
+// Copy holds only the first rows in memory. For a longer result it can learn
+// about the rest from a second run of the query, [Options.Replay]. A value that
+// it did not see in time, and that its column cannot hold, is a [*ValueError].
+package sqltable
