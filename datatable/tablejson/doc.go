@@ -1,0 +1,21 @@
+// Package tablejson converts between tables and their JSON form:
+//
+//	{
+//	  "schema": [{"name":"id","type":"INT"},{"name":"tags","type":"STRING_ARRAY"}],
+//	  "rows": [[1,["a"]],[null,[]]],
+//	  "metadata": {"requestId":"7"},
+//	  "exceptions": {"200":"message"}
+//	}
+//
+// The schema of a metadata-only table is null. Any cell may be null, and is otherwise:
+//
+//	INT, LONG, TIMESTAMP  an integer, which may need all 64 bits
+//	FLOAT, DOUBLE         a number, or "NaN", "Infinity" or "-Infinity"
+//	BOOLEAN               true or false
+//	STRING, JSON          a string
+//	BYTES                 a string of hex digits
+//	UUID, BIG_DECIMAL     a string, as in [datatable.ParseUUID] and [datatable.ParseDecimal]
+//	MAP                   an object
+//	OBJECT                {"type":tag,"bytes":"hex"}
+//	arrays                an array of the above, without nulls
+package tablejson

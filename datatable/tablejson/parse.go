@@ -1,0 +1,172 @@
+package tablejson
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
+)
+
+// Parse reads one document in the JSON form and returns the table's canonical
+// bytes, for the caller to release. The whole document is held in memory.
+//
+// The text is UTF-8, or UTF-16 with a byte order mark. Each of the four keys may
+// be missing. An error names the line, and for a cell its row and column, which
+// count from 0.
+func Parse(r io.Reader) (*databuffer.Buffer, error) {
+	table, err := parse(r)
+	if err != nil {
+		return nil, fmt.Errorf("tablejson: %w", err)
+	}
+	return table, nil
+}
+
+func parse(r io.Reader) (*databuffer.Buffer, error) {
+	root, err := readDocument(r)
+	if err != nil {
+		return nil, err
+	}
+	fields, fault, err := root.fields("schema", "rows", "metadata", "exceptions")
+	if err != nil {
+		return nil, fault.errorf("%w", err)
+	}
+	var notes datatable.Notes
+	if notes.Metadata, err = parseMetadata(fields["metadata"]); err != nil {
+		return nil, err
+	}
+	if notes.Exceptions, err = parseExceptions(fields["exceptions"]); err != nil {
+		return nil, err
+	}
+	rows := fields["rows"]
+	if !rows.isNull() && !rows.startsWith("[") {
+		return nil, rows.errorf("rows: %w", rows.mismatch("an array"))
+	}
+	if fields["schema"].isNull() {
+		for range rows.children() {
+			return nil, rows.errorf("there are rows, but no schema")
+		}
+		return notes.Encode()
+	}
+	schema, err := parseSchema(fields["schema"])
+	if err != nil {
+		return nil, err
+	}
+
+	b := datatable.NewBuilder(context.Background(), schema, datatable.Options{Canonical: true})
+	defer b.Release()
+	if err := b.SetNotes(notes); err != nil {
+		return nil, err
+	}
+	for index, row := range rows.children() {
+		if err := parseRow(b, schema, index, row); err != nil {
+			return nil, err
+		}
+	}
+	return b.Finish()
+}
+
+func parseSchema(n node) (datatable.Schema, error) {
+	if !n.startsWith("[") {
+		return nil, n.errorf("schema: %w", n.mismatch("an array"))
+	}
+	var schema datatable.Schema
+	for i, entry := range n.children() {
+		column, fault, err := parseColumn(entry)
+		if err != nil {
+			return nil, fault.errorf("schema, column %d: %w", i, err)
+		}
+		schema = append(schema, column)
+	}
+	return schema, nil
+}
+
+func parseColumn(n node) (column datatable.Column, fault node, err error) {
+	fields, fault, err := n.record("name", "type")
+	if err != nil {
+		return column, fault, err
+	}
+	if column.Name, err = parseString(fields["name"]); err != nil {
+		return column, fields["name"], err
+	}
+	column.Type, err = parseText(datatable.ParseType)(fields["type"])
+	return column, fields["type"], err
+}
+
+func parseRow(b *datatable.Builder, schema datatable.Schema, index int, row node) error {
+	if !row.startsWith("[") {
+		return row.errorf("row %d: %w", index, row.mismatch("an array"))
+	}
+	for i, cell := range row.children() {
+		if i == len(schema) {
+			return cell.errorf("row %d, column %d: an extra cell; the schema has %d columns", index, i, len(schema))
+		}
+		if cell.isNull() {
+			b.Null()
+		} else if err := forms[schema[i].Type].set(b, cell); err != nil {
+			return cell.errorf("row %d, column %d (%.80q, %v): %w", index, i, schema[i].Name, schema[i].Type, err)
+		}
+	}
+	if err := b.EndRow(); err != nil {
+		return row.errorf("%w", err)
+	}
+	return nil
+}
+
+func parseMetadata(n node) (map[string]string, error) {
+	metadata := make(map[string]string)
+	err := eachNote(n, "metadata", func(name, value string) error {
+		metadata[name] = value
+		return checkNotes(datatable.Notes{Metadata: map[string]string{name: value}})
+	})
+	return metadata, err
+}
+
+func parseExceptions(n node) ([]datatable.Exception, error) {
+	var exceptions []datatable.Exception
+	err := eachNote(n, "exceptions", func(key, message string) error {
+		number, err := strconv.ParseInt(key, 10, 32)
+		if err != nil {
+			return errors.New("the key is not an error code")
+		}
+		code := datatable.Code(number)
+		if slices.ContainsFunc(exceptions, func(e datatable.Exception) bool { return e.Code == code }) {
+			return fmt.Errorf("code %d appears twice", code)
+		}
+		exceptions = append(exceptions, datatable.Exception{Code: code, Message: message})
+		return checkNotes(datatable.Notes{Exceptions: exceptions[len(exceptions)-1:]})
+	})
+	return exceptions, err
+}
+
+// eachNote visits an optional object of strings.
+func eachNote(n node, where string, visit func(key, value string) error) error {
+	if n.isNull() {
+		return nil
+	}
+	members, fault, err := n.members()
+	if err != nil {
+		return fault.errorf("%s: %w", where, err)
+	}
+	for _, m := range members {
+		value, err := parseString(m.value)
+		if err == nil {
+			err = visit(m.key, value)
+		}
+		if err != nil {
+			return m.value.errorf("%s, key %.80q: %w", where, m.key, err)
+		}
+	}
+	return nil
+}
+
+// checkNotes tries one note by itself, while its line is known.
+func checkNotes(notes datatable.Notes) error {
+	encoded, err := notes.Encode()
+	encoded.Release()
+	return err
+}
