@@ -28,8 +28,8 @@ type Request struct {
 	Query string
 	// Segments names the Pinot segments to search.
 	Segments []string
-	// Options holds the request's keys as they travel, including those that the
-	// fields below were read from.
+	// Options holds the keys that travel with the request, other than those
+	// that stand for the fields of this struct.
 	Options map[string]string
 	// Body is what a server's codec decoded beyond these fields, such as a
 	// *pinot.Query. Clients do not send it.
@@ -48,7 +48,8 @@ type Request struct {
 	// reserves the minimum: a few pages, or two blocks for a stream.
 	MemoryEstimate int64
 
-	// Timeout bounds waiting and building together. Zero means none beyond the context's.
+	// Timeout bounds waiting and building together, on the server. Zero means
+	// none beyond the context's, which is also what bounds a client's call.
 	Timeout time.Duration
 	// MaxResponseBytes limits the serialized result, summed over the blocks of
 	// a stream. Zero means no limit.

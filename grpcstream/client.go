@@ -1,0 +1,157 @@
+package grpcstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/pb"
+	"github.com/tablewire/tablewire/internal/wire"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// A Client sends requests to a [Service] or to a Pinot server, and keeps gRPC's
+// receive buffers as the tables' segments. It is safe for concurrent use.
+type Client struct {
+	// Conn is the connection, which the caller closes. See [DialOptions].
+	Conn grpc.ClientConnInterface
+	// MaxResponseBytes is the largest table accepted: a whole response, or one
+	// block of a stream. Zero means 1 GiB.
+	MaxResponseBytes int
+}
+
+// Query returns the whole response as one table, for the caller to release. Its
+// bytes are charged to the account in ctx, if there is one.
+//
+// An error that the server sent matches the server's own with errors.Is. A
+// partial result gives both a table and an error, so release the table whatever
+// the error is; releasing nil is harmless.
+func (c *Client) Query(ctx context.Context, req *sched.Request) (*datatable.Table, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	receive, err := c.call(ctx, req, wire.Answer)
+	if err != nil {
+		return nil, err
+	}
+	table, last, err := receive()
+	if err != nil {
+		return nil, err
+	}
+	if !last {
+		table.Release()
+		return nil, errors.New("grpcstream: the server streamed a response that was asked for whole")
+	}
+	return wire.Whole(table)
+}
+
+// Stream yields the response block by block. Each table is released when its
+// turn of the loop ends; Retain keeps it.
+//
+// The last table has no rows, and its Notes hold the closing statistics. A
+// stream that fails, or is cut short, ends with an error instead. Leaving the
+// loop early cancels the request.
+func (c *Client) Stream(ctx context.Context, req *sched.Request) iter.Seq2[*datatable.Table, error] {
+	return func(yield func(*datatable.Table, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		if receive, err := c.call(ctx, req, wire.Stream); err != nil {
+			yield(nil, err)
+		} else {
+			wire.Drain(receive, yield)
+		}
+	}
+}
+
+// envelopeRoom is more than a response's other fields take.
+const envelopeRoom = 1 << 10
+
+// call uses Pinot's method name, which both kinds of server answer to.
+func (c *Client) call(ctx context.Context, req *sched.Request, action wire.Action) (wire.Receiver, error) {
+	limit := min(cmp.Or(c.MaxResponseBytes, wire.DefaultMaxResponseBytes), datatable.MaxTableBytes-envelopeRoom)
+	stream, err := c.Conn.NewStream(ctx, &grpc.StreamDesc{StreamName: methodName, ServerStreams: true},
+		"/"+pinotServiceName+"/"+methodName, CallOption(), grpc.MaxCallRecvMsgSize(limit+envelopeRoom))
+	if err != nil {
+		return nil, fromStatus(err)
+	}
+	// On io.EOF the call has ended, and RecvMsg has the reason.
+	if err := stream.SendMsg(wire.Encode(ctx, req, req.ID, action)); err != nil && !errors.Is(err, io.EOF) {
+		return nil, fromStatus(err)
+	}
+	if err := stream.CloseSend(); err != nil {
+		return nil, fromStatus(err)
+	}
+	return func() (*datatable.Table, bool, error) {
+		table, last, err := receiveTable(stream, limit)
+		if err == nil {
+			err = wire.Charge(ctx, table)
+		}
+		if err != nil {
+			return nil, false, err
+		}
+		return table, last, nil
+	}, nil
+}
+
+func receiveTable(stream grpc.ClientStream, limit int) (table *datatable.Table, last bool, err error) {
+	var envelope pb.ServerResponse
+	m := Message{Envelope: &envelope, Field: payloadField}
+	defer func() { m.Payload.Release() }()
+	if err := stream.RecvMsg(&m); err != nil {
+		return nil, false, fromStatus(err)
+	}
+	if m.Payload.Len() > limit {
+		return nil, false, &datatable.SizeError{Size: int64(m.Payload.Len()), Limit: int64(limit)}
+	}
+	switch responseType := envelope.GetMetadata()[responseTypeKey]; responseType {
+	case dataResponse:
+	case wholeResponse, closingResponse:
+		// Waiting for the status lets the server see a call that ended well, not a cancelled one.
+		switch err := stream.RecvMsg(new(pb.ServerResponse)); {
+		case err == nil:
+			return nil, false, errors.New("grpcstream: the server sent a message after the last table")
+		case !errors.Is(err, io.EOF):
+			return nil, false, fromStatus(err)
+		}
+		last = true
+	default:
+		return nil, false, fmt.Errorf("grpcstream: unknown responseType %.40q", responseType)
+	}
+	table, err = datatable.Decode(m.Payload)
+	return table, last, err
+}
+
+// fromStatus makes gRPC's own failures match the errors that the other transports give.
+func fromStatus(err error) error {
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("grpcstream: the call ended before its last table: %w", io.ErrUnexpectedEOF)
+	}
+	var kind error
+	switch s := status.Convert(err); s.Code() {
+	case codes.Canceled:
+		kind = context.Canceled
+	case codes.DeadlineExceeded:
+		kind = context.DeadlineExceeded
+	case codes.InvalidArgument:
+		kind = sched.ErrBadRequest
+	case codes.ResourceExhausted:
+		if kind = sched.ErrResourceLimit; strings.Contains(s.Message(), "larger than max") {
+			kind = datatable.ErrTooLarge // gRPC marks its size limits in no other way
+		}
+	}
+	return &statusError{err, kind}
+}
+
+type statusError struct{ status, kind error }
+
+func (e *statusError) Error() string        { return "grpcstream: " + e.status.Error() }
+func (e *statusError) Unwrap() error        { return e.status }
+func (e *statusError) Is(target error) bool { return e.kind != nil && target == e.kind }

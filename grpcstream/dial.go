@@ -1,0 +1,47 @@
+package grpcstream
+
+import (
+	"sync"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/experimental"
+	"google.golang.org/grpc/mem"
+)
+
+// DialOptions tunes a connection for large responses: fixed flow-control
+// windows of a few blocks, a larger read buffer, and receive buffers that are
+// not zeroed before they are overwritten. A [Client] works without them, more slowly.
+func DialOptions() []grpc.DialOption {
+	return []grpc.DialOption{
+		grpc.WithStaticStreamWindowSize(4 << 20),
+		grpc.WithStaticConnWindowSize(16 << 20),
+		grpc.WithReadBufferSize(256 << 10),
+		experimental.WithBufferPool(new(framePool)),
+	}
+}
+
+// frameSize is the most data that gRPC accepts in one HTTP/2 frame.
+const frameSize = 16 << 10
+
+// A framePool serves buffers for data frames, and leaves other sizes to gRPC's pool.
+type framePool struct{ frames sync.Pool }
+
+func (p *framePool) Get(length int) *[]byte {
+	if length <= frameSize/4 || length > frameSize {
+		return mem.DefaultBufferPool().Get(length)
+	}
+	frame, ok := p.frames.Get().(*[]byte)
+	if !ok {
+		frame = new(make([]byte, frameSize))
+	}
+	*frame = (*frame)[:length]
+	return frame
+}
+
+func (p *framePool) Put(buffer *[]byte) {
+	if cap(*buffer) == frameSize {
+		p.frames.Put(buffer)
+	} else {
+		mem.DefaultBufferPool().Put(buffer)
+	}
+}

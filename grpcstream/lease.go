@@ -1,0 +1,116 @@
+package grpcstream
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"google.golang.org/grpc/mem"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/serve"
+)
+
+// gRPC frees a message's buffers as it writes them, often after SendMsg has
+// returned. But when the connection dies, or a cancel races the send, it drops
+// them without a word. So a payload is held in two parts: a lease, which only
+// gRPC refers to, and a loan, which gets the pages back when the lease is either
+// freed or found by the collector. Until then gRPC may still be reading them.
+
+// A loan is the sender's side of a payload that gRPC holds.
+type loan struct {
+	returned   chan struct{}
+	onProgress func() // called about once a write quantum; may be nil
+
+	mu      sync.Mutex
+	opened  bool
+	payload *databuffer.Buffer // nil once returned
+}
+
+func newLoan(onProgress func()) *loan {
+	return &loan{returned: make(chan struct{}), onProgress: onProgress}
+}
+
+// open takes a reference on payload, unless the loan has been opened before.
+func (l *loan) open(payload *databuffer.Buffer) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.opened {
+		return false
+	}
+	l.opened, l.payload = true, payload.Retain()
+	return true
+}
+
+func (l *loan) wasOpened() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.opened
+}
+
+func (l *loan) repay() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.payload != nil {
+		l.payload.Release()
+		l.payload = nil
+		close(l.returned)
+	}
+}
+
+// writeOff returns the memory budget without waiting for the pages.
+func (l *loan) writeOff() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.payload != nil {
+		l.payload.Uncharge()
+	}
+}
+
+// A lease counts gRPC's references to all the pieces of one message.
+type lease struct {
+	refs    atomic.Int64
+	loan    *loan
+	cleanup runtime.Cleanup
+}
+
+// A piece is a segment as a mem.Buffer. mem.NewBuffer will not do, because it
+// never reports the freeing of a small one.
+type piece struct {
+	mem.SliceBuffer
+	lease *lease
+}
+
+func (p *piece) Ref() { p.lease.refs.Add(1) }
+
+func (p *piece) Free() {
+	l := p.lease
+	switch left := l.refs.Add(-1); {
+	case left == 0:
+		l.cleanup.Stop()
+		l.loan.repay()
+	case left%(serve.WriteQuantum/databuffer.PageSize) == 0 && l.loan.onProgress != nil:
+		l.loan.onProgress()
+	}
+}
+
+// lend returns head and payload as gRPC's buffers. The loan must be open.
+func lend(l *loan, head []byte, payload *databuffer.Buffer) mem.BufferSlice {
+	count := 1
+	for range payload.BorrowSegments() {
+		count++
+	}
+	held := &lease{loan: l}
+	held.refs.Store(int64(count))
+	held.cleanup = runtime.AddCleanup(held, (*loan).repay, l)
+
+	pieces := append(make([]piece, 0, count), piece{head, held})
+	for segment := range payload.BorrowSegments() {
+		pieces = append(pieces, piece{segment, held})
+	}
+	buffers := make(mem.BufferSlice, count)
+	for i := range pieces {
+		buffers[i] = &pieces[i]
+	}
+	return buffers
+}

@@ -1,0 +1,184 @@
+package grpcstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"github.com/tablewire/tablewire/internal/pb"
+	"github.com/tablewire/tablewire/internal/serve"
+	"github.com/tablewire/tablewire/internal/wire"
+	"github.com/tablewire/tablewire/sched"
+)
+
+const (
+	serviceName      = "tablewire.v1.QueryService"
+	pinotServiceName = "org.apache.pinot.common.proto.PinotQueryServer"
+	methodName       = "Submit"
+	payloadField     = "payload"
+
+	responseTypeKey = "responseType"
+	wholeResponse   = "nonStreaming"
+	dataResponse    = "data"
+	closingResponse = "metadata"
+)
+
+// A Service answers queries on a gRPC server that was created with
+// [ServerOption]. Only Scheduler is required. Fields must not change after Register.
+type Service struct {
+	Scheduler sched.Scheduler
+	Intake    sched.Intake
+	// DecodePayload, if set, reads requests whose payloadType is brokerRequest.
+	// Package transport/pinot has the one for Pinot's brokers.
+	DecodePayload func(payload []byte, req *sched.Request) error
+	// MaxInFlight is how many requests of one connection may be open. Others
+	// get [sched.ErrOverloaded]. Zero means 1,024.
+	MaxInFlight int
+	// WriteTimeout is how long a peer has to take each block of a stream, or
+	// each 1 MiB of a whole response. Zero means 30 seconds. See [Service.Listener].
+	WriteTimeout time.Duration
+	// Logger receives panics and readers that were cut off. Nil means [slog.Default].
+	Logger *slog.Logger
+
+	front     *serve.Front
+	conns     connections
+	drainOnce sync.Once
+	draining  chan struct{}
+}
+
+// Register serves scheduler on server with the defaults of a [Service].
+func Register(server grpc.ServiceRegistrar, scheduler sched.Scheduler) error {
+	return (&Service{Scheduler: scheduler}).Register(server)
+}
+
+// Register adds the service to server as tablewire.v1.QueryService, and under
+// Pinot's name too unless the server already has a service of that name.
+func (s *Service) Register(server grpc.ServiceRegistrar) (err error) {
+	if s.MaxInFlight < 0 || s.WriteTimeout < 0 {
+		return errors.New("grpcstream: a service's limits cannot be negative")
+	}
+	if s.front != nil {
+		return errors.New("grpcstream: the Service is already registered")
+	}
+	if s.front, err = serve.NewFront(s.Scheduler, s.Intake, s.Logger); err != nil {
+		return err
+	}
+	s.draining = make(chan struct{})
+	var existing map[string]grpc.ServiceInfo
+	if lister, ok := server.(interface {
+		GetServiceInfo() map[string]grpc.ServiceInfo
+	}); ok {
+		existing = lister.GetServiceInfo()
+	}
+	for _, name := range []string{serviceName, pinotServiceName} {
+		if _, taken := existing[name]; taken && name == serviceName {
+			return fmt.Errorf("grpcstream: the server already has a %s", name)
+		} else if taken {
+			continue
+		}
+		server.RegisterService(&grpc.ServiceDesc{
+			ServiceName: name,
+			Metadata:    pb.File_tablewire_v1_query_proto.Path(),
+			Streams: []grpc.StreamDesc{{
+				StreamName:    methodName,
+				ServerStreams: true,
+				Handler:       func(_ any, stream grpc.ServerStream) error { return s.submit(stream) },
+			}},
+		}, nil)
+	}
+	return nil
+}
+
+// Drain answers new and waiting requests with [sched.ErrClosed], and lets the
+// running ones finish. Call it just before [grpc.Server.GracefulStop].
+func (s *Service) Drain() {
+	if s.draining != nil {
+		s.drainOnce.Do(func() { close(s.draining) })
+	}
+}
+
+func (s *Service) submit(stream grpc.ServerStream) error {
+	var msg pb.ServerRequest
+	if err := stream.RecvMsg(&msg); err != nil {
+		return err
+	}
+	ctx := stream.Context()
+	r := &rpc{service: s}
+	s.front.Init(ctx, &r.Call)
+	defer r.Cancel(nil)
+	action, err := s.decode(&msg, &r.Request)
+	if err != nil {
+		return status.Error(codes.InvalidArgument, "Bad request: "+sched.ExceptionFor(serve.BadRequest(err)).Message)
+	}
+
+	conn, overLimit := s.conns.enter(ctx, cmp.Or(s.MaxInFlight, serve.DefaultMaxInFlight))
+	defer conn.leave()
+	r.sender = newSender(stream, cmp.Or(s.WriteTimeout, serve.DefaultWriteTimeout), conn.hangUp, r.setStalled)
+	var response serve.Response
+	if err = cmp.Or(s.refusal(), overLimit); err == nil {
+		err = r.Admit(peerOf(ctx))
+	}
+	if err != nil {
+		response.Last = sched.ErrorResponse(r.Request.ID, err)
+	} else {
+		response = r.run(action == wire.Stream)
+	}
+	return s.statusOf(ctx, r.sendResponse(ctx, response, action == wire.Stream))
+}
+
+func (s *Service) decode(msg *pb.ServerRequest, req *sched.Request) (action wire.Action, err error) {
+	defer s.front.Recover(&err, "DecodePayload")
+	if action, err = wire.Decode(msg, req, s.DecodePayload); err == nil && action == wire.Cancel {
+		err = errors.New("over gRPC, a request is cancelled by cancelling its call")
+	}
+	return action, err
+}
+
+func (s *Service) refusal() error {
+	select {
+	case <-s.draining:
+		return serve.ErrDraining
+	default:
+		return nil
+	}
+}
+
+// statusOf reports a failure to send. Query errors travel in tables instead.
+func (s *Service) statusOf(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, serve.ErrWriteTimeout):
+		s.front.Logger.Warn("tablewire: ending a call whose reader is stuck", "peer", peerOf(ctx).Addr)
+		return status.Error(codes.Unavailable, err.Error())
+	case errors.Is(err, errNotMarshaled):
+		s.front.Logger.Error("tablewire: cannot send a response", "error", err)
+		return status.Error(codes.Internal, err.Error())
+	case errors.Is(err, sched.ErrResourceLimit):
+		return status.Error(codes.ResourceExhausted, sched.ExceptionFor(err).Message)
+	default:
+		return err
+	}
+}
+
+func peerOf(ctx context.Context) (p sched.Peer) {
+	p.Metadata, _ = metadata.FromIncomingContext(ctx)
+	if remote, ok := peer.FromContext(ctx); ok {
+		p.Addr = remote.Addr
+		if info, ok := remote.AuthInfo.(credentials.TLSInfo); ok {
+			p.TLS = &info.State
+		}
+	}
+	return p
+}

@@ -1,0 +1,157 @@
+// Package serve takes a decoded request to the scheduler and shapes what comes
+// back, in the same way for every server.
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/delivery"
+	"github.com/tablewire/tablewire/internal/wire"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// Defaults that every server shares.
+const (
+	DefaultWriteTimeout = 30 * time.Second
+	DefaultMaxInFlight  = 1024
+)
+
+// A Front is the part of a server that does not depend on its transport.
+type Front struct {
+	scheduler sched.Scheduler
+	intake    sched.Intake
+	// Logger is never nil. Text from a peer goes only into attributes, which handlers quote.
+	Logger *slog.Logger
+}
+
+// NewFront checks a server's settings.
+func NewFront(scheduler sched.Scheduler, intake sched.Intake, logger *slog.Logger) (*Front, error) {
+	if scheduler == nil {
+		return nil, errors.New("tablewire: the server has no Scheduler")
+	}
+	return &Front{scheduler, intake, cmp.Or(logger, slog.Default())}, nil
+}
+
+// A Call is one request, from its decoding until its last table is made.
+type Call struct {
+	delivery.Tracker
+	Request sched.Request
+
+	front  *Front
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	// lost is why a block went missing. The stream must then end in an error,
+	// whatever the scheduler makes of it.
+	lost atomic.Pointer[error]
+}
+
+// Init readies c for a decoder to fill in its Request. The caller must later call Start or Cancel.
+func (f *Front) Init(ctx context.Context, c *Call) {
+	c.front = f
+	c.Request.Priority, c.Request.Timeout = f.intake.DefaultPriority, f.intake.DefaultTimeout
+	c.ctx, c.cancel = context.WithCancelCause(delivery.With(ctx, &c.Tracker))
+}
+
+// Cancel stops the request. A nil cause means [context.Canceled].
+func (c *Call) Cancel(cause error) { c.cancel(cause) }
+
+// ErrDraining answers the requests that a server turns away while it shuts down.
+var ErrDraining = fmt.Errorf("%w: the server takes no more requests", sched.ErrClosed)
+
+// CancelIfWaiting answers the request with [ErrDraining], unless it has begun.
+func (c *Call) CancelIfWaiting() {
+	if c.Withdraw() {
+		c.cancel(ErrDraining)
+	}
+}
+
+// A Response is what is left to send when a request ends.
+type Response struct {
+	// Block is set if a streaming client's rows came whole. It goes first.
+	Block *databuffer.Buffer
+	Last  *databuffer.Buffer
+}
+
+// Admit applies the request's keys and the server's rules to it.
+func (c *Call) Admit(peer sched.Peer) (err error) {
+	req, intake := &c.Request, &c.front.intake
+	if err := wire.ApplyOptions(req); err != nil {
+		return BadRequest(err)
+	}
+	if intake.MaxPriority != nil {
+		req.Priority = min(req.Priority, *intake.MaxPriority)
+	}
+	if intake.Check == nil {
+		return nil
+	}
+	defer c.front.Recover(&err, "Intake.Check")
+	if err = intake.Check(c.ctx, peer, req); err != nil && sched.ExceptionFor(err).Code == datatable.CodeExecution {
+		return fmt.Errorf("%w: %w", sched.ErrDenied, err)
+	}
+	return err
+}
+
+// Start submits an admitted request. If send is not nil, the client wants a
+// stream. finish is called once, after every call of send, and must not block.
+func (c *Call) Start(send sched.Sink, finish func(Response)) {
+	ctx, stopTimer := c.ctx, func() {}
+	if c.Request.Timeout > 0 {
+		ctx, stopTimer = context.WithTimeout(ctx, c.Request.Timeout)
+	}
+	if c.Request.Sink = nil; send != nil {
+		c.Request.Sink = func(ctx context.Context, block *databuffer.Buffer) error {
+			block, err := c.prepareBlock(block)
+			if err == nil {
+				err = send(ctx, block)
+			}
+			if err != nil {
+				c.lost.CompareAndSwap(nil, &err)
+			}
+			return err
+		}
+	}
+	conclude := func(table *databuffer.Buffer, err error) {
+		response := c.shape(table, err, send != nil)
+		stopTimer()
+		c.cancel(nil)
+		finish(response)
+	}
+	if future, err := c.submit(ctx); err != nil {
+		conclude(nil, err)
+	} else {
+		future.Then(conclude)
+	}
+}
+
+func (c *Call) submit(ctx context.Context) (future *sched.Future, err error) {
+	defer c.front.Recover(&err, "the scheduler")
+	if future = c.front.scheduler.SubmitResponse(ctx, &c.Request); future == nil {
+		return nil, fmt.Errorf("%w: the scheduler returned no future", sched.ErrInternal)
+	}
+	return future, nil
+}
+
+// Recover, when deferred, turns a panic in the user's code into an error.
+func (f *Front) Recover(err *error, where string) {
+	if value := recover(); value != nil {
+		f.Logger.Error("tablewire: panic in "+where, "panic", fmt.Sprint(value), "stack", string(debug.Stack()))
+		*err = fmt.Errorf("%w: %s panicked", sched.ErrInternal, where)
+	}
+}
+
+// BadRequest marks a decoder's error as the client's fault, unless it already has a kind.
+func BadRequest(err error) error {
+	if sched.ExceptionFor(err).Code != datatable.CodeExecution {
+		return err
+	}
+	return fmt.Errorf("%w: %w", sched.ErrBadRequest, err)
+}

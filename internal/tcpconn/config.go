@@ -1,0 +1,87 @@
+// Package tcpconn is the connection core that the TCP servers share. A server
+// reads frames in its own way and hands them to a [Conn], which does the rest.
+package tcpconn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tablewire/tablewire/internal/pb"
+	"github.com/tablewire/tablewire/internal/serve"
+	"github.com/tablewire/tablewire/internal/wire"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// PrefixSize is the size of the big-endian length that precedes each frame.
+const PrefixSize = 4
+
+// Limits mirrors transport.Limits, which documents it.
+type Limits struct {
+	MaxRequestBytes int
+	MaxInFlight     int
+	MaxConnections  int
+	ReadTimeout     time.Duration
+	WriteTimeout    time.Duration
+}
+
+// Codec mirrors transport.Codec, which documents it.
+type Codec struct {
+	Decode func(frame []byte, req *sched.Request) (wire.Action, error)
+}
+
+// Config is what a server's connections have in common.
+type Config struct {
+	Limits
+	*serve.Front
+	codec Codec
+}
+
+// NewConfig checks a server's settings and fills in the defaults.
+func NewConfig(scheduler sched.Scheduler, intake sched.Intake, codec Codec, limits Limits, logger *slog.Logger) (*Config, error) {
+	front, err := serve.NewFront(scheduler, intake, logger)
+	if err != nil {
+		return nil, err
+	}
+	if min(limits.MaxRequestBytes, limits.MaxInFlight, limits.MaxConnections) < 0 || min(limits.ReadTimeout, limits.WriteTimeout) < 0 {
+		return nil, errors.New("tablewire: a server's limits cannot be negative")
+	}
+	if codec.Decode == nil {
+		codec.Decode = decodeProtobuf
+	}
+	return &Config{Front: front, codec: codec, Limits: Limits{
+		MaxRequestBytes: cmp.Or(limits.MaxRequestBytes, 16<<20),
+		MaxInFlight:     cmp.Or(limits.MaxInFlight, serve.DefaultMaxInFlight),
+		MaxConnections:  cmp.Or(limits.MaxConnections, 1<<16),
+		ReadTimeout:     cmp.Or(limits.ReadTimeout, 30*time.Second),
+		WriteTimeout:    cmp.Or(limits.WriteTimeout, serve.DefaultWriteTimeout),
+	}}, nil
+}
+
+// CheckLength refuses a request frame by its length prefix.
+func (c *Config) CheckLength(length uint32) error {
+	if int64(length) > int64(c.MaxRequestBytes) {
+		return fmt.Errorf("%w: a request of %d bytes is over the limit of %d", sched.ErrBadRequest, length, c.MaxRequestBytes)
+	}
+	return nil
+}
+
+// TooManyConnections is the refusal of a connection past MaxConnections.
+func (c *Config) TooManyConnections() error {
+	return fmt.Errorf("%w: the server has its limit of %d connections", sched.ErrOverloaded, c.MaxConnections)
+}
+
+func decodeProtobuf(frame []byte, req *sched.Request) (wire.Action, error) {
+	var msg pb.ServerRequest
+	malformed := proto.Unmarshal(frame, &msg)
+	// The fields before a fault may still give the id to answer.
+	action, err := wire.Decode(&msg, req, nil)
+	if malformed != nil {
+		return action, fmt.Errorf("the frame is not a ServerRequest: %w", malformed)
+	}
+	return action, err
+}

@@ -1,0 +1,85 @@
+package tcpconn
+
+import (
+	"io"
+	"net"
+	"sync"
+
+	"github.com/tablewire/tablewire/internal/serve"
+)
+
+// maxVectors is the most slices that the kernel takes in one writev.
+const maxVectors = 1024
+
+// A writer is the scratch space of one run of writes. It is pooled, so that an idle connection holds none.
+type writer struct {
+	frames  []*frame
+	vectors [][]byte
+	pending net.Buffers // net.Buffers consumes its slice, so it gets a view
+	size    int
+}
+
+var writerPool = sync.Pool{New: func() any { return &writer{vectors: make([][]byte, 0, maxVectors)} }}
+
+// writeAll empties the outbox and returns.
+func (c *Conn) writeAll() {
+	w := writerPool.Get().(*writer)
+	defer writerPool.Put(w)
+	out, err := c.socket.Writer()
+	for {
+		if err != nil {
+			c.Close()
+			err = errConnClosed
+		}
+		c.mu.Lock()
+		if w.frames = c.outbox.takeBatch(w.frames); len(w.frames) == 0 {
+			c.writing, c.outbox.batch = false, nil
+			c.mu.Unlock()
+			c.closeIfDrained()
+			return
+		}
+		// Once the socket is half-closed a write would fail, and closing for
+		// that could reset the connection before the peer has read its answers.
+		skip := c.drained || err != nil
+		c.mu.Unlock()
+
+		if !skip {
+			if err = w.writeFrames(out, &c.watchdog); err != nil {
+				err = errConnClosed
+			}
+		}
+		c.mu.Lock()
+		c.outbox.batch = nil
+		c.mu.Unlock()
+		c.retire(w.frames, err)
+		clear(w.frames)
+	}
+}
+
+// writeFrames hands the frames' own pages to out, a quantum at a time.
+func (w *writer) writeFrames(out io.Writer, watchdog *serve.Watchdog) error {
+	defer watchdog.End()
+	for _, f := range w.frames {
+		w.vectors = append(w.vectors, f.prefix[:])
+		for segment := range f.table.BorrowSegments() {
+			// A block is a little over a quantum, and should still be one write.
+			if w.size >= serve.WriteQuantum+serve.WriteQuantum/8 || len(w.vectors) >= maxVectors-1 {
+				if err := w.flush(out, watchdog); err != nil {
+					return err
+				}
+			}
+			w.vectors = append(w.vectors, segment)
+			w.size += len(segment)
+		}
+	}
+	return w.flush(out, watchdog)
+}
+
+func (w *writer) flush(out io.Writer, watchdog *serve.Watchdog) error {
+	watchdog.Begin()
+	w.pending = w.vectors
+	_, err := w.pending.WriteTo(out)
+	clear(w.vectors)
+	w.vectors, w.size = w.vectors[:0], 0
+	return err
+}

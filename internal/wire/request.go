@@ -1,0 +1,173 @@
+// Package wire maps requests and responses to what travels, in the same way for
+// every client and server.
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tablewire/tablewire/internal/pb"
+	"github.com/tablewire/tablewire/sched"
+	"github.com/tablewire/tablewire/sched/gate"
+)
+
+// Keys of ServerRequest.metadata.
+const (
+	keyRequestID   = "requestId"
+	keyStreaming   = "enableStreaming"
+	keyCancel      = "cancel"
+	keyPayloadType = "payloadType"
+)
+
+// Keys of ServerRequest.metadata or of Pinot's queryOptions.
+const (
+	keyTimeout   = "timeoutMs"
+	keyMaxBytes  = "maxServerResponseSizeBytes"
+	keyWorkload  = "workloadName"
+	keySecondary = "isSecondaryWorkload"
+	keyPriority  = "priority"
+	keyPool      = "pool"
+	keyGroup     = "group"
+	keyMemory    = "memoryEstimateBytes"
+)
+
+// An Action is what a request asks the server to do.
+type Action uint8
+
+// The actions.
+const (
+	Answer Action = iota
+	Stream
+	Cancel
+)
+
+// Encode returns req as a message with the given id. Its timeout is the sooner of req's and ctx's.
+func Encode(ctx context.Context, req *sched.Request, id int64, action Action) *pb.ServerRequest {
+	keys := make(map[string]string, len(req.Options)+1)
+	maps.Copy(keys, req.Options)
+	set := func(key, value string, wanted bool) {
+		if wanted {
+			keys[key] = value
+		}
+	}
+	setNumber := func(key string, n int64) {
+		if n != 0 {
+			keys[key] = strconv.FormatInt(n, 10)
+		}
+	}
+	delete(keys, keyCancel)
+	delete(keys, keyStreaming)
+	keys[keyRequestID] = strconv.FormatInt(id, 10)
+	set(keyStreaming, "true", action == Stream)
+	set(keyCancel, "true", action == Cancel)
+	set(keySecondary, "true", req.Secondary)
+	set(keyPriority, req.Priority.String(), req.Priority != sched.Normal)
+	set(keyPool, req.Pool, req.Pool != "")
+	set(keyGroup, req.Group, req.Group != "")
+	set(keyWorkload, req.Workload, req.Workload != "")
+	setNumber(keyMemory, req.MemoryEstimate)
+	setNumber(keyMaxBytes, req.MaxResponseBytes)
+
+	timeout := req.Timeout
+	if deadline, ok := ctx.Deadline(); ok && (timeout == 0 || time.Until(deadline) < timeout) {
+		timeout = max(time.Until(deadline), 1)
+	}
+	if timeout != 0 {
+		setNumber(keyTimeout, max(timeout-1, 0).Milliseconds()+1) // rounded up, since 0 is not allowed
+	}
+	return &pb.ServerRequest{Metadata: keys, Sql: req.Query, Segments: req.Segments}
+}
+
+// A PayloadDecoder fills req from a compact-Thrift BrokerRequest.
+type PayloadDecoder func(payload []byte, req *sched.Request) error
+
+// Decode fills req from msg, whose map it takes over. It sets req.ID first, so
+// that an error can still be answered. decodePayload may be nil.
+func Decode(msg *pb.ServerRequest, req *sched.Request, decodePayload PayloadDecoder) (Action, error) {
+	keys := msg.GetMetadata()
+	req.Query, req.Segments, req.Options = msg.GetSql(), msg.GetSegments(), keys
+
+	action := Answer
+	if takeFlag(keys, keyStreaming) {
+		action = Stream
+	}
+	if takeFlag(keys, keyCancel) {
+		action = Cancel
+	}
+	if text, ok := take(keys, keyRequestID); ok {
+		id, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return action, fmt.Errorf("%s is %.40q, not a 64-bit integer", keyRequestID, text)
+		}
+		req.ID = id
+	}
+	switch kind, _ := take(keys, keyPayloadType); {
+	case kind == "" || strings.EqualFold(kind, "sql"):
+		return action, nil
+	case !strings.EqualFold(kind, "brokerRequest"):
+		return action, fmt.Errorf("%s is %.40q, not sql or brokerRequest", keyPayloadType, kind)
+	case decodePayload == nil:
+		return action, errors.New("this server takes SQL text, not a brokerRequest payload")
+	default:
+		return action, decodePayload(msg.GetPayload(), req)
+	}
+}
+
+// ApplyOptions moves the keys that stand for fields out of req.Options and into those fields.
+func ApplyOptions(req *sched.Request) (err error) {
+	keys := req.Options
+	if len(keys) == 0 {
+		return nil
+	}
+	takeText := func(key string, field *string) {
+		if text, _ := take(keys, key); text != "" {
+			*field = text
+		}
+	}
+	takeNumber := func(key string, least int64, field *int64) {
+		text, ok := take(keys, key)
+		if !ok {
+			return
+		}
+		n, parseErr := strconv.ParseInt(text, 10, 64)
+		if parseErr != nil || n < least {
+			err = fmt.Errorf("%s is %.40q, not an integer of at least %d", key, text, least)
+			return
+		}
+		*field = n
+	}
+	if text, _ := take(keys, keyPriority); text != "" {
+		req.Priority, err = gate.ParsePriority(text)
+	}
+	takeText(keyPool, &req.Pool)
+	takeText(keyGroup, &req.Group)
+	takeText(keyWorkload, &req.Workload)
+	takeNumber(keyMemory, 0, &req.MemoryEstimate)
+	takeNumber(keyMaxBytes, 1, &req.MaxResponseBytes)
+	req.Secondary = takeFlag(keys, keySecondary) || req.Secondary
+
+	var millis int64
+	if takeNumber(keyTimeout, 1, &millis); millis > 0 {
+		req.Timeout = time.Duration(min(millis, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
+	}
+	return err
+}
+
+func take(keys map[string]string, key string) (string, bool) {
+	value, ok := keys[key]
+	if ok {
+		delete(keys, key)
+	}
+	return value, ok
+}
+
+func takeFlag(keys map[string]string, key string) bool {
+	value, _ := take(keys, key)
+	return strings.EqualFold(value, "true")
+}

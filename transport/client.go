@@ -1,0 +1,215 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"iter"
+	"net"
+	"slices"
+	"sync"
+
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/wire"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// ErrClientClosed is the error of calls on a [Client] that was closed.
+var ErrClientClosed = errors.New("transport: client closed")
+
+// maxIdleConns is how many connections of finished streams a client keeps.
+const maxIdleConns = 8
+
+// A Client sends requests to one server. Only Address is required. It is safe
+// for concurrent use, and its fields must not change after the first call.
+//
+// It connects when it has to, and so again after a server restarts. It never
+// sends a request twice: a call whose connection fails returns the error.
+type Client struct {
+	// Address is host:port, or the path of a Unix socket.
+	Address string
+	// Network is as for [net.Dial]. Empty means "tcp".
+	Network string
+	// TLS, if set, makes every connection speak TLS.
+	TLS *tls.Config
+	// MaxResponseBytes is the largest table accepted: a whole response, or one
+	// block of a stream. Zero means 1 GiB.
+	MaxResponseBytes int
+
+	mu      sync.Mutex
+	shared  *clientConn   // carries every whole response
+	dialing chan struct{} // closed when the dial of shared ends
+	idle    []*clientConn
+	all     map[*clientConn]struct{}
+	closed  bool
+}
+
+// Query returns the whole response as one table, for the caller to release. Its
+// pages are charged to the account in ctx, if there is one.
+//
+// An error that the server sent matches the server's own with errors.Is. A
+// partial result gives both a table and an error, so release the table whatever
+// the error is; releasing nil is harmless.
+func (c *Client) Query(ctx context.Context, req *sched.Request) (*datatable.Table, error) {
+	conn, err := c.sharedConn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A table that is too large for us would cost the others their connection,
+	// so have the server refuse it.
+	limited := *req
+	if limit := int64(c.maxResponseBytes()); req.MaxResponseBytes == 0 || req.MaxResponseBytes > limit {
+		limited.MaxResponseBytes = limit
+	}
+	x, err := conn.send(ctx, &limited, wire.Answer)
+	if err != nil {
+		return nil, err
+	}
+	table, _, err := x.receive(ctx)
+	if err != nil {
+		x.abandon()
+		return nil, err
+	}
+	return wire.Whole(table)
+}
+
+// Stream yields the response block by block, on a connection of its own. Each
+// table is released when its turn of the loop ends; Retain keeps it.
+//
+// The last table has no rows, and its Notes hold the closing statistics. A
+// stream that fails, or is cut short, ends with an error instead. Leaving the
+// loop early cancels the request.
+func (c *Client) Stream(ctx context.Context, req *sched.Request) iter.Seq2[*datatable.Table, error] {
+	return func(yield func(*datatable.Table, error) bool) {
+		conn, err := c.ownConn(ctx)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		complete := false
+		defer func() { c.putBack(conn, complete) }()
+		x, err := conn.send(ctx, req, wire.Stream)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer x.abandon()
+		// The server should stop at once, even if the loop's body is busy.
+		stop := context.AfterFunc(ctx, func() { conn.fail(ctx.Err()) })
+		defer func() { complete = stop() && complete }()
+
+		wire.Drain(func() (table *datatable.Table, last bool, err error) {
+			table, complete, err = x.receive(ctx)
+			return table, complete, err
+		}, yield)
+	}
+}
+
+// Close ends every connection. Calls in progress fail with [ErrClientClosed].
+func (c *Client) Close() error {
+	c.mu.Lock()
+	all := c.all
+	c.closed, c.all, c.idle, c.shared = true, nil, nil, nil
+	c.mu.Unlock()
+	for conn := range all {
+		conn.fail(ErrClientClosed)
+	}
+	return nil
+}
+
+func (c *Client) maxResponseBytes() int {
+	return min(cmp.Or(c.MaxResponseBytes, wire.DefaultMaxResponseBytes), datatable.MaxTableBytes)
+}
+
+func (c *Client) sharedConn(ctx context.Context) (*clientConn, error) {
+	for ctx.Err() == nil {
+		c.mu.Lock()
+		conn, dialing := c.shared, c.dialing
+		if conn != nil && conn.usable() {
+			c.mu.Unlock()
+			return conn, nil
+		}
+		if dialing == nil {
+			c.dialing = make(chan struct{})
+			c.mu.Unlock()
+			conn, err := c.dial(ctx)
+			c.mu.Lock()
+			close(c.dialing)
+			c.shared, c.dialing = conn, nil
+			c.mu.Unlock()
+			return conn, err
+		}
+		c.mu.Unlock()
+		select {
+		case <-dialing:
+		case <-ctx.Done():
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func (c *Client) ownConn(ctx context.Context) (*clientConn, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	c.idle = slices.DeleteFunc(c.idle, func(conn *clientConn) bool { return !conn.usable() })
+	if last := len(c.idle) - 1; last >= 0 {
+		defer c.mu.Unlock()
+		conn := c.idle[last]
+		c.idle = slices.Delete(c.idle, last, last+1)
+		return conn, nil
+	}
+	c.mu.Unlock()
+	return c.dial(ctx)
+}
+
+func (c *Client) putBack(conn *clientConn, reusable bool) {
+	c.mu.Lock()
+	if reusable = reusable && !c.closed && len(c.idle) < maxIdleConns; reusable {
+		c.idle = append(c.idle, conn)
+	}
+	c.mu.Unlock()
+	if !reusable {
+		conn.fail(net.ErrClosed)
+	}
+}
+
+func (c *Client) dial(ctx context.Context) (*clientConn, error) {
+	c.mu.Lock()
+	closed := c.closed
+	c.mu.Unlock()
+	if closed {
+		return nil, ErrClientClosed
+	}
+	dial := new(net.Dialer).DialContext
+	if c.TLS != nil {
+		dial = (&tls.Dialer{Config: c.TLS}).DialContext
+	}
+	socket, err := dial(ctx, cmp.Or(c.Network, "tcp"), c.Address)
+	if err != nil {
+		return nil, fmt.Errorf("transport: %w", err)
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		closeNow(socket)
+		return nil, ErrClientClosed
+	}
+	if c.all == nil {
+		c.all = make(map[*clientConn]struct{})
+	}
+	conn := newClientConn(socket, c.maxResponseBytes())
+	c.all[conn] = struct{}{}
+	go conn.writeRequests()
+	go func() {
+		conn.readResponses()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.all, conn)
+	}()
+	return conn, nil
+}

@@ -1,0 +1,253 @@
+package transport
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/tcpconn"
+	"github.com/tablewire/tablewire/internal/wire"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// A clientConn matches responses to requests by id. It is always being read, so
+// it notices at once when the server goes away.
+type clientConn struct {
+	socket   net.Conn
+	limit    int
+	requests chan []byte   // frames to write
+	dead     chan struct{} // closed when err is set
+
+	mu        sync.Mutex
+	exchanges map[int64]*exchange
+	lastID    int64
+	refusal   error // why the server has stopped reading, if it said
+	err       error
+}
+
+// An exchange is a request that has been sent and not yet answered in full.
+type exchange struct {
+	conn      *clientConn
+	id        int64
+	streaming bool
+	tables    chan *datatable.Table
+	abandoned chan struct{} // streams only; a whole response never waits for its caller
+
+	// Guarded by conn.mu.
+	gone       bool
+	cancelling bool // its cancel frame is not yet in line
+	answered   bool
+}
+
+func newClientConn(socket net.Conn, limit int) *clientConn {
+	return &clientConn{
+		socket:    socket,
+		limit:     limit,
+		requests:  make(chan []byte, 64),
+		dead:      make(chan struct{}),
+		exchanges: make(map[int64]*exchange),
+	}
+}
+
+func (c *clientConn) usable() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err == nil && c.refusal == nil
+}
+
+func (c *clientConn) fail(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.err == nil {
+		c.err = err
+		close(c.dead)
+		closeNow(c.socket)
+	}
+}
+
+func (c *clientConn) send(ctx context.Context, req *sched.Request, action Action) (*exchange, error) {
+	x := &exchange{conn: c, id: req.ID, streaming: action == Stream}
+	if x.streaming {
+		x.tables, x.abandoned = make(chan *datatable.Table), make(chan struct{})
+	} else {
+		x.tables = make(chan *datatable.Table, 1)
+	}
+	c.mu.Lock()
+	for x.id == 0 || c.exchanges[x.id] != nil {
+		c.lastID++
+		x.id = c.lastID
+	}
+	c.exchanges[x.id] = x
+	c.mu.Unlock()
+
+	err := c.enqueue(ctx, req, x.id, action)
+	if err != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.exchanges, x.id)
+		return nil, err
+	}
+	return x, nil
+}
+
+func (c *clientConn) enqueue(ctx context.Context, req *sched.Request, id int64, action Action) error {
+	frame, err := proto.MarshalOptions{}.MarshalAppend(make([]byte, tcpconn.PrefixSize, 128), wire.Encode(ctx, req, id, action))
+	if err != nil {
+		return fmt.Errorf("%w: %w", sched.ErrBadRequest, err)
+	}
+	binary.BigEndian.PutUint32(frame, uint32(len(frame)-tcpconn.PrefixSize))
+	select {
+	case c.requests <- frame:
+		return nil
+	case <-c.dead:
+		return c.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// writeRequests sends together the requests that are ready together.
+func (c *clientConn) writeRequests() {
+	out := bufio.NewWriter(c.socket)
+	for {
+		select {
+		case <-c.dead:
+			return
+		case frame := <-c.requests:
+			_, err := out.Write(frame)
+			if err == nil && len(c.requests) == 0 {
+				err = out.Flush()
+			}
+			if err != nil {
+				return // the reader fails too, but first takes the answers that have arrived
+			}
+		}
+	}
+}
+
+func (c *clientConn) readResponses() {
+	in := bufio.NewReaderSize(c.socket, databuffer.PageSize)
+	var err error
+	for err == nil {
+		err = c.readResponse(in)
+	}
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	c.mu.Lock()
+	if c.refusal != nil {
+		err = c.refusal
+	}
+	c.mu.Unlock()
+	c.fail(fmt.Errorf("transport: the connection to %s ended: %w", c.socket.RemoteAddr(), err))
+}
+
+func (c *clientConn) readResponse(in io.Reader) error {
+	frame, err := ReadFrame(in, c.limit, nil)
+	if err != nil {
+		return err
+	}
+	defer frame.Release()
+	table, err := datatable.Decode(frame)
+	if err != nil {
+		return err
+	}
+	notes := table.Notes()
+	id, err := strconv.ParseInt(notes.Metadata[datatable.KeyRequestID], 10, 64)
+	if err != nil {
+		table.Release()
+		return errors.Join(errors.New("a response has no requestId"), sched.ErrorFrom(notes.Exceptions))
+	}
+
+	c.mu.Lock()
+	x := c.exchanges[id]
+	if id == 0 {
+		c.refusal = sched.ErrorFrom(notes.Exceptions)
+	} else if x != nil && (!x.streaming || !table.HasSchema()) {
+		x.answered = true
+		x.freeIDLocked()
+	}
+	wanted := x != nil && !x.gone
+	if wanted && !x.streaming {
+		x.tables <- table // under the lock, so that abandon finds it
+		c.mu.Unlock()
+		return nil
+	}
+	c.mu.Unlock()
+
+	if wanted {
+		select {
+		case x.tables <- table:
+			return nil
+		case <-x.abandoned:
+		case <-c.dead:
+		}
+	}
+	table.Release()
+	return nil
+}
+
+// receive returns the next table, charged to ctx's account, and whether it is the last.
+func (x *exchange) receive(ctx context.Context) (table *datatable.Table, last bool, err error) {
+	select {
+	case table = <-x.tables:
+	case <-ctx.Done():
+		return nil, false, ctx.Err()
+	case <-x.conn.dead:
+		select {
+		case table = <-x.tables:
+		default:
+			if err := ctx.Err(); err != nil {
+				return nil, false, err
+			}
+			return nil, false, x.conn.err
+		}
+	}
+	if err := wire.Charge(ctx, table); err != nil {
+		return nil, false, err
+	}
+	return table, !x.streaming || !table.HasSchema(), nil
+}
+
+// abandon gives up on the answer.
+func (x *exchange) abandon() {
+	c := x.conn
+	c.mu.Lock()
+	x.gone = true
+	unanswered := !x.answered
+	x.cancelling = unanswered && !x.streaming
+	c.mu.Unlock()
+	switch {
+	case x.streaming:
+		close(x.abandoned) // closing its connection is what cancels a stream
+	case unanswered:
+		go x.sendCancel()
+	case len(x.tables) > 0:
+		(<-x.tables).Release()
+	}
+}
+
+func (x *exchange) sendCancel() {
+	_ = x.conn.enqueue(context.Background(), new(sched.Request), x.id, Cancel) // a dead connection cancels it too
+	x.conn.mu.Lock()
+	defer x.conn.mu.Unlock()
+	x.cancelling = false
+	x.freeIDLocked()
+}
+
+// freeIDLocked lets another request have the id, once no frame with it is still to come.
+func (x *exchange) freeIDLocked() {
+	if x.answered && !x.cancelling {
+		delete(x.conn.exchanges, x.id)
+	}
+}
