@@ -1,0 +1,29 @@
+# The library is the root module. The others hold what its users must not inherit.
+MODULES := . $(patsubst %/go.mod,%,$(wildcard */go.mod))
+
+# Tools are pinned here and run from the module cache, so they stay out of go.mod.
+GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+BUF := go run github.com/bufbuild/buf/cmd/buf@v1.75.0
+
+in_each_module = set -e; for module in $(MODULES); do (cd $$module && $(1)); done
+
+.PHONY: demo test lint bench generate
+
+demo:
+	go run ./cmd/tablewire demo
+
+# The second run is for the tests that count allocations, which the race detector distorts.
+test:
+	$(call in_each_module,go test -race ./...)
+	go test -run Alloc ./...
+
+lint:
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	$(call in_each_module,go vet ./...)
+	$(call in_each_module,$(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...)
+
+bench:
+	cd bench && go run .
+
+generate:
+	$(BUF) generate proto --template proto/buf.gen.yaml
