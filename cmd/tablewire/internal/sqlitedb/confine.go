@@ -1,0 +1,53 @@
+package sqlitedb
+
+import (
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+// confine leaves a connection able only to read its own database. Opening the
+// file read-only is not enough: that still allows ATTACH, VACUUM INTO,
+// temporary tables, and pragmas and transactions that outlast a request.
+func confine(c *sqlite3.Conn) error {
+	c.Limit(sqlite3.LIMIT_ATTACHED, 0)
+	if _, err := c.Config(sqlite3.DBCONFIG_DEFENSIVE, true); err != nil {
+		return err
+	}
+	if err := c.Exec("PRAGMA query_only = ON"); err != nil {
+		return err
+	}
+	return c.SetAuthorizer(func(action sqlite3.AuthorizerActionCode, name, argument, _, _ string) sqlite3.AuthorizerReturnCode {
+		if permitted(action, name, argument) {
+			return sqlite3.AUTH_OK
+		}
+		return sqlite3.AUTH_DENY
+	})
+}
+
+func permitted(action sqlite3.AuthorizerActionCode, name, argument string) bool {
+	switch action {
+	case sqlite3.AUTH_SELECT, sqlite3.AUTH_READ, sqlite3.AUTH_FUNCTION, sqlite3.AUTH_RECURSIVE:
+		return true
+	case sqlite3.AUTH_INSERT, sqlite3.AUTH_UPDATE, sqlite3.AUTH_DELETE:
+		// An R*Tree compiles its writes even when it is only read. A request's
+		// own are refused once compiled, and query_only stops any from running.
+		return true
+	case sqlite3.AUTH_PRAGMA:
+		return onlyReports(name, argument)
+	default:
+		return false
+	}
+}
+
+func onlyReports(pragma, argument string) bool {
+	switch strings.ToLower(pragma) {
+	case "table_list", "table_info", "table_xinfo", "index_list", "index_info", "index_xinfo", "foreign_key_list",
+		"page_count", "data_version":
+		return true
+	case "page_size", "encoding", "user_version", "application_id":
+		return argument == "" // an argument would set it
+	default:
+		return false
+	}
+}

@@ -1,0 +1,114 @@
+package sqlitedb
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/ext/fts5"
+	"github.com/ncruces/go-sqlite3/ext/rtree"
+
+	"github.com/tablewire/tablewire/datatable"
+)
+
+// busyTimeout is how long a statement waits for another process's write lock.
+const busyTimeout = 5 * time.Second
+
+// A connector is a database/sql driver that only queries. The one that comes
+// with go-sqlite3 turns text that looks like a time into a time.Time, which
+// loses its spelling, and panics when a statement runs out of memory.
+type connector struct {
+	uri    string
+	limits Limits
+}
+
+func (c connector) Driver() driver.Driver { return c }
+
+func (c connector) Open(string) (driver.Conn, error) { return c.Connect(context.Background()) }
+
+func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
+	raw, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, c.limits.Memory), c.uri+"&mode=ro")
+	if err != nil {
+		return nil, explain(ctx, err, c.limits)
+	}
+	opened := &conn{raw: raw, limits: c.limits}
+	if err := opened.call(ctx, opened.setUp); err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	return opened, nil
+}
+
+type conn struct {
+	raw    *sqlite3.Conn
+	limits Limits
+	broken bool
+}
+
+func (c *conn) setUp() error {
+	c.raw.Limit(sqlite3.LIMIT_LENGTH, c.limits.Value)
+	// Older views write strings in double quotes, which stock SQLite accepts.
+	_, err := c.raw.Config(sqlite3.DBCONFIG_DQS_DML, true)
+	return errors.Join(err, c.raw.BusyTimeout(busyTimeout), fts5.Register(c.raw), rtree.Register(c.raw), confine(c.raw))
+}
+
+// call runs work, which uses SQLite, until ctx ends.
+func (c *conn) call(ctx context.Context, work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.broken, err = true, explainPanic(cause, c.limits)
+		}
+	}()
+	c.raw.SetInterrupt(ctx)
+	return explain(ctx, work(), c.limits)
+}
+
+// QueryContext implements [driver.QueryerContext].
+func (c *conn) QueryContext(ctx context.Context, query string, _ []driver.NamedValue) (driver.Rows, error) {
+	r := &rows{ctx: ctx, conn: c}
+	err := c.call(ctx, func() (err error) {
+		if r.stmt, err = c.compile(query); err != nil {
+			return err
+		}
+		return r.start()
+	})
+	if err != nil {
+		_ = r.Close() // it can only repeat err
+		return nil, err
+	}
+	return r, nil
+}
+
+// compile returns the one statement in query, for the caller to close even after an error.
+func (c *conn) compile(query string) (*sqlite3.Stmt, error) {
+	if strings.ContainsRune(query, 0) {
+		return nil, sqlError{datatable.CodeSQLParsing, "the SQL contains a NUL character"}
+	}
+	stmt, tail, err := c.raw.Prepare(query)
+	switch {
+	case errors.Is(err, sqlite3.ERROR):
+		return nil, sqlError{datatable.CodeSQLParsing, messageOf(err)}
+	case err != nil:
+		return nil, err
+	case stmt == nil:
+		return nil, sqlError{datatable.CodeSQLParsing, "the request holds no SQL statement"}
+	case !stmt.ReadOnly() || stmt.ColumnCount() == 0:
+		return stmt, errReadOnly
+	case stmt.BindCount() > 0:
+		return stmt, sqlError{datatable.CodeSQLParsing, "the SQL has parameters, which a request cannot bind"}
+	}
+	// Comments and semicolons compile to nothing.
+	if next, _, err := c.raw.Prepare(tail); next != nil || err != nil {
+		return stmt, errors.Join(sqlError{datatable.CodeSQLParsing, "send one SQL statement at a time"}, next.Close())
+	}
+	return stmt, nil
+}
+
+// IsValid implements [driver.Validator].
+func (c *conn) IsValid() bool { return !c.broken }
+
+func (c *conn) Close() error                      { return c.call(context.Background(), c.raw.Close) }
+func (*conn) Prepare(string) (driver.Stmt, error) { return nil, errors.ErrUnsupported }
+func (*conn) Begin() (driver.Tx, error)           { return nil, errors.ErrUnsupported }

@@ -1,0 +1,119 @@
+// Package sqlitedb answers untrusted SQL from one SQLite file, which it can
+// read and nothing more.
+package sqlitedb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/tablewire/tablewire/datatable/sqltable"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// Limits bound what hostile SQL can take. All are in bytes, and none may be zero.
+type Limits struct {
+	// Memory is SQLite's own memory, for each running statement.
+	Memory int64
+	// Value is the length of one text or blob.
+	Value int
+	// Spill is the disk space of temporary files, for all statements together.
+	// It is raised to four times the database's size, so that any table can be sorted.
+	Spill int64
+}
+
+// DefaultLimits returns limits that ordinary queries do not meet.
+func DefaultLimits() Limits { return Limits{Memory: 512 << 20, Value: 128 << 20, Spill: 4 << 30} }
+
+const (
+	// minReplayBytes lets generated results be typed even from a tiny database.
+	minReplayBytes = 4 << 20
+	// maxIdleTime is short because a connection's memory shrinks only when it closes.
+	maxIdleTime = 10 * time.Second
+)
+
+// A DB is a [sched.Handler] whose queries are SQL.
+type DB struct {
+	pool  *sql.DB
+	spill *spillVFS
+}
+
+// Open checks that path is a SQLite database, and opens it for reading.
+func Open(ctx context.Context, path string, limits Limits) (*DB, error) {
+	db, err := open(ctx, path, limits)
+	if err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return nil, fmt.Errorf("cannot open the database %q: %w", path, err)
+	}
+	return db, nil
+}
+
+func open(ctx context.Context, path string, limits Limits) (*DB, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("not a regular file")
+	case info.Size() == 0:
+		return nil, errors.New("the file is empty")
+	}
+	// Links go first, because Abs would cancel a ".." against one.
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return nil, err
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+
+	limits.Spill = max(limits.Spill, 4*info.Size())
+	spill := registerSpillVFS(limits.Spill)
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "vfs=" + spill.name}
+	db := &DB{pool: sql.OpenDB(connector{uri.String(), limits}), spill: spill}
+	db.pool.SetMaxIdleConns(2 * runtime.GOMAXPROCS(0))
+	db.pool.SetConnMaxIdleTime(maxIdleTime)
+
+	var objects int
+	if err := db.pool.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema").Scan(&objects); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// Close closes the file. No request may be running.
+func (db *DB) Close() error {
+	defer db.spill.unregister()
+	return db.pool.Close()
+}
+
+// Handle implements [sched.Handler].
+func (db *DB) Handle(ctx context.Context, req *sched.Request, res *sched.Result) error {
+	// Statements that overlap on one connection share a snapshot, so the replay sees the same rows.
+	conn, err := db.pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+
+	var size int64
+	if err := conn.QueryRowContext(ctx, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").Scan(&size); err != nil {
+		return err
+	}
+	run := func() (*sql.Rows, error) { return conn.QueryContext(ctx, req.Query) }
+	rows, err := run()
+	if err != nil {
+		return err
+	}
+	// Twice the database's size covers any table in it, however its text is encoded.
+	return sqltable.Copy(ctx, rows, res.Rows, sqltable.Options{Replay: run, ReplayBytes: max(2*size, minReplayBytes)})
+}

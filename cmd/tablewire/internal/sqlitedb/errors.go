@@ -1,0 +1,62 @@
+package sqlitedb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/tablewire/tablewire/datatable"
+)
+
+// A sqlError is a failure with the code that the client should see.
+type sqlError struct {
+	code    datatable.Code
+	message string
+}
+
+var errReadOnly = sqlError{datatable.CodeAccessDenied, "this server only reads its one database: send a SELECT"}
+
+func (e sqlError) Error() string { return e.message }
+
+func (e sqlError) Unwrap() error { return datatable.Exception{Code: e.code, Message: e.message} }
+
+// explain turns an error of SQLite's into one for the client.
+func explain(ctx context.Context, err error, limits Limits) error {
+	if err == nil {
+		return nil
+	}
+	code, ok := errors.AsType[sqlite3.ErrorCode](err)
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case !ok:
+		return err
+	case code == sqlite3.AUTH, code == sqlite3.ERROR && strings.HasPrefix(messageOf(err), "not authorized"):
+		return errReadOnly
+	case code == sqlite3.TOOBIG:
+		return overLimit("a text or blob is longer than", int64(limits.Value))
+	case code == sqlite3.FULL:
+		return overLimit("temporary files have filled the disk or their limit of", limits.Spill)
+	}
+	return sqlError{datatable.CodeExecution, messageOf(err)}
+}
+
+// explainPanic handles go-sqlite3's way of reporting that its memory has run
+// out, which is a panic with a value that it does not export.
+func explainPanic(cause any, limits Limits) error {
+	if message := fmt.Sprint(cause); message != "sqlite3: out of memory" {
+		return sqlError{datatable.CodeInternal, "SQLite could not run the statement: " + message}
+	}
+	return overLimit("the statement needs more memory than", limits.Memory)
+}
+
+func overLimit(what string, limit int64) error {
+	return sqlError{datatable.CodeResourceLimit, fmt.Sprintf("%s %d MiB", what, limit>>20)}
+}
+
+func messageOf(err error) string {
+	return strings.TrimPrefix(strings.TrimPrefix(err.Error(), "sqlite3: "), "SQL logic error: ")
+}
