@@ -90,7 +90,7 @@ func open(ctx context.Context, path string, limits Limits) (*DB, error) {
 	return db, nil
 }
 
-// Close closes the file. No request may be running.
+// Close closes the file. Requests that are still running may fail.
 func (db *DB) Close() error {
 	defer db.spill.unregister()
 	return db.pool.Close()

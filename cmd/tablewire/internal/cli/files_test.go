@@ -1,0 +1,56 @@
+package cli_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tablewire/tablewire/databuffer/databuffertest"
+)
+
+const vectors = "../../../../testdata/pinot-vectors/tables/"
+
+func TestEncodeAndInspect(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	want, err := os.ReadFile(vectors + "scalars.bin")
+	require.NoError(t, err)
+	assert.Equal(t, string(want), run(t, "encode", vectors+"scalars.json").succeeds())
+
+	document := runWith(t, string(want), "inspect", "-", "--format", "json").succeeds()
+	assert.Equal(t, string(want), runWith(t, document, "encode", "-").succeeds())
+}
+
+func TestInspectShowsEveryVector(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	files, err := filepath.Glob(vectors + "*.bin")
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		out := run(t, "inspect", file).succeeds()
+		assert.Regexp(t, `(?m)^\((\d+ rows?|no schema)\)$`, out, file)
+		assert.NotRegexp(t, `\p{Cc}`, strings.ReplaceAll(out, "\n", ""), file)
+	}
+	assert.Contains(t, run(t, "inspect", vectors+"metadata_only_error.bin").succeeds(), "exception ")
+	assert.Contains(t, run(t, "inspect", vectors+"nulls_70000_rows.bin", "--format", "summary").succeeds(), "70000 rows, ")
+}
+
+func TestWrongFiles(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("text", []byte(strings.Repeat("id,name\n", 100)), 0o600))
+	require.NoError(t, os.WriteFile("sparse", nil, 0o600))
+	require.NoError(t, os.Truncate("sparse", 1<<31))
+
+	run(t, "inspect", "missing").fails(1, "missing: no such file")
+	run(t, "inspect", "text").fails(1, "text: datatable: malformed table")
+	run(t, "inspect", "sparse").fails(1, "larger than any table")
+	run(t, "inspect", "-").fails(1, "standard input: ")
+	run(t, "inspect", ".").fails(1, "is a directory")
+	run(t, "encode", "text").fails(1, "line 1")
+	run(t, "serve", "--tcp", "127.0.0.1:0", "--db", "missing").fails(1, `"missing": no such file`)
+	run(t, "serve", "--tcp", "127.0.0.1:0", "--db", "text").fails(1, "not a database")
+}

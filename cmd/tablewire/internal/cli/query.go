@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tablewire/tablewire/cmd/tablewire/internal/endpoint"
+	"github.com/tablewire/tablewire/cmd/tablewire/internal/render"
+	"github.com/tablewire/tablewire/sched"
+)
+
+func queryCommand() *cobra.Command {
+	var (
+		req   sched.Request
+		whole bool
+	)
+	cmd := &cobra.Command{
+		Use:   "query URL TEXT",
+		Short: "Send a query to tcp://HOST:PORT or grpc://HOST:PORT, and show its result",
+		Example: "  tablewire query tcp://127.0.0.1:8098 'SELECT * FROM orders'\n" +
+			"  tablewire query grpc://127.0.0.1:8090 'mixed 1000000' --format summary",
+		Args: arguments("URL", "TEXT"),
+	}
+	format, flags := formatFlag(cmd), cmd.Flags()
+	flags.BoolVar(&whole, "no-stream", false, "ask for the result as one table")
+	flags.Var((*priority)(&req.Priority), "priority", "high, normal or low")
+	flags.StringVar(&req.Pool, "pool", "", "the `NAME` of the pool that admits the request")
+	flags.StringVar(&req.Group, "group", "", "the `NAME` of the request's group, such as a tenant")
+	flags.Var((*duration)(&req.Timeout), "timeout", "give up after this long (default never)")
+	flags.Var((*size)(&req.MaxResponseBytes), "max-response-size", "fail if the result is larger, such as 64MiB (default no limit)")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		url, err := endpoint.ParseURL(args[0])
+		if err != nil {
+			return err
+		}
+		req.Query = args[1]
+		return failed(query(cmd.Context(), url, &req, whole, format.writer(cmd.OutOrStdout())))
+	}
+	return cmd
+}
+
+// timeoutGrace lets the server's own answer to a timeout, which says more, come first.
+const timeoutGrace = time.Second
+
+func query(ctx context.Context, url endpoint.URL, req *sched.Request, whole bool, out render.Writer) error {
+	if req.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, time.Now().Add(req.Timeout).Add(timeoutGrace))
+		defer cancel()
+	}
+	client, err := endpoint.NewClient(url)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	if err := client.Fetch(ctx, req, whole, out.Write); err != nil {
+		return err
+	}
+	return out.Close()
+}

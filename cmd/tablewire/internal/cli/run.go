@@ -1,0 +1,73 @@
+// Package cli is the command line of tablewire, with a file for each command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tablewire/tablewire/cmd/tablewire/internal/render"
+)
+
+const (
+	exitFailure   = 1
+	exitWrongCall = 2
+)
+
+// Run runs the command that args name, and returns the exit status.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "tablewire",
+		Short:         "Serve large query results in pages, and read them back",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Args:          cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("name a command: demo, serve, query, inspect or encode")
+		},
+	}
+	root.AddCommand(demoCommand(), serveCommand(), queryCommand(), inspectCommand(), encodeCommand())
+	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	status, message := exitFailure, err.Error()
+	if _, ok := errors.AsType[failure](err); !ok {
+		status, message = exitWrongCall, fmt.Sprintf("%s (see %s --help)", message, cmd.CommandPath())
+	}
+	_, _ = fmt.Fprintln(stderr, "tablewire:", render.Escape(message))
+	return status
+}
+
+// A failure is an error in doing the work. Any other error is a wrong call,
+// since that is what all of cobra's own are.
+type failure struct{ error }
+
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err}
+}
+
+// arguments accepts exactly one argument for each name.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("%s needs %s", cmd.Name(), strings.Join(names, " and "))
+		case len(args) > len(names):
+			return fmt.Errorf("unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}

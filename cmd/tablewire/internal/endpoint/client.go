@@ -1,0 +1,67 @@
+package endpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// maxResponseBytes accepts any table, since a request states its own limit.
+const maxResponseBytes = datatable.MaxTableBytes
+
+type querier interface {
+	Query(context.Context, *sched.Request) (*datatable.Table, error)
+	Stream(context.Context, *sched.Request) iter.Seq2[*datatable.Table, error]
+}
+
+// A Client sends requests to one URL. It is safe for concurrent use.
+type Client struct {
+	url     URL
+	querier querier
+	conn    io.Closer
+}
+
+// NewClient returns a client that connects with its first request.
+func NewClient(url URL) (*Client, error) {
+	client, err := url.Transport.newClient(url.Address)
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", url, err)
+	}
+	client.url = url
+	return client, nil
+}
+
+// Close ends the client's connections.
+func (c *Client) Close() error { return c.conn.Close() }
+
+// Fetch lends visit each table of the result: one if whole, and otherwise the
+// blocks of a stream. A partial result is visited, and is an error too.
+func (c *Client) Fetch(ctx context.Context, req *sched.Request, whole bool, visit func(*datatable.Table) error) error {
+	handle := func(table *datatable.Table, err error) error {
+		if table != nil {
+			if err := visit(table); err != nil {
+				return err
+			}
+		}
+		if _, fromServer := errors.AsType[datatable.Exception](err); err != nil && !fromServer {
+			return fmt.Errorf("%v: %w", c.url, err)
+		}
+		return err
+	}
+	if whole {
+		table, err := c.querier.Query(ctx, req)
+		defer table.Release()
+		return handle(table, err)
+	}
+	for table, err := range c.querier.Stream(ctx, req) {
+		if err := handle(table, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}

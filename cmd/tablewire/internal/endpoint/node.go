@@ -1,0 +1,99 @@
+package endpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/tablewire/tablewire/sched"
+	"github.com/tablewire/tablewire/sched/gate"
+)
+
+// Config configures a [Node].
+type Config struct {
+	// Addresses holds a host:port for each transport to serve, by name.
+	Addresses map[string]string
+	Gate      gate.Config
+	// WriteTimeout is how long a client may take no data. Zero means the servers' default.
+	WriteTimeout time.Duration
+	Logger       *slog.Logger
+}
+
+// A Node is one scheduler behind a server for each transport.
+type Node struct {
+	urls    []URL
+	stops   []func()
+	serving sync.WaitGroup
+	failed  chan error
+}
+
+// Start serves handler on every address, or on none if one cannot be had.
+func Start(ctx context.Context, handler sched.Handler, config Config) (*Node, error) {
+	g, err := gate.New(config.Gate)
+	if err != nil {
+		return nil, err
+	}
+	scheduler, err := sched.New(handler, sched.Config{Gate: g, Logger: config.Logger})
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{failed: make(chan error, len(config.Addresses))}
+	for _, t := range Transports() {
+		if address, ok := config.Addresses[t.Name]; ok {
+			if err := n.listen(ctx, URL{t, address}, scheduler, config); err != nil {
+				n.Close()
+				return nil, fmt.Errorf("cannot listen on %v: %w", URL{t, address}, err)
+			}
+		}
+	}
+	return n, nil
+}
+
+func (n *Node) listen(ctx context.Context, url URL, scheduler sched.Scheduler, config Config) error {
+	server, err := url.Transport.newServer(scheduler, config)
+	if err != nil {
+		return err
+	}
+	n.stops = append(n.stops, server.stop)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", url.Address)
+	if err != nil {
+		return rootCause(err)
+	}
+	url.Address = listener.Addr().String()
+	n.urls = append(n.urls, url)
+	n.serving.Go(func() { n.failed <- fmt.Errorf("stopped serving %v: %w", url, server.serve(listener)) })
+	return nil
+}
+
+// URLs returns where the node listens, with the ports that it was given.
+func (n *Node) URLs() []URL { return n.urls }
+
+// Wait returns nil when ctx ends, or an error if a server stops first.
+func (n *Node) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-n.failed:
+		return err
+	}
+}
+
+// Close stops the servers, and with them any request in progress.
+func (n *Node) Close() {
+	for _, stop := range n.stops {
+		stop()
+	}
+	n.serving.Wait()
+}
+
+// rootCause drops the layers of a network error, which repeat the address.
+func rootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
