@@ -1,0 +1,67 @@
+package main
+
+import (
+	"net"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/tablewire/tablewire/grpcstream"
+)
+
+// serve runs a server on a loopback port until the comparison ends, and returns
+// its address. If the server fails, its clients report that.
+func (f *fixture) serve(serve func(net.Listener) error) (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer listener.Close()
+		_ = serve(listener)
+	}()
+	f.cleanUp(func() {
+		_ = listener.Close()
+		<-done
+	})
+	return listener.Addr().String(), nil
+}
+
+// connectTCP starts a server and returns a connection to it.
+func (f *fixture) connectTCP(serve func(net.Listener) error) (net.Conn, error) {
+	address, err := f.serve(serve)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := net.Dial("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	f.cleanUp(func() { _ = conn.Close() })
+	return conn, nil
+}
+
+// grpcWriteBuffer replaces gRPC's 32 KiB, which takes a system call for every two frames.
+const grpcWriteBuffer = 256 << 10
+
+// newGRPCServer and connectGRPC give every side the same windows, buffer sizes and receive pool.
+func newGRPCServer(options ...grpc.ServerOption) *grpc.Server {
+	return grpc.NewServer(append(options, grpc.WriteBufferSize(grpcWriteBuffer))...)
+}
+
+// connectGRPC starts server and returns a connection to it.
+func (f *fixture) connectGRPC(server *grpc.Server) (*grpc.ClientConn, error) {
+	address, err := f.serve(server.Serve)
+	if err != nil {
+		return nil, err
+	}
+	f.cleanUp(server.GracefulStop)
+	conn, err := grpc.NewClient(address, append(grpcstream.DialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+	if err != nil {
+		return nil, err
+	}
+	f.cleanUp(func() { _ = conn.Close() })
+	return conn, nil
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"runtime"
+	"time"
+)
+
+var gigabytesPerSecond = unit{symbol: "GB/s"}
+
+// A cost is the mean of one job over a turn. Allocation is the whole process's,
+// so it counts both ends of a connection.
+type cost struct {
+	seconds        float64
+	allocatedBytes float64
+}
+
+// repeat does job for one turn. Its first run is not counted: it refills the
+// pools that were collected during the other side's turn.
+func (p plan) repeat(job func() error) (cost, error) {
+	if err := job(); err != nil {
+		return cost{}, err
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	var jobs float64
+	var elapsed time.Duration
+	for start := time.Now(); elapsed <= p.turnTime; elapsed = time.Since(start) {
+		if err := job(); err != nil {
+			return cost{}, err
+		}
+		jobs++
+	}
+	runtime.ReadMemStats(&after)
+	return cost{
+		seconds:        elapsed.Seconds() / jobs,
+		allocatedBytes: float64(after.TotalAlloc-before.TotalAlloc) / jobs,
+	}, nil
+}
+
+// throughput measures, in [gigabytesPerSecond], a job that moves a payload of the given size.
+func (p plan) throughput(payloadBytes int, job func() error) func() (sample, error) {
+	return func() (sample, error) {
+		c, err := p.repeat(job)
+		if err != nil {
+			return sample{}, err
+		}
+		return sample{
+			figure: float64(payloadBytes) / 1e9 / c.seconds,
+			extras: map[string]float64{"allocated_percent": 100 * c.allocatedBytes / float64(payloadBytes)},
+		}, nil
+	}
+}
