@@ -49,7 +49,7 @@ func (f figure) String() string {
 	return strconv.FormatFloat(float64(f), 'f', max(3-wholeDigits, 0), 64)
 }
 
-func (f figure) MarshalJSON() ([]byte, error) { return []byte(f.String()), nil }
+func (f figure) MarshalJSON() ([]byte, error) { return json.Marshal(json.Number(f.String())) }
 
 func asFigures(values map[string]float64) map[string]figure {
 	figures := make(map[string]figure, len(values))
