@@ -79,12 +79,15 @@ func ExceptionFor(err error) datatable.Exception {
 	kind, text := errorKind{code: datatable.CodeExecution, reason: otherReason}, err.Error()
 	for _, k := range errorKinds {
 		if errors.Is(err, k.err) {
-			kind, text = k, strings.TrimPrefix(text, k.err.Error()+": ")
+			kind = k
 			break
 		}
 	}
 	if e, ok := errors.AsType[datatable.Exception](err); ok && 0 <= e.Code && e.Code <= datatable.CodeUnknown {
 		kind.code, text = e.Code, strings.Replace(text, e.Error(), e.Message, 1)
+	}
+	if kind.err != nil {
+		text = strings.TrimPrefix(text, kind.err.Error()+": ") // the reason word says as much
 	}
 	return datatable.Exception{Code: kind.code, Message: capMessage(kind.reason + ": " + strings.TrimPrefix(text, kind.reason+": "))}
 }

@@ -1,0 +1,102 @@
+package grpcstream
+
+import (
+	"bytes"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/databuffer/databuffertest"
+	"github.com/tablewire/tablewire/internal/pb"
+)
+
+func paged(t *testing.T, account databuffer.Account, size int) *databuffer.Buffer {
+	w := databuffer.Writer{Account: account}
+	_, err := w.Write(bytes.Repeat([]byte("0123456789"), size/10))
+	require.NoError(t, err)
+	return w.Finish()
+}
+
+func TestMarshalLendsThePagesOfAnyMessage(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	payload := paged(t, nil, 2*databuffer.PageSize+20)
+	defer payload.Release()
+	data, err := newCodec().Marshal(&Message{Envelope: &anypb.Any{TypeUrl: "mine"}, Field: "value", Payload: payload})
+	require.NoError(t, err)
+	defer data.Free()
+
+	i := 1
+	for segment := range payload.BorrowSegments() {
+		assert.Same(t, &segment[0], &data[i].ReadOnlyData()[0])
+		i++
+	}
+	var stock anypb.Any
+	require.NoError(t, proto.Unmarshal(data.Materialize(), &stock))
+	assert.Equal(t, "mine", stock.GetTypeUrl())
+	assert.Equal(t, payload.Bytes(), stock.GetValue())
+}
+
+func TestDroppedBuffersComeBack(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	var budget databuffer.Budget
+	payload, l := paged(t, &budget, 100_000), newLoan(nil)
+	data, err := newCodec().Marshal(&Message{Envelope: new(anypb.Any), Field: "value", Payload: payload, loan: l})
+	require.NoError(t, err)
+	payload.Release()
+
+	l.writeOff()
+	assert.Zero(t, budget.InUse(), "the budget comes back at once")
+	assert.Equal(t, "0123456789", string(data[1].ReadOnlyData()[:10]), "while gRPC can still read")
+	assert.Eventually(t, func() bool {
+		runtime.GC()
+		select {
+		case <-l.returned:
+			return true
+		default:
+			return false
+		}
+	}, 10*time.Second, time.Millisecond)
+}
+
+func TestFieldMustBeBytes(t *testing.T) {
+	for _, field := range []string{"type_url", "missing", ""} {
+		_, err := newCodec().Marshal(&Message{Envelope: new(anypb.Any), Field: field})
+		assert.ErrorContains(t, err, "google.protobuf.Any has no singular bytes field")
+	}
+}
+
+// FuzzUnmarshal holds the codec to what the protobuf library makes of the same bytes.
+func FuzzUnmarshal(f *testing.F) {
+	whole, err := proto.Marshal(&pb.ServerResponse{Metadata: map[string]string{"k": "v"}, Payload: []byte("table")})
+	require.NoError(f, err)
+	inGroup := protowire.AppendTag(append(protowire.AppendTag(nil, 9, protowire.StartGroupType), whole...), 9, protowire.EndGroupType)
+	for _, seed := range [][]byte{nil, whole, whole[:len(whole)-1], append(whole, 0x12, 1, 'x'), inGroup, {0x10, 5}, {0x12, 0xff, 0xff, 0xff, 0xff, 0x7f}} {
+		f.Add(seed, uint8(2))
+	}
+	f.Fuzz(func(t *testing.T, input []byte, pieceSize uint8) {
+		var data mem.BufferSlice
+		for rest := input; len(rest) > 0; {
+			n := min(len(rest), int(pieceSize)+1)
+			data, rest = append(data, mem.SliceBuffer(rest[:n])), rest[n:]
+		}
+		var want, got pb.ServerResponse
+		m := Message{Envelope: &got, Field: payloadField}
+		err := newCodec().Unmarshal(data, &m)
+		defer m.Payload.Release()
+		if proto.Unmarshal(input, &want) != nil {
+			require.Error(t, err)
+			return
+		}
+		require.NoError(t, err)
+		assert.Equal(t, string(want.GetPayload()), string(m.Payload.Bytes()))
+		assert.Equal(t, want.GetMetadata(), got.GetMetadata())
+	})
+}

@@ -1,0 +1,36 @@
+package conformance
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestPackagesImportOnlyWhatTheyNeed(t *testing.T) {
+	const self = "github.com/tablewire/tablewire"
+	protobuf := []string{"google.golang.org/protobuf"}
+	allowed := map[string][]string{
+		"databuffer":          nil,
+		"datatable":           nil,
+		"datatable/sqltable":  nil,
+		"datatable/tablejson": {"golang.org/x/text"},
+		"sched":               nil,
+		"sched/gate":          nil,
+		"transport":           protobuf,
+		"grpcstream":          append([]string{"google.golang.org/", "golang.org/x/"}, protobuf...),
+	}
+	for pkg, prefixes := range allowed {
+		out, err := exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", self+"/"+pkg).Output()
+		require.NoError(t, err)
+		modules := slices.Compact(slices.Sorted(strings.FieldsSeq(string(out))))
+		require.Contains(t, modules, self)
+		for _, module := range modules {
+			ok := module == self || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(module, p) })
+			assert.True(t, ok, "%s depends on %s", pkg, module)
+		}
+	}
+}
