@@ -76,6 +76,6 @@ func TestUnusableAddresses(t *testing.T) {
 
 	require.NoError(t, listener.Close())
 	eachWay(t, []string{"tcp://" + address, "grpc://" + address}, func(_ *testing.T, query func(...string) outcome) {
-		query("numeric 1").fails(1, "connection refused")
+		query("numeric 1").fails(1, "://"+address+": connection refused\n")
 	})
 }

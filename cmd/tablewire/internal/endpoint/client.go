@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net"
+	"sync/atomic"
 
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/sched"
@@ -24,6 +26,8 @@ type Client struct {
 	url     URL
 	querier querier
 	conn    io.Closer
+	// dialFailure is the last dial's error, for a querier that does not pass it on.
+	dialFailure atomic.Pointer[net.OpError]
 }
 
 // NewClient returns a client that connects with its first request.
@@ -48,10 +52,7 @@ func (c *Client) Fetch(ctx context.Context, req *sched.Request, whole bool, visi
 				return err
 			}
 		}
-		if _, fromServer := errors.AsType[datatable.Exception](err); err != nil && !fromServer {
-			return fmt.Errorf("%v: %w", c.url, err)
-		}
-		return err
+		return c.explain(err)
 	}
 	if whole {
 		table, err := c.querier.Query(ctx, req)
@@ -64,4 +65,19 @@ func (c *Client) Fetch(ctx context.Context, req *sched.Request, whole bool, visi
 		}
 	}
 	return nil
+}
+
+// explain says which server an error is about, unless that server sent it.
+func (c *Client) explain(err error) error {
+	if _, fromServer := errors.AsType[datatable.Exception](err); err == nil || fromServer {
+		return err
+	}
+	failure := c.dialFailure.Load()
+	if failure == nil {
+		failure, _ = errors.AsType[*net.OpError](err)
+	}
+	if failure != nil && failure.Op == "dial" {
+		return fmt.Errorf("cannot connect to %v: %w", c.url, rootCause(failure))
+	}
+	return fmt.Errorf("%v: %w", c.url, err)
 }

@@ -3,6 +3,8 @@
 package endpoint
 
 import (
+	"context"
+	"errors"
 	"net"
 	"net/url"
 
@@ -56,12 +58,19 @@ func newGRPCServer(scheduler sched.Scheduler, config Config) (server, error) {
 }
 
 func newGRPCClient(address string) (*Client, error) {
-	// Passthrough dials the address as the TCP client does. The default resolver
-	// would take a host named "unix" for a scheme, and look for a service config.
-	conn, err := grpc.NewClient("passthrough:///"+url.PathEscape(address),
-		append(grpcstream.DialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+	client := new(Client)
+	// gRPC flattens a dial error into text, so the dialer keeps it.
+	dial := func(ctx context.Context, _ string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		failure, _ := errors.AsType[*net.OpError](err)
+		client.dialFailure.Store(failure)
+		return conn, err
+	}
+	conn, err := grpc.NewClient("passthrough:///"+url.PathEscape(address), append(grpcstream.DialOptions(),
+		grpc.WithContextDialer(dial), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{querier: &grpcstream.Client{Conn: conn, MaxResponseBytes: maxResponseBytes}, conn: conn}, nil
+	client.querier, client.conn = &grpcstream.Client{Conn: conn, MaxResponseBytes: maxResponseBytes}, conn
+	return client, nil
 }

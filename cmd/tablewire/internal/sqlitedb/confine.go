@@ -9,20 +9,26 @@ import (
 // confine leaves a connection able only to read its own database. Opening the
 // file read-only is not enough: that still allows ATTACH, VACUUM INTO,
 // temporary tables, and pragmas and transactions that outlast a request.
-func confine(c *sqlite3.Conn) error {
-	c.Limit(sqlite3.LIMIT_ATTACHED, 0)
-	if _, err := c.Config(sqlite3.DBCONFIG_DEFENSIVE, true); err != nil {
+func (c *conn) confine() error {
+	c.raw.Limit(sqlite3.LIMIT_ATTACHED, 0)
+	if _, err := c.raw.Config(sqlite3.DBCONFIG_DEFENSIVE, true); err != nil {
 		return err
 	}
-	if err := c.Exec("PRAGMA query_only = ON"); err != nil {
+	if err := c.raw.Exec("PRAGMA query_only = ON"); err != nil {
 		return err
 	}
-	return c.SetAuthorizer(func(action sqlite3.AuthorizerActionCode, name, argument, _, _ string) sqlite3.AuthorizerReturnCode {
-		if permitted(action, name, argument) {
-			return sqlite3.AUTH_OK
-		}
-		return sqlite3.AUTH_DENY
-	})
+	return c.raw.SetAuthorizer(c.authorize)
+}
+
+// authorize is asked about each thing that a statement would do, as it is compiled.
+func (c *conn) authorize(action sqlite3.AuthorizerActionCode, name, argument, _, _ string) sqlite3.AuthorizerReturnCode {
+	if action == sqlite3.AUTH_READ && argument != "" {
+		c.readsTable = true
+	}
+	if permitted(action, name, argument) {
+		return sqlite3.AUTH_OK
+	}
+	return sqlite3.AUTH_DENY
 }
 
 func permitted(action sqlite3.AuthorizerActionCode, name, argument string) bool {

@@ -45,13 +45,15 @@ type conn struct {
 	raw    *sqlite3.Conn
 	limits Limits
 	broken bool
+	// readsTable is whether the last statement compiled reads a table's column.
+	readsTable bool
 }
 
 func (c *conn) setUp() error {
 	c.raw.Limit(sqlite3.LIMIT_LENGTH, c.limits.Value)
 	// Older views write strings in double quotes, which stock SQLite accepts.
 	_, err := c.raw.Config(sqlite3.DBCONFIG_DQS_DML, true)
-	return errors.Join(err, c.raw.BusyTimeout(busyTimeout), fts5.Register(c.raw), rtree.Register(c.raw), confine(c.raw))
+	return errors.Join(err, c.raw.BusyTimeout(busyTimeout), fts5.Register(c.raw), rtree.Register(c.raw), c.confine())
 }
 
 // call runs work, which uses SQLite, until ctx ends.
@@ -86,6 +88,7 @@ func (c *conn) compile(query string) (*sqlite3.Stmt, error) {
 	if strings.ContainsRune(query, 0) {
 		return nil, sqlError{datatable.CodeSQLParsing, "the SQL contains a NUL character"}
 	}
+	c.readsTable = false
 	stmt, tail, err := c.raw.Prepare(query)
 	switch {
 	case errors.Is(err, sqlite3.ERROR):

@@ -34,10 +34,10 @@ type Limits struct {
 func DefaultLimits() Limits { return Limits{Memory: 512 << 20, Value: 128 << 20, Spill: 4 << 30} }
 
 const (
-	// minReplayBytes lets generated results be typed even from a tiny database.
+	// minReplayBytes is how much of a result is surveyed for its types, however little data it reads.
 	minReplayBytes = 4 << 20
-	// maxIdleTime is short because a connection's memory shrinks only when it closes.
-	maxIdleTime = 10 * time.Second
+	// connLifetime is short because a connection's memory shrinks only when it closes.
+	connLifetime = 10 * time.Second
 )
 
 // A DB is a [sched.Handler] whose queries are SQL.
@@ -81,7 +81,7 @@ func open(ctx context.Context, path string, limits Limits) (*DB, error) {
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "vfs=" + spill.name}
 	db := &DB{pool: sql.OpenDB(connector{uri.String(), limits}), spill: spill}
 	db.pool.SetMaxIdleConns(2 * runtime.GOMAXPROCS(0))
-	db.pool.SetConnMaxIdleTime(maxIdleTime)
+	db.pool.SetConnMaxLifetime(connLifetime)
 
 	var objects int
 	if err := db.pool.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema").Scan(&objects); err != nil {
@@ -99,21 +99,36 @@ func (db *DB) Close() error {
 // Handle implements [sched.Handler].
 func (db *DB) Handle(ctx context.Context, req *sched.Request, res *sched.Result) error {
 	// Statements that overlap on one connection share a snapshot, so the replay sees the same rows.
-	conn, err := db.pool.Conn(ctx)
+	session, err := db.pool.Conn(ctx)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
+	defer session.Close()
 
-	var size int64
-	if err := conn.QueryRowContext(ctx, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").Scan(&size); err != nil {
-		return err
-	}
-	run := func() (*sql.Rows, error) { return conn.QueryContext(ctx, req.Query) }
+	run := func() (*sql.Rows, error) { return session.QueryContext(ctx, req.Query) }
 	rows, err := run()
 	if err != nil {
 		return err
 	}
+	defer rows.Close()
+	source, err := sourceBytes(ctx, session)
+	if err != nil {
+		return err
+	}
 	// Twice the database's size covers any table in it, however its text is encoded.
-	return sqltable.Copy(ctx, rows, res.Rows, sqltable.Options{Replay: run, ReplayBytes: max(2*size, minReplayBytes)})
+	return sqltable.Copy(ctx, rows, res.Rows, sqltable.Options{Replay: run, ReplayBytes: max(2*source, minReplayBytes)})
+}
+
+// sourceBytes returns the size of the database if the session's last statement
+// reads from it, and 0 if that statement makes up its rows.
+func sourceBytes(ctx context.Context, session *sql.Conn) (size int64, err error) {
+	var readsTable bool
+	err = session.Raw(func(driverConn any) error {
+		readsTable = driverConn.(*conn).readsTable
+		return nil
+	})
+	if err == nil && readsTable {
+		err = session.QueryRowContext(ctx, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").Scan(&size)
+	}
+	return size, err
 }

@@ -116,18 +116,21 @@ func TestValuesArriveAsStored(t *testing.T) {
 }
 
 func TestLastRowDecidesTheTypes(t *testing.T) {
-	const rows = 10_000 // past the look-ahead
-	path, _ := create(t, fmt.Sprintf(`CREATE TABLE t(a, b INTEGER, c NUMERIC, d TEXT);
-		INSERT INTO t %s SELECT NULL, i, i, 'x' FROM n LIMIT %d;
-		INSERT INTO t VALUES (5, 'n/a', 0.5, x'ff');`, endless, rows))
+	const rows = 5000 // of 1 KB: past the look-ahead, and the least that is replayed
+	path, _ := create(t, fmt.Sprintf(`CREATE TABLE t(a, b INTEGER, c NUMERIC, d TEXT, padding);
+		INSERT INTO t %s SELECT NULL, i, i, 'x', zeroblob(1000) FROM n LIMIT %d;
+		INSERT INTO t VALUES (5, 'n/a', 0.5, x'ff', NULL);`, endless, rows))
 	got, err := serve(t, path).ask("SELECT * FROM t")
 	require.NoError(t, err)
 	require.Len(t, got, rows+2)
-	assert.Equal(t, []string{"LONG STRING DOUBLE BYTES", `null "1" 1.0 "78"`, `5 "n/a" 0.5 "ff"`}, []string{got[0], got[1], got[rows+1]})
+	assert.Equal(t, "LONG STRING DOUBLE BYTES BYTES", got[0])
+	assert.Equal(t, `null "1" 1.0 "78" "`+strings.Repeat("00", 1000)+`"`, got[1])
+	assert.Equal(t, `5 "n/a" 0.5 "ff" null`, got[rows+1])
 }
 
 func TestValuePastTheReplayNeedsACast(t *testing.T) {
-	path, _ := create(t, "CREATE TABLE t(a)")
+	// The database's size does not lengthen the replay of a query that reads none of it.
+	path, _ := create(t, "CREATE TABLE t AS SELECT zeroblob(4000000)")
 	s := serve(t, path)
 	const query = endless + "SELECT %s AS v, zeroblob(100000) FROM n LIMIT 60"
 	s.expectError(fmt.Sprintf(query, "iif(i < 60, i, 0.5)"), datatable.CodeExecution,
@@ -184,6 +187,7 @@ func TestLimits(t *testing.T) {
 		// This needs the memory and the disk space back.
 		s.expect(endless+"SELECT count(*) FROM (SELECT DISTINCT i, zeroblob(500) FROM (SELECT i FROM n LIMIT 8000))", "LONG", "8000")
 	}
+	s.expectError("SELECT 1"+strings.Repeat("+1", 990), datatable.CodeExecution, "nests too deeply")
 	s.expectError("SELECT abs(-9223372036854775808)", datatable.CodeExecution, "integer overflow")
 }
 

@@ -44,13 +44,14 @@ func explain(ctx context.Context, err error, limits Limits) error {
 	return sqlError{datatable.CodeExecution, messageOf(err)}
 }
 
-// explainPanic handles go-sqlite3's way of reporting that its memory has run
-// out, which is a panic with a value that it does not export.
+// explainPanic handles go-sqlite3's ways of running out of memory: a panic with
+// a value that it does not export for the heap, and a bad index for the stack.
+// Either harms only that connection's own memory.
 func explainPanic(cause any, limits Limits) error {
-	if message := fmt.Sprint(cause); message != "sqlite3: out of memory" {
-		return sqlError{datatable.CodeInternal, "SQLite could not run the statement: " + message}
+	if fmt.Sprint(cause) == "sqlite3: out of memory" {
+		return overLimit("the statement needs more memory than", limits.Memory)
 	}
-	return overLimit("the statement needs more memory than", limits.Memory)
+	return sqlError{datatable.CodeExecution, fmt.Sprintf("SQLite gave up, most likely because the statement nests too deeply (%v)", cause)}
 }
 
 func overLimit(what string, limit int64) error {
