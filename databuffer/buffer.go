@@ -39,7 +39,7 @@ func Wrap(data []byte) *Buffer { return Adopt(nil, data) }
 // back. If free is not nil, it runs once, when the last handle on any of the
 // bytes is released.
 func Adopt(free func(), pieces ...[]byte) *Buffer {
-	c := newChain()
+	c := newChain(len(pieces))
 	blk := &block{free: free, charge: new(charge)}
 	blk.refs.Store(1)
 	if free != nil {
@@ -58,7 +58,11 @@ func Adopt(free func(), pieces ...[]byte) *Buffer {
 // Join returns the concatenation of parts, which shares their pages. The caller
 // still releases the parts.
 func Join(parts ...*Buffer) *Buffer {
-	c := newChain()
+	segments := 0
+	for _, part := range parts {
+		segments += len(part.live().segments)
+	}
+	c := newChain(segments)
 	for _, part := range parts {
 		for _, s := range part.live().segments {
 			c.share(s.data, s.block)
@@ -98,14 +102,15 @@ func (b *Buffer) Slice(start, end int) *Buffer {
 	if start < 0 || start > end || end > source.size() {
 		panic(fmt.Sprintf("databuffer: slice [%d:%d] of a Buffer of %d bytes", start, end, source.size()))
 	}
-	c := newChain()
-	if left := end - start; left > 0 {
-		for i, skip := source.locate(start); left > 0; i, skip = i+1, 0 {
-			s := source.segments[i]
-			data := s.data[skip:min(len(s.data), skip+left)]
-			c.share(data, s.block)
-			left -= len(data)
-		}
+	if start == end {
+		return newBuffer(newChain(0))
+	}
+	first, skip := source.locate(start)
+	last, _ := source.locate(end - 1)
+	c := newChain(last - first + 1)
+	for _, s := range source.segments[first : last+1] {
+		c.share(s.data[skip:len(s.data)-max(0, s.end-end)], s.block)
+		skip = 0
 	}
 	return newBuffer(c)
 }

@@ -2,6 +2,7 @@ package databuffer
 
 import (
 	"iter"
+	"math/bits"
 	"sync"
 	"sync/atomic"
 )
@@ -20,12 +21,39 @@ type chain struct {
 	segments []segment
 }
 
-var chainPool = sync.Pool{New: func() any { return new(chain) }}
+// chainPools has a pool for each power of two of capacity. In a single pool,
+// short buffers would take the long lists, and long ones regrow the short.
+var chainPools [bits.UintSize]sync.Pool
 
-func newChain() *chain {
-	c := chainPool.Get().(*chain)
+const minChainSegments = 4
+
+func chainClass(segments int) int { return bits.Len(uint(max(segments, minChainSegments) - 1)) }
+
+// newChain returns an empty chain with room for the given number of segments.
+func newChain(segments int) *chain {
+	class := chainClass(segments)
+	c, ok := chainPools[class].Get().(*chain)
+	if !ok {
+		c = &chain{segments: make([]segment, 0, 1<<class)}
+	}
 	c.refs.Store(1)
 	return c
+}
+
+// recycle pools c, whose segments must own no references any more.
+func (c *chain) recycle() {
+	clear(c.segments)
+	c.segments = c.segments[:0]
+	chainPools[chainClass(cap(c.segments))].Put(c)
+}
+
+// reserve makes room for one more segment.
+func (c *chain) reserve() {
+	if len(c.segments) == cap(c.segments) {
+		spare := newChain(len(c.segments) + 1)
+		c.segments, spare.segments = append(spare.segments, c.segments...), c.segments
+		spare.recycle()
+	}
 }
 
 func (c *chain) size() int {
@@ -37,6 +65,7 @@ func (c *chain) size() int {
 
 // add appends a segment that owns a reference already taken on blk.
 func (c *chain) add(data []byte, blk *block) {
+	c.reserve()
 	c.segments = append(c.segments, segment{data[:len(data):len(data)], blk, c.size() + len(data)})
 }
 
@@ -61,17 +90,16 @@ func (c *chain) locate(offset int) (index, within int) {
 	return low, len(s.data) - (s.end - offset)
 }
 
-// blocks yields each foreign block once, and each page once per run of segments.
+// blocks yields each block once.
 func (c *chain) blocks() iter.Seq[*block] {
 	return func(yield func(*block) bool) {
-		var previous *block
-		foreign := make(map[*block]bool)
+		seen := make(map[*block]bool)
 		for _, s := range c.segments {
-			if s.block == previous || foreign[s.block] {
+			if seen[s.block] {
 				continue
 			}
-			if previous = s.block; s.block.page == nil {
-				foreign[s.block] = true
+			if s.block.refs.Load() > 1 { // or else this is its only segment
+				seen[s.block] = true
 			}
 			if !yield(s.block) {
 				return
@@ -89,7 +117,5 @@ func (c *chain) release() {
 		s.block.release(&back)
 	}
 	back.flush()
-	clear(c.segments)
-	c.segments = c.segments[:0]
-	chainPool.Put(c)
+	c.recycle()
 }

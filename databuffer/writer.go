@@ -85,7 +85,7 @@ func (w *Writer) closePage() {
 		return
 	}
 	if w.full == nil {
-		w.full = newChain()
+		w.full = newChain(1)
 	}
 	w.full.add(w.page[:w.used], w.current)
 	w.filled += w.used
@@ -139,7 +139,7 @@ func (w *Writer) Finish() *Buffer {
 	w.closePage()
 	c := w.full
 	if c == nil {
-		c = newChain()
+		c = newChain(0)
 	}
 	w.full = nil
 	w.Release()
