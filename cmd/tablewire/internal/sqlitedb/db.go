@@ -33,12 +33,8 @@ type Limits struct {
 // DefaultLimits returns limits that ordinary queries do not meet.
 func DefaultLimits() Limits { return Limits{Memory: 512 << 20, Value: 128 << 20, Spill: 4 << 30} }
 
-const (
-	// minReplayBytes is how much of a result is surveyed for its types, however little data it reads.
-	minReplayBytes = 4 << 20
-	// connLifetime is short because a connection's memory shrinks only when it closes.
-	connLifetime = 10 * time.Second
-)
+// connLifetime is short because a connection's memory shrinks only when it closes.
+const connLifetime = 10 * time.Second
 
 // A DB is a [sched.Handler] whose queries are SQL.
 type DB struct {
@@ -111,24 +107,9 @@ func (db *DB) Handle(ctx context.Context, req *sched.Request, res *sched.Result)
 		return err
 	}
 	defer rows.Close()
-	source, err := sourceBytes(ctx, session)
+	limit, err := replayBytes(ctx, session, req.Query)
 	if err != nil {
 		return err
 	}
-	// Twice the database's size covers any table in it, however its text is encoded.
-	return sqltable.Copy(ctx, rows, res.Rows, sqltable.Options{Replay: run, ReplayBytes: max(2*source, minReplayBytes)})
-}
-
-// sourceBytes returns the size of the database if the session's last statement
-// reads from it, and 0 if that statement makes up its rows.
-func sourceBytes(ctx context.Context, session *sql.Conn) (size int64, err error) {
-	var readsTable bool
-	err = session.Raw(func(driverConn any) error {
-		readsTable = driverConn.(*conn).readsTable
-		return nil
-	})
-	if err == nil && readsTable {
-		err = session.QueryRowContext(ctx, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").Scan(&size)
-	}
-	return size, err
+	return sqltable.Copy(ctx, rows, res.Rows, sqltable.Options{Replay: run, ReplayBytes: limit})
 }

@@ -255,3 +255,35 @@ func TestWrongFiles(t *testing.T) {
 	}
 	assert.NoFileExists(t, "missing")
 }
+
+func TestTableLargerThanItsFile(t *testing.T) {
+	for _, column := range []string{"DEFAULT '" + strings.Repeat("d", 1000) + "'", "AS (printf('%1000d', 0))"} {
+		path, _ := create(t, `CREATE TABLE t(v); INSERT INTO t `+endless+`SELECT iif(i < 5000, i, 'last') FROM n LIMIT 5000;
+			CREATE INDEX by_v ON t(v); ALTER TABLE t ADD COLUMN unstored `+column)
+		s := serve(t, path)
+		for _, query := range []string{"SELECT * FROM t", "SELECT * FROM t WHERE v > 0 ORDER BY v, +rowid; -- sorted"} {
+			got, err := s.ask(query)
+			require.NoError(t, err, query)
+			require.Len(t, got, 5001)
+			assert.Equal(t, "STRING STRING", got[0])
+			assert.True(t, strings.HasPrefix(got[5000], `"last" `), got[5000])
+		}
+		// A join may never end, so its survey does.
+		s.expectError("SELECT t.* FROM t CROSS JOIN json_each('[1]')", datatable.CodeExecution, "row 4999, column 0")
+	}
+}
+
+func TestJournalOfADeadWriter(t *testing.T) {
+	path, writer := create(t, "CREATE TABLE t(v); PRAGMA cache_size = 1; BEGIN; INSERT INTO t VALUES (zeroblob(500000))")
+	crashed := filepath.Join(t.TempDir(), "crashed.db")
+	for _, suffix := range []string{"", "-journal"} {
+		data, err := os.ReadFile(path + suffix)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(crashed+suffix, data, 0o600))
+	}
+	require.NoError(t, writer.Exec("ROLLBACK"))
+
+	_, err := sqlitedb.Open(t.Context(), crashed, sqlitedb.DefaultLimits())
+	require.ErrorContains(t, err, "left a -journal file")
+	assert.FileExists(t, crashed+"-journal")
+}

@@ -36,6 +36,12 @@ func explain(ctx context.Context, err error, limits Limits) error {
 		return err
 	case code == sqlite3.AUTH, code == sqlite3.ERROR && strings.HasPrefix(messageOf(err), "not authorized"):
 		return errReadOnly
+	case errors.Is(err, sqlite3.READONLY_ROLLBACK):
+		return sqlError{datatable.CodeExecution, "a writer died in a transaction and left a -journal file: " +
+			"read the database once with write access, as with the sqlite3 shell, to roll it back"}
+	case errors.Is(err, sqlite3.READONLY_DIRECTORY), code == sqlite3.CANTOPEN && errors.Unwrap(err) == nil:
+		return sqlError{datatable.CodeExecution, messageOf(err) +
+			": even to read a database in WAL mode, the server must be able to create and write its -wal and -shm files"}
 	case code == sqlite3.TOOBIG:
 		return overLimit("a text or blob is longer than", int64(limits.Value))
 	case code == sqlite3.FULL:
