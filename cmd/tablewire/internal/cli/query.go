@@ -2,9 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/endpoint"
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/render"
@@ -30,6 +34,7 @@ func queryCommand() *cobra.Command {
 	flags.StringVar(&req.Group, "group", "", "the `NAME` of the request's group, such as a tenant")
 	flags.Var((*duration)(&req.Timeout), "timeout", "give up after this long (default never)")
 	flags.Var((*size)(&req.MaxResponseBytes), "max-response-size", "fail if the result is larger, such as 64MiB (default no limit)")
+	cmd.SetFlagErrorFunc(explainComment)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		url, err := endpoint.ParseURL(args[0])
@@ -40,6 +45,14 @@ func queryCommand() *cobra.Command {
 		return failed(query(cmd.Context(), url, &req, whole, format.writer(cmd.OutOrStdout())))
 	}
 	return cmd
+}
+
+// explainComment recognizes SQL that was taken for a flag, because it begins with a comment.
+func explainComment(_ *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && strings.ContainsFunc(unknown.GetSpecifiedName(), unicode.IsSpace) {
+		return errors.New("TEXT begins with a dash: put -- before it, after any flags")
+	}
+	return err
 }
 
 // timeoutGrace lets the server's own answer to a timeout, which says more, come first.

@@ -77,6 +77,7 @@ func TestWrongCalls(t *testing.T) {
 	for call, message := range map[string]string{
 		"":                                     "name a command",
 		"serv":                                 `unknown command "serv"`,
+		"help serv":                            `unknown command "serv"`,
 		"demo now":                             `unexpected argument "now"`,
 		"demo --rows 0":                        "at least 1",
 		"serve":                                "exactly one of --db FILE and --synthetic",
@@ -100,6 +101,9 @@ func TestWrongCalls(t *testing.T) {
 		assert.Empty(t, got.stdout, call)
 	}
 	assert.Contains(t, run(t, "--help").succeeds(), "inspect")
+	assert.Contains(t, run(t, "help").succeeds(), "inspect")
+	assert.Contains(t, run(t, "help", "query").succeeds(), "--no-stream")
+	run(t, "query", "tcp://127.0.0.1:0", "-- orders\nSELECT 1 WHERE 1=1").fails(2, "put -- before it")
 }
 
 func TestDemo(t *testing.T) {
