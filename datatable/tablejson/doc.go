@@ -9,7 +9,7 @@
 //
 // The schema of a metadata-only table is null. Any cell may be null, and is otherwise:
 //
-//	INT, LONG, TIMESTAMP  an integer, which may need all 64 bits
+//	INT, LONG, TIMESTAMP  an integer, which may need all 64 bits; 7.0 is read as 7
 //	FLOAT, DOUBLE         a number, or "NaN", "Infinity" or "-Infinity"
 //	BOOLEAN               true or false
 //	STRING, JSON          a string

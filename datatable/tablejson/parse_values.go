@@ -18,11 +18,13 @@ func parseInt(n node) (int32, error) {
 
 func parseLong(n node) (int64, error) { return parseInteger(n, 64) }
 
+// parseInteger also takes 7.0, which is how a data frame saves integers among nulls.
 func parseInteger(n node, bits int) (int64, error) {
-	if !n.isNumber() || bytes.ContainsAny(n.text(), ".eE") {
+	whole, fraction, _ := bytes.Cut(n.text(), []byte("."))
+	if !n.isNumber() || bytes.ContainsAny(whole, "eE") || len(bytes.TrimLeft(fraction, "0")) > 0 {
 		return 0, n.mismatch("an integer")
 	}
-	v, err := strconv.ParseInt(string(n.text()), 10, bits)
+	v, err := strconv.ParseInt(string(whole), 10, bits)
 	if err != nil {
 		return 0, fmt.Errorf("%.40s is out of range for a %d-bit integer", n.text(), bits)
 	}
@@ -99,9 +101,23 @@ func parseMap(n node) (datatable.Map, error) {
 	members, _, err := n.members()
 	m := make(datatable.Map, len(members))
 	for _, member := range members {
-		m[member.key] = member.value.text()
+		m[member.key] = respellStrings(member.value)
 	}
 	return m, err
+}
+
+// respellStrings returns n's text with every string in one spelling, so that a
+// table's bytes do not depend on which characters the file's writer escaped.
+func respellStrings(n node) (text []byte) {
+	for at := n.start; at < n.end; {
+		if n.document[at] == '"' {
+			quoted := valueAt(n.document, at)
+			text, at = appendString(text, quoted.unquote()), quoted.end
+		} else {
+			text, at = append(text, n.document[at]), at+1
+		}
+	}
+	return text
 }
 
 func parseObject(n node) (object datatable.Object, err error) {
