@@ -2,6 +2,7 @@ package datatable
 
 import (
 	"encoding/binary"
+	"iter"
 	"time"
 )
 
@@ -12,6 +13,17 @@ func (b *Builder) beginArray(t Type, n int) bool {
 	}
 	b.setRef(t, n)
 	return true
+}
+
+// whileSound yields an array's elements until the builder fails, so that a limit stops a long one.
+func whileSound[T any](b *Builder, elements []T) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for _, e := range elements {
+			if b.err != nil || !yield(e) {
+				return
+			}
+		}
+	}
 }
 
 // IntArray sets an INT_ARRAY cell. Like every array setter, it takes nil as empty, not null.
@@ -26,7 +38,7 @@ func (b *Builder) IntArray(v []int32) {
 		b.variable.Advance(4 * len(v))
 		return
 	}
-	for _, x := range v {
+	for x := range whileSound(b, v) {
 		b.putUint32(&b.variable, uint32(x))
 	}
 }
@@ -34,7 +46,7 @@ func (b *Builder) IntArray(v []int32) {
 // LongArray sets a LONG_ARRAY cell, or a TIMESTAMP_ARRAY cell from Unix milliseconds.
 func (b *Builder) LongArray(v []int64) {
 	if b.beginArray(TypeLongArray, len(v)) {
-		for _, x := range v {
+		for x := range whileSound(b, v) {
 			b.putUint64(&b.variable, uint64(x))
 		}
 	}
@@ -43,7 +55,7 @@ func (b *Builder) LongArray(v []int64) {
 // FloatArray sets a FLOAT_ARRAY cell.
 func (b *Builder) FloatArray(v []float32) {
 	if b.beginArray(TypeFloatArray, len(v)) {
-		for _, x := range v {
+		for x := range whileSound(b, v) {
 			b.putUint32(&b.variable, javaBits32(x))
 		}
 	}
@@ -52,7 +64,7 @@ func (b *Builder) FloatArray(v []float32) {
 // DoubleArray sets a DOUBLE_ARRAY cell.
 func (b *Builder) DoubleArray(v []float64) {
 	if b.beginArray(TypeDoubleArray, len(v)) {
-		for _, x := range v {
+		for x := range whileSound(b, v) {
 			b.putUint64(&b.variable, javaBits64(x))
 		}
 	}
@@ -61,7 +73,7 @@ func (b *Builder) DoubleArray(v []float64) {
 // BoolArray sets a BOOLEAN_ARRAY cell.
 func (b *Builder) BoolArray(v []bool) {
 	if b.beginArray(TypeBooleanArray, len(v)) {
-		for _, x := range v {
+		for x := range whileSound(b, v) {
 			b.putUint32(&b.variable, boolWord(x))
 		}
 	}
@@ -70,7 +82,7 @@ func (b *Builder) BoolArray(v []bool) {
 // TimestampArray sets a TIMESTAMP_ARRAY cell, rounding down to milliseconds.
 func (b *Builder) TimestampArray(v []time.Time) {
 	if cell := b.at; b.wantsExactly(TypeTimestampArray) && b.beginArray(TypeLongArray, len(v)) {
-		for _, x := range v {
+		for x := range whileSound(b, v) {
 			b.putUint64(&b.variable, uint64(b.millis(x, cell)))
 		}
 	}
@@ -79,7 +91,7 @@ func (b *Builder) TimestampArray(v []time.Time) {
 // StringArray sets a STRING_ARRAY cell. Each element must be valid UTF-8.
 func (b *Builder) StringArray(v []string) {
 	if cell := b.at; b.beginArray(TypeStringArray, len(v)) {
-		for _, x := range v {
+		for x := range whileSound(b, v) {
 			b.putUint32(&b.variable, b.intern(x, cell))
 		}
 	}
@@ -88,7 +100,7 @@ func (b *Builder) StringArray(v []string) {
 // BytesArray sets a BYTES_ARRAY cell.
 func (b *Builder) BytesArray(v [][]byte) {
 	if b.beginArray(TypeBytesArray, len(v)) {
-		for _, x := range v {
+		for x := range whileSound(b, v) {
 			b.putElement(x)
 		}
 	}
@@ -97,7 +109,7 @@ func (b *Builder) BytesArray(v [][]byte) {
 // UUIDArray sets a UUID_ARRAY cell.
 func (b *Builder) UUIDArray(v []UUID) {
 	if b.beginArray(TypeUUIDArray, len(v)) {
-		for _, x := range v {
+		for x := range whileSound(b, v) {
 			b.putElement(x[:])
 		}
 	}
@@ -106,7 +118,7 @@ func (b *Builder) UUIDArray(v []UUID) {
 // DecimalArray sets a BIG_DECIMAL_ARRAY cell.
 func (b *Builder) DecimalArray(v []Decimal) {
 	if b.beginArray(TypeBigDecimalArray, len(v)) {
-		for _, x := range v {
+		for x := range whileSound(b, v) {
 			b.staging = x.appendTo(b.staging[:0])
 			b.putElement(b.staging)
 		}

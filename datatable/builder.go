@@ -206,6 +206,7 @@ func (b *Builder) blockDue() bool {
 func (b *Builder) check() bool {
 	size := b.size()
 	switch limit := b.options.MaxBytes; {
+	case b.err != nil:
 	case b.ctx.Err() != nil:
 		b.fail(context.Cause(b.ctx))
 	case limit > 0 && b.earlierBytes+size > limit:

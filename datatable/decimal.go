@@ -30,10 +30,10 @@ func ParseDecimal(s string) (Decimal, error) {
 		mantissa = s[:i]
 		exponent, err = strconv.ParseInt(s[i+1:], 10, 32)
 	}
-	if len(mantissa) > maxDecimalDigits {
-		return Decimal{}, fmt.Errorf("datatable: decimal of %d digits, limit %d", len(mantissa), maxDecimalDigits)
-	}
 	whole, fraction, _ := strings.Cut(mantissa, ".")
+	if digits := len(strings.TrimLeft(whole, "+-")) + len(fraction); digits > maxDecimalDigits {
+		return Decimal{}, fmt.Errorf("datatable: decimal of %d digits, limit %d", digits, maxDecimalDigits)
+	}
 	unscaled, ok := new(big.Int).SetString(whole+fraction, 10)
 	if err != nil || !ok || strings.ContainsAny(fraction, "+-") {
 		return Decimal{}, fmt.Errorf("datatable: %.50q is not a decimal number", s)

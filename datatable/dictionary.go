@@ -19,7 +19,7 @@ type dictionary struct {
 	entries databuffer.Writer
 	count   int
 	index   *stringIndex // nil until the block's first string
-	slots   int          // size that the last block's index reached
+	slots   int          // size of index that the last block needed
 	epoch   uint32       // changes whenever ids given out earlier stop being valid
 }
 
@@ -32,7 +32,7 @@ func (d *dictionary) finish() *databuffer.Buffer {
 func (d *dictionary) release() {
 	d.entries.Release()
 	if d.index != nil {
-		d.slots = len(d.index.slots)
+		d.slots = min(len(d.index.slots), 2<<bits.Len(uint(d.index.used)))
 		d.index.recycle()
 	}
 	d.index, d.count = nil, 0

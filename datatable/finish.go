@@ -86,18 +86,22 @@ func (b *Builder) cut() *databuffer.Buffer {
 
 	// A small table would pin three pages that are mostly empty, so it moves
 	// into one. Each section is then at most one segment.
-	defer entries.Release()
-	defer fixed.Release()
-	defer variable.Release()
-	page := &b.fixed
-	if err := page.Grow(); err != nil {
+	var page databuffer.Writer
+	for _, part := range [...][]byte{head, entries.BorrowAt(0), b.encodedSchema, fixed.BorrowAt(0), variable.BorrowAt(0), b.notes.metadata} {
+		_, _ = page.Write(part) // only an account can refuse
+	}
+	entries.Release()
+	fixed.Release()
+	variable.Release()
+
+	// Charging last means that an account with room for the rows has room for the table.
+	table := page.Finish()
+	if err := table.MoveTo(b.fixed.Account); err != nil {
+		table.Release()
 		b.fail(err)
 		return nil
 	}
-	for _, part := range [...][]byte{head, entries.BorrowAt(0), b.encodedSchema, fixed.BorrowAt(0), variable.BorrowAt(0), b.notes.metadata} {
-		page.Advance(copy(page.BorrowSpare(), part))
-	}
-	return page.Finish()
+	return table
 }
 
 // writeNulls appends the bitmaps to the variable section and the trailer that

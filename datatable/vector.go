@@ -50,17 +50,17 @@ func (b *Builder) AppendColumns(vectors ...Vector) error {
 	if !b.betweenRows() {
 		return b.err
 	}
-	total, err := b.checkVectors(vectors)
-	if err != nil {
-		b.fail(fmt.Errorf("datatable: row %d: %w", b.earlierRows+int64(b.rows), err))
-		return b.err
-	}
+	total := b.checkVectors(vectors)
 	b.dictionary.epoch++ // these vectors' ids mean nothing to the last call's remaps
 
 	// A page's worth of rows is filled at a time, so that it stays in cache
 	// while one column after another passes over it.
-	for start := 0; start < total && b.err == nil; {
-		n := b.batchSize(vectors, start, total)
+	for start, most := 0, total; start < total && b.err == nil; {
+		room := min(total-start, most, (len(b.window)-b.base)/b.width)
+		n := b.batchSize(vectors, start, room)
+		if n < room || n == most {
+			most = 2 * n // or heavy rows would be weighed again for every batch before theirs
+		}
 		base, rows := b.base, b.rows
 		for i, v := range vectors {
 			b.base, b.rows, b.at = base, rows, b.offsets[i]
@@ -75,30 +75,32 @@ func (b *Builder) AppendColumns(vectors ...Vector) error {
 	return b.err
 }
 
-func (b *Builder) checkVectors(vectors []Vector) (rows int, err error) {
+// checkVectors returns the vectors' length, or fails the builder.
+func (b *Builder) checkVectors(vectors []Vector) (rows int) {
 	if len(vectors) != len(b.schema) {
-		return 0, fmt.Errorf("got %d vectors for %d columns", len(vectors), len(b.schema))
+		b.fail(fmt.Errorf("datatable: row %d: got %d vectors for %d columns", b.earlierRows+int64(b.rows), len(vectors), len(b.schema)))
+		return 0
 	}
 	for i, v := range vectors {
 		if v.source == nil || !v.source.fits(b.schema[i].Type) {
-			return 0, fmt.Errorf("%s: the vector does not hold %v values", b.schema.describe(i), b.schema[i].Type)
+			b.failCell(b.offsets[i], fmt.Errorf("the vector does not hold %v values", b.schema[i].Type))
+			return 0
 		}
 		switch n := v.source.length(); {
 		case i > 0 && n != rows:
-			return 0, fmt.Errorf("%s: got %d values, but %d for the first column", b.schema.describe(i), n, rows)
+			b.failCell(b.offsets[i], fmt.Errorf("got %d values, but %d for the first column", n, rows))
 		case v.nulls != nil && len(v.nulls) != n:
-			return 0, fmt.Errorf("%s: got %d null marks for %d values", b.schema.describe(i), len(v.nulls), n)
+			b.failCell(b.offsets[i], fmt.Errorf("got %d null marks for %d values", len(v.nulls), n))
 		default:
 			rows = n
 		}
 	}
-	return rows, nil
+	return rows
 }
 
-// batchSize returns how many rows to fill at once: those that fit in the
-// window, or fewer if their values would carry a block far past its size.
-func (b *Builder) batchSize(vectors []Vector, start, total int) int {
-	n := min(total-start, (len(b.window)-b.base)/b.width)
+// batchSize returns how many rows to fill at once: n, or fewer if their values
+// would carry a block far past its size.
+func (b *Builder) batchSize(vectors []Vector, start, n int) int {
 	if b.options.Emit == nil {
 		return n
 	}
@@ -169,7 +171,9 @@ func (s *plainSource[T]) fill(b *Builder, start, end int) {
 		return
 	}
 	for _, v := range s.values[start:end] {
-		set(b, v)
+		if set(b, v); b.err != nil {
+			return
+		}
 		b.stepDown(cell, 1)
 	}
 }

@@ -1,0 +1,64 @@
+//go:build !race
+
+package datatable_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tablewire/tablewire/datatable"
+)
+
+func TestNoAllocationPerRow(t *testing.T) {
+	const rows = 20_000
+	schema := schemaOf(datatable.TypeLong, datatable.TypeDouble, datatable.TypeTimestamp, datatable.TypeString, datatable.TypeBytes,
+		datatable.TypeUUID, datatable.TypeIntArray, datatable.TypeStringArray, datatable.TypeUUIDArray, datatable.TypeBigDecimal)
+	build := func() *builder {
+		b := datatable.NewBuilder(t.Context(), schema, datatable.Options{})
+		for i := range rows {
+			b.Long(int64(i))
+			b.Double(0.5)
+			b.Timestamp(time.Time{})
+			b.String("text")
+			b.Bytes([]byte{1, 2, 3})
+			b.UUID(datatable.UUID{})
+			b.IntArray([]int32{1, 2})
+			b.StringArray([]string{"a", "b"})
+			b.UUIDArray([]datatable.UUID{{}})
+			b.Null()
+			if err := b.EndRow(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return b
+	}
+	require.Less(t, testing.AllocsPerRun(3, func() { build().Release() }), rows/100.0)
+
+	table := mustDecode(t, finish(t, build()))
+	longs, longsErr := datatable.Read[int64](table, 0)
+	texts, textsErr := datatable.Read[string](table, 3)
+	blobs, blobsErr := datatable.ReadBorrowed(table, 4)
+	arrays, arraysErr := datatable.Read[[]int32](table, 6)
+	require.NoError(t, errors.Join(longsErr, textsErr, blobsErr, arraysErr))
+	array := make([][]int32, 1)
+	require.Less(t, testing.AllocsPerRun(3, func() {
+		for row := range rows {
+			longs.At(row)
+			texts.At(row)
+			blobs.At(row)
+			arrays.Fill(array, row)
+		}
+	}), rows/100.0)
+}
+
+func TestLongArrayPastTheLimitCostsNoMore(t *testing.T) {
+	long := make([]int64, 1<<20)
+	require.Less(t, testing.AllocsPerRun(1, func() {
+		b := newBuilder(t, datatable.Options{MaxBytes: page}, datatable.TypeLongArray)
+		b.LongArray(long)
+		require.ErrorIs(t, b.EndRow(), datatable.ErrTooLarge)
+	}), 100.0)
+}

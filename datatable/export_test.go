@@ -1,0 +1,5 @@
+package datatable
+
+// PretendRows makes b count n rows that it does not hold, so that a test
+// reaches the format's limits without filling gigabytes.
+func (b *Builder) PretendRows(n int) { b.rows = n }
