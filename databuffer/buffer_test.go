@@ -2,6 +2,7 @@ package databuffer_test
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"slices"
@@ -114,7 +115,7 @@ func requireHolds(t *rapid.T, buf *databuffer.Buffer, want []byte) {
 	read, err := buf.ReadAt(got, int64(offset))
 	require.Equal(t, min(len(got), len(want)-offset), read)
 	require.True(t, bytes.Equal(want[offset:offset+read], got[:read]))
-	require.Equal(t, read < len(got), err == io.EOF)
+	require.Equal(t, read < len(got), errors.Is(err, io.EOF))
 }
 
 func TestReadAtKeepsTheReaderContract(t *testing.T) {

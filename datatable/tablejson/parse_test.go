@@ -43,7 +43,7 @@ func TestParseTakesFilesAsPeopleSaveThem(t *testing.T) {
 func TestParseNamesCauseAndPlace(t *testing.T) {
 	databuffertest.CheckLeaks(t)
 	for document, want := range map[string]string{
-		" \n":                                  "the input is empty",
+		"\t\n":                                 "the input is empty",
 		"{\n\"rows\":[],\n}":                   "line 3: not valid JSON: invalid character '}'",
 		"{\n\"rows\":[":                        "line 2: not valid JSON: unexpected end",
 		"{}\n{}":                               "line 2: not valid JSON: invalid character '{' after top-level value",
