@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"sync/atomic"
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -49,9 +48,7 @@ type Call struct {
 	front  *Front
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	// lost is why a block went missing. The stream must then end in an error,
-	// whatever the scheduler makes of it.
-	lost atomic.Pointer[error]
+	blocks blockOrder
 }
 
 // Init readies c for a decoder to fill in its Request. The caller must later call Start or Cancel.
@@ -108,22 +105,15 @@ func (c *Call) Start(send sched.Sink, finish func(Response)) {
 		ctx, stopTimer = context.WithTimeout(ctx, c.Request.Timeout)
 	}
 	if c.Request.Sink = nil; send != nil {
-		c.Request.Sink = func(ctx context.Context, block *databuffer.Buffer) error {
-			block, err := c.prepareBlock(block)
-			if err == nil {
-				err = send(ctx, block)
-			}
-			if err != nil {
-				c.lost.CompareAndSwap(nil, &err)
-			}
-			return err
-		}
+		c.Request.Sink = c.sink(send)
 	}
 	conclude := func(table *databuffer.Buffer, err error) {
-		response := c.shape(table, err, send != nil)
-		stopTimer()
-		c.cancel(nil)
-		finish(response)
+		c.blocks.close(func() {
+			response := c.shape(table, err, send != nil)
+			stopTimer()
+			c.cancel(nil)
+			finish(response)
+		})
 	}
 	if future, err := c.submit(ctx); err != nil {
 		conclude(nil, err)
@@ -140,7 +130,7 @@ func (c *Call) submit(ctx context.Context) (future *sched.Future, err error) {
 	return future, nil
 }
 
-// Recover, when deferred, turns a panic in the user's code into an error.
+// Recover turns a panic in the user's code into an error. It must be deferred.
 func (f *Front) Recover(err *error, where string) {
 	if value := recover(); value != nil {
 		f.Logger.Error("tablewire: panic in "+where, "panic", fmt.Sprint(value), "stack", string(debug.Stack()))

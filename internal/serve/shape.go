@@ -13,8 +13,8 @@ import (
 // shape turns a future's outcome, which may come from any scheduler, into what the protocol wants.
 func (c *Call) shape(table *databuffer.Buffer, failure error, streaming bool) Response {
 	defer table.Release()
-	if lost := c.lost.Load(); lost != nil && table != nil {
-		table, failure = nil, *lost
+	if lost := c.blocks.loss(); lost != nil && table != nil {
+		table, failure = nil, lost
 	}
 	if table != nil {
 		response, err := c.shapeTable(table, failure, streaming)

@@ -1,0 +1,85 @@
+package serve
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/sched"
+)
+
+var errSinkMisused = fmt.Errorf("%w: the scheduler sent a block out of turn", sched.ErrInternal)
+
+// A blockOrder keeps a stream's blocks in single file and ahead of its last
+// table, whatever the scheduler does.
+type blockOrder struct {
+	mu       sync.Mutex
+	sending  bool
+	ended    bool
+	conclude func() // waits for the block that is being sent
+	// lost is why a block went missing. The stream must then end in an error,
+	// whatever the scheduler makes of it.
+	lost error
+}
+
+// sink returns send as the scheduler sees it.
+func (c *Call) sink(send sched.Sink) sched.Sink {
+	return func(ctx context.Context, block *databuffer.Buffer) (err error) {
+		if err := c.blocks.begin(); err != nil {
+			block.Release()
+			return err
+		}
+		err = errSinkMisused // stands if a released block panics
+		defer func() { c.blocks.end(err) }()
+		if block, err = c.prepareBlock(block); err != nil {
+			return err
+		}
+		return send(ctx, block)
+	}
+}
+
+// begin also fails once a block is lost, so that a stream never has a gap.
+func (o *blockOrder) begin() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.lost == nil && (o.sending || o.ended) {
+		o.lost = errSinkMisused
+	}
+	if o.lost == nil {
+		o.sending = true
+	}
+	return o.lost
+}
+
+func (o *blockOrder) end(err error) {
+	o.mu.Lock()
+	if o.lost == nil {
+		o.lost = err
+	}
+	conclude := o.conclude
+	o.sending, o.conclude = false, nil
+	o.mu.Unlock()
+	if conclude != nil {
+		conclude()
+	}
+}
+
+// close refuses further blocks, and calls conclude as soon as none is being sent.
+func (o *blockOrder) close(conclude func()) {
+	o.mu.Lock()
+	sending := o.sending
+	if o.ended = true; sending {
+		o.conclude = conclude
+	}
+	o.mu.Unlock()
+	if !sending {
+		conclude()
+	}
+}
+
+func (o *blockOrder) loss() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.lost
+}
