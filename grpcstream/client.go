@@ -82,8 +82,11 @@ func (c *Client) call(ctx context.Context, req *sched.Request, action wire.Actio
 	if err != nil {
 		return nil, fromStatus(err)
 	}
-	// On io.EOF the call has ended, and RecvMsg has the reason.
-	if err := stream.SendMsg(wire.Encode(ctx, req, req.ID, action)); err != nil && !errors.Is(err, io.EOF) {
+	switch err := stream.SendMsg(wire.Encode(ctx, req, req.ID, action)); {
+	case err == nil, errors.Is(err, io.EOF): // on io.EOF the call has ended, and RecvMsg has the reason
+	case status.Code(err) == codes.Internal: // it could not be encoded
+		return nil, &statusError{err, sched.ErrBadRequest}
+	default:
 		return nil, fromStatus(err)
 	}
 	if err := stream.CloseSend(); err != nil {
@@ -142,6 +145,8 @@ func fromStatus(err error) error {
 		kind = context.DeadlineExceeded
 	case codes.InvalidArgument:
 		kind = sched.ErrBadRequest
+	case codes.Internal:
+		kind = sched.ErrInternal
 	case codes.ResourceExhausted:
 		if kind = sched.ErrResourceLimit; strings.Contains(s.Message(), "larger than max") {
 			kind = datatable.ErrTooLarge // gRPC marks its size limits in no other way

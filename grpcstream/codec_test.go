@@ -2,12 +2,14 @@ package grpcstream
 
 import (
 	"bytes"
+	"context"
 	"runtime"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -16,6 +18,8 @@ import (
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
 	"github.com/tablewire/tablewire/internal/pb"
+	"github.com/tablewire/tablewire/internal/serve"
+	"github.com/tablewire/tablewire/sched"
 )
 
 func paged(t *testing.T, account databuffer.Account, size int) *databuffer.Buffer {
@@ -47,7 +51,7 @@ func TestMarshalLendsThePagesOfAnyMessage(t *testing.T) {
 func TestDroppedBuffersComeBack(t *testing.T) {
 	databuffertest.CheckLeaks(t)
 	var budget databuffer.Budget
-	payload, l := paged(t, &budget, 100_000), newLoan(nil)
+	payload, l := paged(t, &budget, 100_000), newLoan()
 	data, err := newCodec().Marshal(&Message{Envelope: new(anypb.Any), Field: "value", Payload: payload, loan: l})
 	require.NoError(t, err)
 	payload.Release()
@@ -99,4 +103,29 @@ func FuzzUnmarshal(f *testing.F) {
 		assert.Equal(t, string(want.GetPayload()), string(m.Payload.Bytes()))
 		assert.Equal(t, want.GetMetadata(), got.GetMetadata())
 	})
+}
+
+// The sender refers to its stream, and so to the dead connection that still lists the buffers.
+func TestBuffersThatADeadConnectionListsComeBack(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	front, err := serve.NewFront(new(sched.Runner), sched.Intake{}, nil)
+	require.NoError(t, err)
+	s := newSender(front, new(deadStream), time.Minute, nil, func(bool) {})
+	assert.ErrorIs(t, s.write(&Message{Envelope: new(anypb.Any), Field: "value", Payload: paged(t, nil, 100_000)}), context.Canceled)
+}
+
+type deadStream struct {
+	grpc.ServerStream
+	queued mem.BufferSlice
+}
+
+func (s *deadStream) SendMsg(m any) (err error) {
+	s.queued, err = newCodec().Marshal(m)
+	return err
+}
+
+func (*deadStream) Context() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
 }

@@ -17,18 +17,19 @@ import (
 // gRPC refers to, and a loan, which gets the pages back when the lease is either
 // freed or found by the collector. Until then gRPC may still be reading them.
 
-// A loan is the sender's side of a payload that gRPC holds.
+// A loan is the sender's side of a payload that gRPC holds. The lease's cleanup
+// keeps it alive, so it must not lead to the stream: a dead connection still
+// lists its buffers, and the lease would never be collected.
 type loan struct {
-	returned   chan struct{}
-	onProgress func() // called about once a write quantum; may be nil
+	returned chan struct{}
 
 	mu      sync.Mutex
 	opened  bool
 	payload *databuffer.Buffer // nil once returned
 }
 
-func newLoan(onProgress func()) *loan {
-	return &loan{returned: make(chan struct{}), onProgress: onProgress}
+func newLoan() *loan {
+	return &loan{returned: make(chan struct{})}
 }
 
 // open takes a reference on payload, unless the loan has been opened before.
@@ -69,9 +70,10 @@ func (l *loan) writeOff() {
 
 // A lease counts gRPC's references to all the pieces of one message.
 type lease struct {
-	refs    atomic.Int64
-	loan    *loan
-	cleanup runtime.Cleanup
+	refs       atomic.Int64
+	loan       *loan
+	cleanup    runtime.Cleanup
+	onProgress func() // called about once a write quantum; may be nil
 }
 
 // A piece is a segment as a mem.Buffer. mem.NewBuffer will not do, because it
@@ -89,18 +91,18 @@ func (p *piece) Free() {
 	case left == 0:
 		l.cleanup.Stop()
 		l.loan.repay()
-	case left%(serve.WriteQuantum/databuffer.PageSize) == 0 && l.loan.onProgress != nil:
-		l.loan.onProgress()
+	case left%(serve.WriteQuantum/databuffer.PageSize) == 0 && l.onProgress != nil:
+		l.onProgress()
 	}
 }
 
 // lend returns head and payload as gRPC's buffers. The loan must be open.
-func lend(l *loan, head []byte, payload *databuffer.Buffer) mem.BufferSlice {
+func lend(l *loan, head []byte, payload *databuffer.Buffer, onProgress func()) mem.BufferSlice {
 	count := 1
 	for range payload.BorrowSegments() {
 		count++
 	}
-	held := &lease{loan: l}
+	held := &lease{loan: l, onProgress: onProgress}
 	held.refs.Store(int64(count))
 	held.cleanup = runtime.AddCleanup(held, (*loan).repay, l)
 

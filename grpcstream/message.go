@@ -27,26 +27,31 @@ type Message struct {
 	// SendMsg takes a reference of its own, so the sender releases Payload as
 	// soon as it returns. RecvMsg sets Payload to a new handle on gRPC's own
 	// receive buffers, which the receiver releases.
+	//
+	// If the field is optional or in a oneof, RecvMsg leaves Payload nil when it
+	// is absent, and otherwise marks it in Envelope as present but empty.
 	Payload *databuffer.Buffer
 
-	loan *loan // set by a sender that wants to follow the payload
+	// Set by a sender that wants to follow the payload.
+	loan       *loan
+	onProgress func()
 }
 
-func (m *Message) fieldNumber() (protowire.Number, error) {
+func (m *Message) field() (protoreflect.FieldDescriptor, error) {
 	if m.Envelope == nil {
-		return 0, errors.New("grpcstream: the Message has no Envelope")
+		return nil, errors.New("grpcstream: the Message has no Envelope")
 	}
 	message := m.Envelope.ProtoReflect().Descriptor()
 	field := message.Fields().ByName(protoreflect.Name(m.Field))
 	if field == nil || field.Kind() != protoreflect.BytesKind || field.IsList() {
-		return 0, fmt.Errorf("grpcstream: %s has no singular bytes field named %q", message.FullName(), m.Field)
+		return nil, fmt.Errorf("grpcstream: %s has no singular bytes field named %q", message.FullName(), m.Field)
 	}
-	return field.Number(), nil
+	return field, nil
 }
 
 // marshal puts the payload last, which protobuf allows for any field.
 func (m *Message) marshal() (mem.BufferSlice, error) {
-	number, err := m.fieldNumber()
+	field, err := m.field()
 	if err != nil {
 		return nil, err
 	}
@@ -54,17 +59,17 @@ func (m *Message) marshal() (mem.BufferSlice, error) {
 	if err != nil || m.Payload == nil {
 		return mem.BufferSlice{mem.SliceBuffer(head)}, err
 	}
-	head = protowire.AppendVarint(protowire.AppendTag(head, number, protowire.BytesType), uint64(m.Payload.Len()))
+	head = protowire.AppendVarint(protowire.AppendTag(head, field.Number(), protowire.BytesType), uint64(m.Payload.Len()))
 	l := m.loan
 	if l == nil || !l.open(m.Payload) {
-		l = newLoan(nil)
+		l = newLoan()
 		l.open(m.Payload)
 	}
-	return lend(l, head, m.Payload), nil
+	return lend(l, head, m.Payload, m.onProgress), nil
 }
 
 func (m *Message) unmarshal(data mem.BufferSlice) error {
-	number, err := m.fieldNumber()
+	field, err := m.field()
 	if err != nil {
 		return err
 	}
@@ -76,19 +81,22 @@ func (m *Message) unmarshal(data mem.BufferSlice) error {
 	whole := databuffer.Adopt(data.Free, pieces...)
 	defer whole.Release()
 
-	rest, start, end, err := splitField(whole, number)
+	rest, start, end, err := splitField(whole, field.Number())
 	if err == nil {
-		err = proto.UnmarshalOptions{AllowPartial: true}.Unmarshal(rest, m.Envelope)
+		err = proto.Unmarshal(rest, m.Envelope)
 	}
 	if err != nil {
 		return fmt.Errorf("grpcstream: malformed %s: %w", m.Envelope.ProtoReflect().Descriptor().FullName(), err)
 	}
-	m.Payload = whole.Slice(start, end)
+	if m.Payload = nil; !field.HasPresence() || m.Envelope.ProtoReflect().Has(field) {
+		m.Payload = whole.Slice(start, end)
+	}
 	return nil
 }
 
 // splitField finds the last value of one top-level bytes field, and returns its
-// bounds with a copy of all the other fields.
+// bounds with a copy of the message in which that field is empty. The field keeps
+// its place, so that protobuf still decides which member of a oneof is set.
 func splitField(message *databuffer.Buffer, wanted protowire.Number) (rest []byte, start, end int, err error) {
 	depth := 0 // of groups
 	for at := 0; at < message.Len(); {
@@ -120,6 +128,7 @@ func splitField(message *databuffer.Buffer, wanted protowire.Number) (rest []byt
 		next := body + int(length)
 		if depth == 0 && number == wanted && kind == protowire.BytesType {
 			start, end = body, next
+			rest = protowire.AppendBytes(protowire.AppendTag(rest, number, kind), nil)
 		} else {
 			have := len(rest)
 			rest = slices.Grow(rest, next-at)[:have+next-at]

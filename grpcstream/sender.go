@@ -9,11 +9,13 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/tablewire/tablewire/internal/serve"
+	"github.com/tablewire/tablewire/sched"
 )
 
 // A sender writes messages to a server stream, one after another, and gives up
 // on a reader that is stuck. gRPC itself would wait for ever.
 type sender struct {
+	front    *serve.Front
 	stream   grpc.ServerStream
 	watchdog serve.Watchdog
 	hangUp   func() // closes the connection; nil if it is out of reach
@@ -32,8 +34,8 @@ type transfer struct {
 
 var errNotMarshaled = errors.New("grpcstream: a Message was not encoded by the page codec; create the server with grpcstream.ServerOption()")
 
-func newSender(stream grpc.ServerStream, timeout time.Duration, hangUp func(), onStall func(bool)) *sender {
-	s := &sender{stream: stream, hangUp: hangUp, gaveUp: make(chan struct{})}
+func newSender(front *serve.Front, stream grpc.ServerStream, timeout time.Duration, hangUp func(), onStall func(bool)) *sender {
+	s := &sender{front: front, stream: stream, hangUp: hangUp, gaveUp: make(chan struct{})}
 	s.watchdog.Timeout, s.watchdog.OnStall = timeout, onStall
 	s.watchdog.OnTimeout = func() { s.giveUp(serve.ErrWriteTimeout) }
 	return s
@@ -87,14 +89,22 @@ func (s *sender) send(ctx context.Context, m *Message) error {
 	}
 }
 
+// sendMsg runs the user's interceptors off the handler's goroutine, where their
+// own recovery would not see a panic.
+func (s *sender) sendMsg(m *Message) (err error) {
+	defer s.front.Recover(&err, "SendMsg")
+	return s.stream.SendMsg(m)
+}
+
 func (s *sender) write(m *Message) error {
 	s.watchdog.Begin()
 	defer s.watchdog.End()
-	m.loan = newLoan(s.watchdog.Progress)
-	err := s.stream.SendMsg(m)
+	m.loan, m.onProgress = newLoan(), s.watchdog.Progress
+	err := s.sendMsg(m)
 	m.Payload.Release()
 	ctx := s.stream.Context()
 	switch {
+	case errors.Is(err, sched.ErrInternal):
 	case err != nil && !m.loan.wasOpened() && ctx.Err() == nil:
 		return errors.Join(errNotMarshaled, err)
 	case !m.loan.wasOpened():

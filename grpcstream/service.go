@@ -124,7 +124,7 @@ func (s *Service) submit(stream grpc.ServerStream) error {
 
 	conn, overLimit := s.conns.enter(ctx, cmp.Or(s.MaxInFlight, serve.DefaultMaxInFlight))
 	defer conn.leave()
-	r.sender = newSender(stream, cmp.Or(s.WriteTimeout, serve.DefaultWriteTimeout), conn.hangUp, r.setStalled)
+	r.sender = newSender(s.front, stream, cmp.Or(s.WriteTimeout, serve.DefaultWriteTimeout), conn.hangUp, r.setStalled)
 	var response serve.Response
 	if err = cmp.Or(s.refusal(), overLimit); err == nil {
 		err = r.Admit(peerOf(ctx))
@@ -165,6 +165,8 @@ func (s *Service) statusOf(ctx context.Context, err error) error {
 	case errors.Is(err, errNotMarshaled):
 		s.front.Logger.Error("tablewire: cannot send a response", "error", err)
 		return status.Error(codes.Internal, err.Error())
+	case errors.Is(err, sched.ErrInternal):
+		return status.Error(codes.Internal, sched.ExceptionFor(err).Message)
 	case errors.Is(err, sched.ErrResourceLimit):
 		return status.Error(codes.ResourceExhausted, sched.ExceptionFor(err).Message)
 	default:

@@ -95,3 +95,21 @@ func TestMissingServerOptionIsAnErrorNotAnEmptyResult(t *testing.T) {
 	_, err := (&grpcstream.Client{Conn: serve(t)}).Query(t.Context(), new(sched.Request))
 	assert.ErrorContains(t, err, "grpcstream.Message")
 }
+
+type panickingStream struct{ grpc.ServerStream }
+
+func (panickingStream) SendMsg(any) error { panic("secret") }
+
+// The service sends on a goroutine of its own, where no interceptor can recover.
+func TestPanicInAnInterceptorFailsOnlyItsCall(t *testing.T) {
+	client := &grpcstream.Client{Conn: serve(t, grpcstream.ServerOption(), grpc.StreamInterceptor(
+		func(srv any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+			return handler(srv, panickingStream{stream})
+		}))}
+	_, err := client.Query(t.Context(), new(sched.Request))
+	require.ErrorIs(t, err, sched.ErrInternal)
+	assert.NotContains(t, err.Error(), "secret")
+	for _, err = range client.Stream(t.Context(), new(sched.Request)) {
+		require.ErrorIs(t, err, sched.ErrInternal)
+	}
+}
