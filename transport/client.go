@@ -59,11 +59,7 @@ func (c *Client) Query(ctx context.Context, req *sched.Request) (*datatable.Tabl
 	}
 	// A table that is too large for us would cost the others their connection,
 	// so have the server refuse it.
-	limited := *req
-	if limit := int64(c.maxResponseBytes()); req.MaxResponseBytes == 0 || req.MaxResponseBytes > limit {
-		limited.MaxResponseBytes = limit
-	}
-	x, err := conn.send(ctx, &limited, wire.Answer)
+	x, err := conn.send(ctx, wire.WithSizeLimit(req, int64(c.maxResponseBytes())), wire.Answer)
 	if err != nil {
 		return nil, err
 	}

@@ -157,8 +157,8 @@ func (c *clientConn) readResponse(in io.Reader) error {
 	if err != nil {
 		return err
 	}
-	defer frame.Release()
 	table, err := datatable.Decode(frame)
+	frame.Release() // now, or the pages would stay charged after the caller has released the table
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/tablewire/tablewire/sched/gate"
 )
 
 // Both ends are in this process, so both are counted.
@@ -23,7 +21,7 @@ func TestAllocationOfAWarmResponse(t *testing.T) {
 		share float64
 	}{"tcp": {startTCP, 0.001}, "grpc": {startGRPC, 0.02}} {
 		t.Run(name, func(t *testing.T) {
-			c := tc.start(t, settings{scheduler: runner(t, gate.Config{}, counting)}).connect()
+			c := tc.start(t, settings{scheduler: runner(t, counting)}).connect()
 			var samples []uint64
 			for range 15 {
 				var before, after runtime.MemStats

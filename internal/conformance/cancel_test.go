@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tablewire/tablewire/sched"
-	"github.com/tablewire/tablewire/sched/gate"
 )
 
 // hanging writes its rows, reports that, and then waits to be stopped.
@@ -32,7 +31,7 @@ func TestHandlerStopsWhenTheClientGoes(t *testing.T) {
 		t.Run(how, func(t *testing.T) {
 			bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
 				began, stopped := make(chan struct{}, 1), make(chan error, 1)
-				srv := start(t, settings{scheduler: runner(t, gate.Config{}, hanging(began, stopped))})
+				srv := start(t, settings{scheduler: runner(t, hanging(began, stopped))})
 				c, hangUp := srv.dial(srv.address, 0)
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
@@ -52,7 +51,7 @@ func TestHandlerStopsWhenTheClientGoes(t *testing.T) {
 func TestTimeoutStopsTheHandler(t *testing.T) {
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
 		began, stopped := make(chan struct{}, 1), make(chan error, 1)
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, hanging(began, stopped))}).connect()
+		c := start(t, settings{scheduler: runner(t, hanging(began, stopped))}).connect()
 		req := rows(10)
 		req.Timeout = 200 * time.Millisecond
 		_, err := fetch(t.Context(), c, req)
@@ -65,7 +64,7 @@ func TestTimeoutStopsTheHandler(t *testing.T) {
 func TestLeavingTheLoopStopsAnEndlessStream(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
 		stopped := make(chan error, 1)
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, hanging(make(chan struct{}, 1), stopped))}).connect()
+		c := start(t, settings{scheduler: runner(t, hanging(make(chan struct{}, 1), stopped))}).connect()
 		for _, err := range c.Stream(t.Context(), rows(endless)) {
 			require.NoError(t, err)
 			break
@@ -76,7 +75,7 @@ func TestLeavingTheLoopStopsAnEndlessStream(t *testing.T) {
 
 func TestCancelAtRandomMomentsLeaksNothing(t *testing.T) {
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, counting)}).connect()
+		c := start(t, settings{scheduler: runner(t, counting)}).connect()
 		random := rand.New(rand.NewPCG(1, 2))
 		for range 60 {
 			ctx, cancel := context.WithCancel(t.Context())

@@ -13,7 +13,6 @@ import (
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/sched"
-	"github.com/tablewire/tablewire/sched/gate"
 )
 
 type wrappingListener struct {
@@ -62,7 +61,7 @@ func TestSocketGetsTheBuildersOwnPages(t *testing.T) {
 
 	var mu sync.Mutex
 	var fromPages, fromElsewhere, largest int
-	listener := wrappingListener{listen(t, "tcp", ""), func(conn net.Conn) net.Conn {
+	listener := wrappingListener{listen(t, ""), func(conn net.Conn) net.Conn {
 		return spyConn{conn, func(p []byte) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -73,7 +72,7 @@ func TestSocketGetsTheBuildersOwnPages(t *testing.T) {
 			}
 		}}
 	}}
-	srv := serveSockets(t, settings{scheduler: runner(t, gate.Config{}, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+	srv := serveSockets(t, settings{scheduler: runner(t, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
 		return res.Table(table)
 	})}, listener)
 	requireRows(t, srv.connect(), fetchWhole, 2*rowsPerMiB)
@@ -99,10 +98,10 @@ func (c vectoredConn) Write(p []byte) (int, error) {
 func TestTCPUsesWritev(t *testing.T) {
 	checkLeaks(t)
 	var plainWrites atomic.Int64
-	listener := wrappingListener{listen(t, "tcp", ""), func(conn net.Conn) net.Conn {
+	listener := wrappingListener{listen(t, ""), func(conn net.Conn) net.Conn {
 		return vectoredConn{conn.(*net.TCPConn), &plainWrites}
 	}}
-	srv := serveSockets(t, settings{scheduler: runner(t, gate.Config{}, counting)}, listener)
+	srv := serveSockets(t, settings{scheduler: runner(t, counting)}, listener)
 	requireRows(t, srv.connect(), fetchWhole, 2*rowsPerMiB)
 	assert.Zero(t, plainWrites.Load())
 }

@@ -85,17 +85,17 @@ func checkLeaks(t *testing.T) {
 	databuffertest.CheckLeaks(t)
 }
 
-func listen(t *testing.T, network, address string) net.Listener {
+func listen(t *testing.T, address string) net.Listener {
 	if address == "" {
 		address = "127.0.0.1:0"
 	}
-	listener, err := net.Listen(network, address)
+	listener, err := net.Listen("tcp", address)
 	require.NoError(t, err)
 	return listener
 }
 
 func startTCP(t *testing.T, s settings) *server {
-	return serveSockets(t, s, listen(t, "tcp", s.address))
+	return serveSockets(t, s, listen(t, s.address))
 }
 
 func serveSockets(t *testing.T, s settings, listener net.Listener) *server {
@@ -121,7 +121,7 @@ func serveSockets(t *testing.T, s settings, listener net.Listener) *server {
 }
 
 func startGRPC(t *testing.T, s settings) *server {
-	listener := listen(t, "tcp", s.address)
+	listener := listen(t, s.address)
 	gs := grpc.NewServer(grpcstream.ServerOption())
 	service := &grpcstream.Service{
 		Scheduler: s.scheduler, Intake: s.intake, Logger: s.logger,

@@ -13,12 +13,11 @@ import (
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/sched"
-	"github.com/tablewire/tablewire/sched/gate"
 )
 
 func TestResultsArriveWhole(t *testing.T) {
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, counting)}).connect()
+		c := start(t, settings{scheduler: runner(t, counting)}).connect()
 		for _, count := range []int64{0, 1, 15, 16, 2 * rowsPerMiB} {
 			requireRows(t, c, fetch, count)
 		}
@@ -27,7 +26,7 @@ func TestResultsArriveWhole(t *testing.T) {
 
 func TestLargeTableArrivesInPages(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, counting)}).connect()
+		c := start(t, settings{scheduler: runner(t, counting)}).connect()
 		table, err := c.Query(t.Context(), rows(256*rowsPerMiB))
 		require.NoError(t, err)
 		defer table.Release()
@@ -46,7 +45,7 @@ func TestLargeTableArrivesInPages(t *testing.T) {
 
 func TestStreamIsCutIntoBlocksAndEndsWithStatistics(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, func(ctx context.Context, req *sched.Request, res *sched.Result) error {
+		c := start(t, settings{scheduler: runner(t, func(ctx context.Context, req *sched.Request, res *sched.Result) error {
 			res.SetMetadata("numDocsScanned", "12")
 			return counting(ctx, req, res)
 		})}).connect()
@@ -61,7 +60,7 @@ func TestStreamIsCutIntoBlocksAndEndsWithStatistics(t *testing.T) {
 
 func TestConcurrentRequestsGetTheirOwnAnswers(t *testing.T) {
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, counting)}).connect()
+		c := start(t, settings{scheduler: runner(t, counting)}).connect()
 		var results []<-chan error
 		for i := range int64(60) {
 			req := rows(i * i)
@@ -104,7 +103,7 @@ func TestErrorsKeepTheirKindAndCode(t *testing.T) {
 	}
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
 		next := make(chan error, 1)
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, func(context.Context, *sched.Request, *sched.Result) error {
+		c := start(t, settings{scheduler: runner(t, func(context.Context, *sched.Request, *sched.Result) error {
 			return <-next
 		})}).connect()
 		for kind, code := range kinds {
@@ -123,7 +122,7 @@ func TestErrorsKeepTheirKindAndCode(t *testing.T) {
 
 func TestErrorAfterSomeRowsIsNeverAShorterResult(t *testing.T) {
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, func(ctx context.Context, req *sched.Request, res *sched.Result) error {
+		c := start(t, settings{scheduler: runner(t, func(ctx context.Context, req *sched.Request, res *sched.Result) error {
 			return errors.Join(counting(ctx, req, res), errors.New("disk on fire"))
 		})}).connect()
 		_, err := fetch(t.Context(), c, rows(3*rowsPerMiB))
@@ -133,7 +132,7 @@ func TestErrorAfterSomeRowsIsNeverAShorterResult(t *testing.T) {
 
 func TestPartialResultGivesRowsAndTheError(t *testing.T) {
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, func(ctx context.Context, req *sched.Request, res *sched.Result) error {
+		c := start(t, settings{scheduler: runner(t, func(ctx context.Context, req *sched.Request, res *sched.Result) error {
 			res.AddError(errors.New("shard 3 is down"))
 			res.AddError(errors.New("shard 4 is down"))
 			return counting(ctx, req, res)
@@ -180,7 +179,7 @@ func TestHandlerAnswersWithACachedTable(t *testing.T) {
 		require.NoError(t, err)
 		t.Cleanup(cached.Release)
 		charged := cache.InUse()
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+		c := start(t, settings{scheduler: runner(t, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
 			return res.Table(cached)
 		})}).connect()
 		for range 3 {
@@ -216,7 +215,7 @@ func TestBrokenSchedulersGiveInternalErrors(t *testing.T) {
 
 func TestClientChargesItsContextsAccount(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, counting)}).connect()
+		c := start(t, settings{scheduler: runner(t, counting)}).connect()
 		budget := &databuffer.Budget{Limit: 3 << 20}
 		ctx := databuffer.WithAccount(t.Context(), budget)
 
@@ -235,7 +234,7 @@ func TestClientChargesItsContextsAccount(t *testing.T) {
 
 func TestBadKeysAreRefusedByName(t *testing.T) {
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
-		c := start(t, settings{scheduler: runner(t, gate.Config{}, counting)}).connect()
+		c := start(t, settings{scheduler: runner(t, counting)}).connect()
 		for key, value := range map[string]string{"priority": "urgent", "timeoutMs": "-1", "memoryEstimateBytes": "1GB", "payloadType": "xml"} {
 			req := rows(1)
 			req.Options = map[string]string{key: value}
@@ -244,5 +243,25 @@ func TestBadKeysAreRefusedByName(t *testing.T) {
 			assert.ErrorContains(t, err, key)
 		}
 		requireRows(t, c, fetch, 1)
+	})
+}
+
+func TestRequestThatCannotBeEncodedIsABadRequest(t *testing.T) {
+	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
+		c := start(t, settings{scheduler: runner(t, counting)}).connect()
+		_, err := fetch(t.Context(), c, &sched.Request{Query: "caf\xe9"})
+		require.ErrorIs(t, err, sched.ErrBadRequest)
+		assert.ErrorContains(t, err, "UTF-8")
+		requireRows(t, c, fetch, 1)
+	})
+}
+
+func TestSizeLimitInOptionsHolds(t *testing.T) {
+	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
+		c := start(t, settings{scheduler: runner(t, counting)}).connect()
+		req := rows(100)
+		req.Options = map[string]string{"maxServerResponseSizeBytes": "1000"}
+		_, err := fetch(t.Context(), c, req)
+		assert.ErrorIs(t, err, datatable.ErrTooLarge)
 	})
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/sched"
-	"github.com/tablewire/tablewire/sched/gate"
 )
 
 // Each test row is its number and rowBytes of padding that depends on it.
@@ -54,10 +53,8 @@ func counting(_ context.Context, req *sched.Request, res *sched.Result) error {
 
 func rows(count int64) *sched.Request { return &sched.Request{Query: strconv.FormatInt(count, 10)} }
 
-func runner(t *testing.T, config gate.Config, handler sched.HandlerFunc) *sched.Runner {
-	g, err := gate.New(config)
-	require.NoError(t, err)
-	r, err := sched.New(handler, sched.Config{Gate: g, Logger: quiet})
+func runner(t *testing.T, handler sched.HandlerFunc) *sched.Runner {
+	r, err := sched.New(handler, sched.Config{Logger: quiet})
 	require.NoError(t, err)
 	return r
 }

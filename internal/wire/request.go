@@ -84,6 +84,22 @@ func Encode(ctx context.Context, req *sched.Request, id int64, action Action) *p
 	return &pb.ServerRequest{Metadata: keys, Sql: req.Query, Segments: req.Segments}
 }
 
+// WithSizeLimit returns req, or a copy of it, that asks for at most limit bytes.
+func WithSizeLimit(req *sched.Request, limit int64) *sched.Request {
+	asked := req.MaxResponseBytes
+	if text, ok := req.Options[keyMaxBytes]; ok && asked == 0 {
+		asked, _ = strconv.ParseInt(text, 10, 64) // the server refuses a bad one by name
+	} else if asked == 0 {
+		asked = math.MaxInt64
+	}
+	if asked <= limit {
+		return req
+	}
+	limited := *req
+	limited.MaxResponseBytes = limit
+	return &limited
+}
+
 // A PayloadDecoder fills req from a compact-Thrift BrokerRequest.
 type PayloadDecoder func(payload []byte, req *sched.Request) error
 
@@ -108,6 +124,8 @@ func Decode(msg *pb.ServerRequest, req *sched.Request, decodePayload PayloadDeco
 		req.ID = id
 	}
 	switch kind, _ := take(keys, keyPayloadType); {
+	case action == Cancel: // refusing its payload would answer the id twice
+		return action, nil
 	case kind == "" || strings.EqualFold(kind, "sql"):
 		return action, nil
 	case !strings.EqualFold(kind, "brokerRequest"):
