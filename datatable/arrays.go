@@ -117,10 +117,11 @@ func (b *Builder) UUIDArray(v []UUID) {
 
 // DecimalArray sets a BIG_DECIMAL_ARRAY cell.
 func (b *Builder) DecimalArray(v []Decimal) {
-	if b.beginArray(TypeBigDecimalArray, len(v)) {
+	if cell := b.at; b.beginArray(TypeBigDecimalArray, len(v)) {
 		for x := range whileSound(b, v) {
-			b.staging = x.appendTo(b.staging[:0])
-			b.putElement(b.staging)
+			if b.stageDecimal(cell, x) {
+				b.putElement(b.staging)
+			}
 		}
 	}
 }

@@ -107,8 +107,9 @@ func (b *Builder) UUID(v UUID) { b.setBytes(TypeUUID, v[:]) }
 
 // Decimal sets a BIG_DECIMAL cell.
 func (b *Builder) Decimal(v Decimal) {
-	b.staging = v.appendTo(b.staging[:0])
-	b.setBytes(TypeBigDecimal, b.staging)
+	if b.wants(TypeBigDecimal) && b.stageDecimal(b.at, v) {
+		b.setBytes(TypeBigDecimal, b.staging)
+	}
 }
 
 // Map sets a MAP cell. Each value must be valid JSON. A nil Map is empty, not null.

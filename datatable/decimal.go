@@ -14,7 +14,8 @@ import (
 const maxDecimalDigits = 150_000
 
 // A Decimal is a BIG_DECIMAL cell, with the value Unscaled × 10^-Scale. Nothing
-// is normalised: 1.0 and 1.00 differ. The zero value is 0.
+// is normalised: 1.0 and 1.00 differ. The zero value is 0. A table holds
+// decimals of up to 64 KiB, which is over 150,000 digits.
 type Decimal struct {
 	// Unscaled holds the digits. Nil means zero.
 	Unscaled *big.Int
@@ -77,8 +78,23 @@ func (d Decimal) String() string {
 	}
 }
 
-// minDecimalSize is the scale and one byte of digits.
-const minDecimalSize = 3
+const (
+	// minDecimalSize is the scale and one byte of digits.
+	minDecimalSize = 3
+	// maxDecimalSize holds maxDecimalDigits. It keeps the time to print a table
+	// in proportion to its size, since that of one number grows faster.
+	maxDecimalSize = 64 << 10
+)
+
+// stageDecimal encodes v in b.staging, or fails the cell at the given offset.
+func (b *Builder) stageDecimal(offset int, v Decimal) bool {
+	if size := minDecimalSize + v.unscaled().BitLen()/8; size > maxDecimalSize {
+		b.failCell(offset, fmt.Errorf("a decimal of %d bytes is over the limit of %d", size, maxDecimalSize))
+		return false
+	}
+	b.staging = v.appendTo(b.staging[:0])
+	return true
+}
 
 // appendTo appends the scale, then the digits in the shortest two's complement.
 func (d Decimal) appendTo(out []byte) []byte {

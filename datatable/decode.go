@@ -198,6 +198,8 @@ func (c *checker) checkValue(p *parser, t Type, n int) {
 	case TypeUUID, TypeBigDecimal:
 		if t == TypeUUID && n != len(UUID{}) || n < minDecimalSize {
 			p.failf("a %v cannot be %d bytes", t, n)
+		} else if n > maxDecimalSize {
+			p.failf("a decimal of %d bytes is over the limit of %d", n, maxDecimalSize)
 		}
 		p.skip(n)
 	case TypeObject:

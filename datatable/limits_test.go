@@ -1,9 +1,11 @@
 package datatable_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"math/big"
 	"runtime"
 	"strings"
 	"testing"
@@ -122,4 +124,44 @@ func TestForgottenBuilderIsRefunded(t *testing.T) {
 	require.Greater(t, budget.InUse(), int64(len(huge)))
 	require.NoError(t, b.EndRow())
 	require.Eventually(t, func() bool { runtime.GC(); return budget.InUse() == 0 }, 10*time.Second, time.Millisecond)
+}
+
+func TestBuilderLimitsDecimals(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	longestParsed, err := datatable.ParseDecimal("-" + strings.Repeat("9", 150_000))
+	require.NoError(t, err)
+	tooLarge := datatable.Decimal{Unscaled: new(big.Int).Lsh(big.NewInt(1), 8*(64<<10-2)-1)}
+	largest := datatable.Decimal{Unscaled: new(big.Int).Sub(tooLarge.Unscaled, big.NewInt(1))}
+
+	b := newBuilder(t, datatable.Options{}, datatable.TypeBigDecimal)
+	fitting := []datatable.Decimal{longestParsed, largest}
+	require.NoError(t, b.AppendColumns(datatable.Values(fitting)))
+	require.Equal(t, fitting, readAll[datatable.Decimal](t, mustDecode(t, finish(t, b)), 0))
+
+	for typ, vector := range map[datatable.Type]datatable.Vector{
+		datatable.TypeBigDecimal:      datatable.Values([]datatable.Decimal{largest, tooLarge, largest}),
+		datatable.TypeBigDecimalArray: datatable.Values([][]datatable.Decimal{{}, {largest, tooLarge}, {}}),
+	} {
+		err := newBuilder(t, datatable.Options{}, typ, datatable.TypeInt).AppendColumns(vector, datatable.Nulls(3))
+		require.ErrorContains(t, err, `row 1, column 0 ("c0"): a decimal of 65537 bytes is over the limit of 65536`)
+	}
+}
+
+func TestDecodeLimitsDecimals(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	value := make([]byte, 64<<10+1)
+	for typ, vector := range map[datatable.Type]datatable.Vector{
+		datatable.TypeBytes:      datatable.Values([][]byte{value}),
+		datatable.TypeBytesArray: datatable.Values([][][]byte{{value}}),
+	} {
+		// Decimals are laid out as bytes are. The name gives up the room that the type needs.
+		b := datatable.NewBuilder(t.Context(), datatable.Schema{{Name: "xxxxxxx", Type: typ}}, datatable.Options{})
+		require.NoError(t, b.AppendColumns(vector))
+		schema := func(name, typ string) []byte {
+			return fmt.Appendf(nil, "%c%s\x00\x00\x00%c%s", len(name), name, len(typ), typ)
+		}
+		decimalType := strings.Replace(typ.String(), "BYTES", "BIG_DECIMAL", 1)
+		_, err := decodeBytes(bytes.Replace(finish(t, b), schema("xxxxxxx", typ.String()), schema("x", decimalType), 1))
+		require.ErrorContains(t, err, "a decimal of 65537 bytes is over the limit of 65536")
+	}
 }

@@ -15,10 +15,15 @@ import (
 // flushBytes is how much text gathers before it is written.
 const flushBytes = 32 << 10
 
+// maxEmptyRows limits the rows of a document with no columns. They take no room
+// in a table, so a few bytes can claim billions.
+const maxEmptyRows = 1 << 16
+
 var errClosed = errors.New("tablejson: Writer used after Close")
 
 // A Writer turns the tables of one result into one document, a row to a line.
-// It holds 32 KiB of text at a time, plus one cell.
+// It holds 32 KiB of text at a time, plus one cell. It refuses a result that
+// has no columns and more than 65,536 rows.
 //
 // The output is safe to show on a terminal: control characters, line separators
 // and bidirectional controls are escaped. Bytes that are not UTF-8 become
@@ -30,7 +35,7 @@ type Writer struct {
 
 	schema     datatable.Schema
 	hasSchema  bool
-	hasRows    bool
+	rows       int64
 	metadata   map[string]string
 	exceptions map[string]string
 }
@@ -66,6 +71,9 @@ func (w *Writer) writeRows(table *datatable.Table) (err error) {
 	} else if err := compareSchemas(w.schema, schema); err != nil {
 		return err
 	}
+	if rows := w.rows + int64(table.Rows()); len(w.schema) == 0 && rows > maxEmptyRows {
+		return fmt.Errorf("tablejson: %d rows with no columns are over the limit of %d", rows, maxEmptyRows)
+	}
 	cells := make([]appendCell, len(w.schema))
 	for i, column := range w.schema {
 		if cells[i], err = forms[column.Type].cells(table, i); err != nil {
@@ -73,10 +81,10 @@ func (w *Writer) writeRows(table *datatable.Table) (err error) {
 		}
 	}
 	for row := range table.Rows() {
-		if w.hasRows {
+		if w.rows > 0 {
 			w.text = append(w.text, ',')
 		}
-		w.hasRows = true
+		w.rows++
 		w.text = append(w.text, "\n["...)
 		for i, cell := range cells {
 			w.text = cell(appendComma(w.text, i), row)
@@ -99,7 +107,7 @@ func (w *Writer) Close() error {
 	}
 	if !w.hasSchema {
 		w.text = append(w.text, `{"schema":null,"rows":[`...)
-	} else if w.hasRows {
+	} else if w.rows > 0 {
 		w.text = append(w.text, '\n')
 	}
 	w.text = appendNotes(append(w.text, `],"metadata":`...), w.metadata)

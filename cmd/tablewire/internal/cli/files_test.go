@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"encoding/binary"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,4 +55,17 @@ func TestWrongFiles(t *testing.T) {
 	run(t, "encode", "text").fails(1, "line 1")
 	run(t, "serve", "--tcp", "127.0.0.1:0", "--db", "missing").fails(1, `"missing": no such file`)
 	run(t, "serve", "--tcp", "127.0.0.1:0", "--db", "text").fails(1, "not a database")
+}
+
+func TestRowsWithoutColumns(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	table, err := os.ReadFile(vectors + "zero_columns.bin")
+	require.NoError(t, err)
+	inspect := func(rows uint32, format string) outcome {
+		binary.BigEndian.PutUint32(table[4:], rows)
+		return runWith(t, string(table), "inspect", "-", "--format", format)
+	}
+	assert.Equal(t, 65536, strings.Count(inspect(65536, "json").succeeds(), "\n[]"))
+	inspect(65537, "json").fails(1, "65537 rows with no columns are over the limit of 65536")
+	assert.Equal(t, "(2147483647 rows)\n", inspect(math.MaxInt32, "table").succeeds())
 }
