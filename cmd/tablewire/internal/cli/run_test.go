@@ -106,6 +106,10 @@ func TestWrongCalls(t *testing.T) {
 	run(t, "query", "tcp://127.0.0.1:0", "-- orders\nSELECT 1 WHERE 1=1").fails(2, "put -- before it")
 }
 
+func TestVersion(t *testing.T) {
+	assert.Regexp(t, `^tablewire version (v\d\S+|\(devel\))\n$`, run(t, "--version").succeeds())
+}
+
 func TestDemo(t *testing.T) {
 	databuffertest.CheckLeaks(t)
 	out := run(t, "demo", "--rows", "60000").succeeds()
