@@ -147,6 +147,11 @@ func fromStatus(err error) error {
 		kind = sched.ErrBadRequest
 	case codes.Internal:
 		kind = sched.ErrInternal
+	case codes.Unavailable:
+		// gRPC tells a failed greeting from other connection errors only in words.
+		if strings.Contains(s.Message(), "server preface") || strings.Contains(s.Message(), "not a settings frame") {
+			err = fmt.Errorf("the server did not answer in gRPC; the port may be for the TCP protocol, or need TLS: %w", err)
+		}
 	case codes.ResourceExhausted:
 		if kind = sched.ErrResourceLimit; strings.Contains(s.Message(), "larger than max") {
 			kind = datatable.ErrTooLarge // gRPC marks its size limits in no other way

@@ -198,7 +198,7 @@ func (c *Client) dial(ctx context.Context) (*clientConn, error) {
 	if c.all == nil {
 		c.all = make(map[*clientConn]struct{})
 	}
-	conn := newClientConn(socket, c.maxResponseBytes())
+	conn := newClientConn(socket, c.Address, c.maxResponseBytes())
 	c.all[conn] = struct{}{}
 	go conn.writeRequests()
 	go func() {

@@ -24,6 +24,7 @@ import (
 // it notices at once when the server goes away.
 type clientConn struct {
 	socket   net.Conn
+	address  string // as the user gave it
 	limit    int
 	requests chan []byte   // frames to write
 	dead     chan struct{} // closed when err is set
@@ -49,9 +50,10 @@ type exchange struct {
 	answered   bool
 }
 
-func newClientConn(socket net.Conn, limit int) *clientConn {
+func newClientConn(socket net.Conn, address string, limit int) *clientConn {
 	return &clientConn{
 		socket:    socket,
+		address:   address,
 		limit:     limit,
 		requests:  make(chan []byte, 64),
 		dead:      make(chan struct{}),
@@ -136,8 +138,8 @@ func (c *clientConn) writeRequests() {
 }
 
 func (c *clientConn) readResponses() {
-	in := bufio.NewReaderSize(c.socket, databuffer.PageSize)
-	var err error
+	in := bufio.NewReaderSize(addresslessReader{c.socket}, databuffer.PageSize)
+	err := refuseHTTP2(in)
 	for err == nil {
 		err = c.readResponse(in)
 	}
@@ -149,7 +151,7 @@ func (c *clientConn) readResponses() {
 		err = c.refusal
 	}
 	c.mu.Unlock()
-	c.fail(fmt.Errorf("transport: the connection to %s ended: %w", c.socket.RemoteAddr(), err))
+	c.fail(fmt.Errorf("transport: the connection to %s ended: %w", c.address, err))
 }
 
 func (c *clientConn) readResponse(in io.Reader) error {

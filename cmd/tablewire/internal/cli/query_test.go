@@ -79,3 +79,36 @@ func TestUnusableAddresses(t *testing.T) {
 		query("numeric 1").fails(1, "://"+address+": connection refused\n")
 	})
 }
+
+func TestWrongScheme(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	urls := serve(t, "--synthetic")
+	for url, message := range map[string]string{
+		strings.Replace(urls[0], "tcp:", "grpc:", 1): "the port may be for the TCP protocol",
+		strings.Replace(urls[1], "grpc:", "tcp:", 1): "the server speaks gRPC",
+	} {
+		eachWay(t, []string{url}, func(_ *testing.T, query func(...string) outcome) {
+			query("numeric 1").fails(1, message)
+		})
+	}
+}
+
+func TestResetNamesTheServerOnce(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	require.NoError(t, err)
+	defer listener.Close()
+	go func() {
+		for conn, err := listener.AcceptTCP(); err == nil; conn, err = listener.AcceptTCP() {
+			_, _ = conn.Read(make([]byte, 1))
+			_ = conn.SetLinger(0)
+			_ = conn.Close()
+		}
+	}()
+	address := listener.Addr().String()
+	eachWay(t, []string{"tcp://" + address}, func(t *testing.T, query func(...string) outcome) {
+		got := query("numeric 1")
+		got.fails(1, "connection reset")
+		assert.Equal(t, 1, strings.Count(got.stderr, address), got.stderr)
+	})
+}

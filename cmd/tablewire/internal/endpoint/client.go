@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"net"
+	"strings"
 	"sync/atomic"
 
 	"github.com/tablewire/tablewire/datatable"
@@ -67,7 +68,7 @@ func (c *Client) Fetch(ctx context.Context, req *sched.Request, whole bool, visi
 	return nil
 }
 
-// explain says which server an error is about, unless that server sent it.
+// explain says which server an error is about, unless that server sent it or it says so already.
 func (c *Client) explain(err error) error {
 	if _, fromServer := errors.AsType[datatable.Exception](err); err == nil || fromServer {
 		return err
@@ -78,6 +79,9 @@ func (c *Client) explain(err error) error {
 	}
 	if failure != nil && failure.Op == "dial" {
 		return fmt.Errorf("cannot connect to %v: %w", c.url, rootCause(failure))
+	}
+	if strings.Contains(err.Error(), c.url.Address) {
+		return err
 	}
 	return fmt.Errorf("%v: %w", c.url, err)
 }
