@@ -22,7 +22,7 @@ func Example() {
 	}), sched.Config{})
 	check(err)
 
-	server := grpc.NewServer(grpcstream.ServerOption())
+	server := grpc.NewServer(grpcstream.ServerOptions()...)
 	check(grpcstream.Register(server, echo))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)

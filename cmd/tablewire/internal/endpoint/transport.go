@@ -51,7 +51,7 @@ func newTCPClient(address string) (*Client, error) {
 }
 
 func newGRPCServer(scheduler sched.Scheduler, config Config) (server, error) {
-	s := grpc.NewServer(grpcstream.ServerOption(), grpc.WaitForHandlers(true))
+	s := grpc.NewServer(append(grpcstream.ServerOptions(), grpc.WaitForHandlers(true))...)
 	service := &grpcstream.Service{Scheduler: scheduler, WriteTimeout: config.WriteTimeout, Logger: config.Logger}
 	serve := func(listener net.Listener) error { return s.Serve(service.Listener(listener)) }
 	return server{serve: serve, stop: s.Stop}, service.Register(s)

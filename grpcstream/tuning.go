@@ -8,6 +8,13 @@ import (
 	"google.golang.org/grpc/mem"
 )
 
+// ServerOptions is [ServerOption] with tuning for large responses: a write
+// buffer that holds a block, where gRPC's own takes a system call for every two
+// pages. A connection has that buffer only while it is writing.
+func ServerOptions() []grpc.ServerOption {
+	return []grpc.ServerOption{ServerOption(), grpc.WriteBufferSize(1 << 20)}
+}
+
 // DialOptions tunes a connection for large responses: fixed flow-control
 // windows of a few blocks, a larger read buffer, and receive buffers that are
 // not zeroed before they are overwritten. A [Client] works without them, more slowly.
