@@ -14,6 +14,7 @@ import (
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/delivery"
+	"github.com/tablewire/tablewire/internal/override"
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -32,10 +33,15 @@ type Front struct {
 	Logger *slog.Logger
 }
 
-// NewFront checks a server's settings.
+// NewFront checks a server's settings, and decides once whether requests go to
+// the scheduler's SubmitResponse or to a byte-slice Submit that overrides it.
 func NewFront(scheduler sched.Scheduler, intake sched.Intake, logger *slog.Logger) (*Front, error) {
 	if scheduler == nil {
 		return nil, errors.New("tablewire: the server has no Scheduler")
+	}
+	scheduler, err := override.Resolve(scheduler)
+	if err != nil {
+		return nil, fmt.Errorf("tablewire: %w", err)
 	}
 	return &Front{scheduler, intake, cmp.Or(logger, slog.Default())}, nil
 }
