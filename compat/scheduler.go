@@ -89,5 +89,5 @@ func (s *Scheduler) Submit(ctx context.Context, req *sched.Request) *Future {
 	if s.slices != nil {
 		return s.slices.Submit(ctx, req)
 	}
-	return s.responses.SubmitResponse(ctx, req).Bytes() //nolint:staticcheck // deprecated along with it
+	return s.responses.SubmitResponse(ctx, req).Bytes()
 }

@@ -14,7 +14,7 @@ import (
 // Deprecated: Use [sched.Runner.NewTask], whose future gives a buffer.
 func NewTask(ctx context.Context, r *sched.Runner, req *sched.Request) (run func(), future *Future) {
 	run, paged := r.NewTask(ctx, override.Whole(req))
-	return run, paged.Bytes() //nolint:staticcheck // deprecated along with it
+	return run, paged.Bytes()
 }
 
 // ProcessAndSerialize answers req with a copy of the whole table, and returns
