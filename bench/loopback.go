@@ -43,15 +43,8 @@ func (f *fixture) connectTCP(serve func(net.Listener) error) (net.Conn, error) {
 	return conn, nil
 }
 
-// grpcWriteBuffer replaces gRPC's 32 KiB, which takes a system call for every two frames.
-const grpcWriteBuffer = 256 << 10
-
-// newGRPCServer and connectGRPC give every side the same windows, buffer sizes and receive pool.
-func newGRPCServer(options ...grpc.ServerOption) *grpc.Server {
-	return grpc.NewServer(append(options, grpc.WriteBufferSize(grpcWriteBuffer))...)
-}
-
-// connectGRPC starts server and returns a connection to it.
+// connectGRPC starts server and returns a connection to it. Every side gets
+// the same windows, read buffer and receive pool.
 func (f *fixture) connectGRPC(server *grpc.Server) (*grpc.ClientConn, error) {
 	address, err := f.serve(server.Serve)
 	if err != nil {

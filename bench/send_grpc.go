@@ -30,7 +30,7 @@ func setUpSendGRPC(f *fixture) (ours, rival side, err error) {
 }
 
 func streamPages(f *fixture, result *readyResult) (side, error) {
-	server := newGRPCServer(grpcstream.ServerOption())
+	server := grpc.NewServer(grpcstream.ServerOptions()...)
 	if err := grpcstream.Register(server, result); err != nil {
 		return side{}, err
 	}
@@ -62,6 +62,9 @@ func streamPages(f *fixture, result *readyResult) (side, error) {
 
 const stockService, stockMethod = "bench.Stock", "Fetch"
 
+// stockWriteBuffer suits the rival as well as any size from 32 KiB to 2 MiB.
+const stockWriteBuffer = 512 << 10
+
 // streamFlattened reuses all that the stock codec lets it, and its timed client
 // does not even decode the tables.
 func streamFlattened(f *fixture, result *readyResult) (side, error) {
@@ -86,7 +89,7 @@ func streamFlattened(f *fixture, result *readyResult) (side, error) {
 			return nil
 		},
 	}
-	server := newGRPCServer()
+	server := grpc.NewServer(grpc.WriteBufferSize(stockWriteBuffer))
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: stockService, Streams: []grpc.StreamDesc{method}}, nil)
 	conn, err := f.connectGRPC(server)
 	if err != nil {

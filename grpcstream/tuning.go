@@ -8,11 +8,11 @@ import (
 	"google.golang.org/grpc/mem"
 )
 
-// ServerOptions is [ServerOption] with tuning for large responses: a write
-// buffer that holds a block, where gRPC's own takes a system call for every two
+// ServerOptions is [ServerOption] with tuning for large responses: a 512 KiB
+// write buffer, where gRPC's own takes a system call for every two
 // pages. A connection has that buffer only while it is writing.
 func ServerOptions() []grpc.ServerOption {
-	return []grpc.ServerOption{ServerOption(), grpc.WriteBufferSize(1 << 20)}
+	return []grpc.ServerOption{ServerOption(), grpc.WriteBufferSize(512 << 10)}
 }
 
 // DialOptions tunes a connection for large responses: fixed flow-control
