@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
+	"github.com/tablewire/tablewire/internal/delivery"
 	"github.com/tablewire/tablewire/internal/pb"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/wire"
@@ -148,7 +149,7 @@ func (s *Service) decode(msg *pb.ServerRequest, req *sched.Request) (action wire
 func (s *Service) refusal() error {
 	select {
 	case <-s.draining:
-		return serve.ErrDraining
+		return delivery.ErrWithdrawn
 	default:
 		return nil
 	}

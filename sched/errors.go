@@ -33,10 +33,12 @@ var (
 	ErrInternal = errors.New("internal error")
 )
 
-// errDeadlineInQueue marks a deadline that passed before the handler began.
-var errDeadlineInQueue = &remoteError{
-	exception: datatable.Exception{Code: datatable.CodeQueueTimeout, Message: "the deadline passed while the request was queued"},
-	kind:      context.DeadlineExceeded,
+// deadlineInQueue has the code of a queue timeout, and the kind of a deadline.
+func deadlineInQueue(deadline string) error {
+	return &remoteError{
+		exception: datatable.Exception{Code: datatable.CodeQueueTimeout, Message: deadline + " passed while the request was queued"},
+		kind:      context.DeadlineExceeded,
+	}
 }
 
 // An errorKind is how one kind of error travels. Kinds share codes, so a

@@ -47,6 +47,8 @@ type Request struct {
 	// MemoryEstimate is the bytes reserved when the request is granted. Zero
 	// reserves the minimum: a few pages, or two blocks for a stream.
 	MemoryEstimate int64
+	// Parts is how many subtasks the handler could run at once. Clients do not send it.
+	Parts int
 
 	// Timeout bounds waiting and building together, on the server. Zero means
 	// none beyond the context's, which is also what bounds a client's call.

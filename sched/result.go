@@ -19,7 +19,7 @@ import (
 type Result struct {
 	ctx    context.Context
 	req    *Request
-	ticket *gate.Ticket
+	ticket gate.Ticket
 	config Config
 	stream *stream // nil for a whole response
 
@@ -32,7 +32,7 @@ type Result struct {
 	shared  *databuffer.Buffer // given to Table, in a whole response
 }
 
-func newResult(ctx context.Context, req *Request, ticket *gate.Ticket, config Config) *Result {
+func newResult(ctx context.Context, req *Request, ticket gate.Ticket, config Config) *Result {
 	r := &Result{ctx: ctx, req: req, ticket: ticket, config: config, notes: notesFor(req.ID)}
 	if req.Sink != nil {
 		r.stream = newStream(ctx, req, ticket, config)
@@ -87,7 +87,9 @@ func (r *Result) Table(table *datatable.Table) error {
 	notes := table.Notes()
 	delete(notes.Metadata, datatable.KeyRequestID)
 	maps.Copy(r.notes.Metadata, notes.Metadata)
-	r.notes.Exceptions = append(r.notes.Exceptions, notes.Exceptions...)
+	for _, e := range notes.Exceptions {
+		r.addException(e)
+	}
 	r.partial = errors.Join(r.partial, ErrorFrom(notes.Exceptions))
 	if table.HasSchema() {
 		r.schema, r.shared = append(datatable.Schema{}, table.Schema()...), table.Buffer()
@@ -105,7 +107,10 @@ func (r *Result) AddError(err error) {
 		return
 	}
 	r.partial = errors.Join(r.partial, err)
-	e := ExceptionFor(err)
+	r.addException(ExceptionFor(err))
+}
+
+func (r *Result) addException(e datatable.Exception) {
 	// A table holds one message per code, and no error may hide another.
 	if i := slices.IndexFunc(r.notes.Exceptions, func(x datatable.Exception) bool { return x.Code == e.Code }); i < 0 {
 		r.notes.Exceptions = append(r.notes.Exceptions, e)
@@ -119,6 +124,10 @@ func (r *Result) AddError(err error) {
 // around a wait for something outside the process, such as a database. It
 // returns wait's error, or the context's.
 func (r *Result) Yield(wait func() error) error { return r.ticket.Yield(r.ctx, wait) }
+
+// Ticket returns the request's ticket, to fan work out or to report its true
+// cost. The Result releases it.
+func (r *Result) Ticket() gate.Ticket { return r.ticket }
 
 // finish returns the whole table or, once every block is with the sink, the closing one.
 func (r *Result) finish() (*databuffer.Buffer, error) {
@@ -190,6 +199,6 @@ func (r *Result) release() {
 	r.shared = nil
 	r.ticket.Release()
 	if r.stream != nil {
-		_ = r.stream.finish(nil) // the request has its outcome already
+		r.stream.close()
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/delivery"
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
@@ -56,73 +56,28 @@ func (r *Runner) Gate() *gate.Gate { return r.config.Gate }
 
 // SubmitResponse implements [Scheduler].
 func (r *Runner) SubmitResponse(ctx context.Context, req *Request) *Future {
-	t := &task{runner: r, req: req, ctx: ctx, future: new(Future)}
+	t := &task{runner: r, req: req, ctx: ctx, tracker: delivery.Claim(ctx), future: new(Future)}
 	if req.Timeout != 0 {
 		// A server has usually applied the timeout already, and a timer is not free.
 		if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) > req.Timeout {
 			t.ctx, t.stopTimer = context.WithTimeout(ctx, req.Timeout)
 		}
 	}
-	r.config.Gate.Submit(t.ctx, gate.Request{Priority: req.Priority}, t.run, t.done)
+	r.config.Gate.Submit(t.ctx, r.needs(req), t.run, t.done)
 	return t.future
 }
 
-// A task takes one request from the gate to its future.
-type task struct {
-	runner    *Runner
-	req       *Request
-	ctx       context.Context
-	stopTimer context.CancelFunc
-	future    *Future
+// minWholeBytes lets a small response run to its end on what it reserved.
+const minWholeBytes = 4 * databuffer.PageSize
 
-	started bool
-	table   *databuffer.Buffer
-}
-
-func (t *task) run(ctx context.Context, ticket *gate.Ticket) (err error) {
-	t.started = true
-	ctx = databuffer.WithAccount(ctx, ticket)
-	res := newResult(ctx, t.req, ticket, t.runner.config)
-	defer res.release()
-	defer t.runner.config.recoverTo(&err, t.req)
-
-	if err = t.runner.handler.Handle(ctx, t.req, res); err == nil {
-		t.table, err = res.finish()
+func (r *Runner) needs(req *Request) gate.Request {
+	needs := gate.Request{
+		Priority: req.Priority, Secondary: req.Secondary,
+		Pool: req.Pool, Group: req.Group, Workload: req.Workload, Label: req.Query,
+		Memory: req.MemoryEstimate, MinMemory: minWholeBytes, Parts: req.Parts,
 	}
-	if err != nil && t.table == nil && ctx.Err() != nil {
-		// Whatever failed, such as an interrupted query, did so because of this.
-		err = contextError(ctx)
+	if req.Sink != nil {
+		needs.MinMemory += 2 * int64(r.config.BlockBytes)
 	}
-	return err
-}
-
-func (t *task) done(err error) {
-	if !t.started && t.ctx.Err() != nil && errors.Is(err, t.ctx.Err()) {
-		if err = contextError(t.ctx); errors.Is(err, context.DeadlineExceeded) {
-			err = errDeadlineInQueue
-		}
-	}
-	if t.stopTimer != nil {
-		t.stopTimer()
-	}
-	t.future.Settle(t.table, err)
-}
-
-// contextError matches both an ended context's error and its cause.
-func contextError(ctx context.Context) error {
-	cause := context.Cause(ctx)
-	if errors.Is(cause, ctx.Err()) {
-		return cause
-	}
-	return fmt.Errorf("%w (%w)", cause, ctx.Err())
-}
-
-// recoverTo, when deferred, turns a panic into an error. The panic's value may
-// hold secrets, so only the log gets it.
-func (c Config) recoverTo(err *error, req *Request) {
-	if value := recover(); value != nil {
-		c.Logger.Error("tablewire: panic while answering a request",
-			"request", req.ID, "panic", fmt.Sprint(value), "stack", string(debug.Stack()))
-		*err = fmt.Errorf("%w: the handler panicked", ErrInternal)
-	}
+	return needs
 }

@@ -62,7 +62,7 @@ func inBubble(t *testing.T, test func(*testing.T)) {
 func TestHigherPrioritiesGoFirst(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		var order []string
-		r := newRunner(t, gate.Config{Permits: 1}, func(_ context.Context, req *sched.Request, _ *sched.Result) error {
+		r := newRunner(t, gate.Config{Limits: gate.Limits{Permits: 1}}, func(_ context.Context, req *sched.Request, _ *sched.Result) error {
 			order = append(order, req.Query)
 			time.Sleep(time.Second)
 			return nil
@@ -81,7 +81,7 @@ func TestHigherPrioritiesGoFirst(t *testing.T) {
 
 func TestDeadlineCodeSaysWhetherTheRequestBegan(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
-		r := newRunner(t, gate.Config{Permits: 1}, func(ctx context.Context, _ *sched.Request, _ *sched.Result) error {
+		r := newRunner(t, gate.Config{Limits: gate.Limits{Permits: 1}}, func(ctx context.Context, _ *sched.Request, _ *sched.Result) error {
 			<-ctx.Done()
 			return errors.New("interrupted")
 		})
@@ -99,7 +99,7 @@ func TestDeadlineCodeSaysWhetherTheRequestBegan(t *testing.T) {
 
 func TestSlowSinkHoldsNoPermitAndTwoBlocks(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
-		r := newRunner(t, gate.Config{Permits: 1}, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+		r := newRunner(t, gate.Config{Limits: gate.Limits{Permits: 1}}, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
 			return writeRows(res, 10*blockRows)
 		})
 		before, proceed := databuffer.PagesInUse(), make(chan struct{})
@@ -141,7 +141,7 @@ func TestFailuresLeakNothing(t *testing.T) {
 			}
 			t.Run(fmt.Sprint(name, " streamed=", streamed), func(t *testing.T) {
 				databuffertest.CheckLeaks(t)
-				r := newRunner(t, gate.Config{Permits: 1}, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+				r := newRunner(t, gate.Config{Limits: gate.Limits{Permits: 1}}, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
 					if _ = writeRows(res, 3*blockRows); tc.after != nil {
 						tc.after(res)
 					}

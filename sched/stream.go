@@ -3,8 +3,10 @@ package sched
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/delivery"
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
@@ -13,8 +15,11 @@ import (
 type stream struct {
 	ctx    context.Context
 	req    *Request
-	ticket *gate.Ticket
+	ticket gate.Ticket
 	config Config
+
+	// shed is set if the stream itself must notice a stalled sink. It ends ctx.
+	shed context.CancelCauseFunc
 
 	begun   bool
 	writing bool
@@ -22,20 +27,33 @@ type stream struct {
 	err     error
 }
 
-func newStream(ctx context.Context, req *Request, ticket *gate.Ticket, config Config) *stream {
+func newStream(ctx context.Context, req *Request, ticket gate.Ticket, config Config) *stream {
 	return &stream{ctx: ctx, req: req, ticket: ticket, config: config, written: make(chan error, 1)}
+}
+
+// watchForStalls is for sinks other than our servers', which know better when a reader has stopped.
+func (s *stream) watchForStalls() { s.ctx, s.shed = context.WithCancelCause(s.ctx) }
+
+// close waits until the sink is idle. The request has its outcome already.
+func (s *stream) close() {
+	if _ = s.await(); s.shed != nil {
+		s.shed(nil)
+	}
 }
 
 // send takes ownership of block and yields the permit. If the reader has kept
 // up, that is a single step in which only a higher priority can take it.
 func (s *stream) send(block *databuffer.Buffer) error {
+	var err error
 	if s.writing && len(s.written) == 0 {
-		return s.ticket.Yield(s.ctx, func() error { return s.writeNext(block) })
+		err = s.ticket.Yield(s.ctx, func() error { return s.writeNext(block) })
+	} else if err = s.writeNext(block); err == nil {
+		err = s.ticket.Yield(s.ctx, nil)
 	}
-	if err := s.writeNext(block); err != nil {
-		return err
+	if err != nil && s.ctx.Err() != nil {
+		return contextError(s.ctx)
 	}
-	return s.ticket.Yield(s.ctx, nil)
+	return err
 }
 
 // finish writes last, unless it is nil, and waits until the sink is idle.
@@ -71,5 +89,25 @@ func (s *stream) write(block *databuffer.Buffer) {
 	err := errSinkExited
 	defer func() { s.written <- err }()
 	defer s.config.recoverTo(&err, s.req)
-	err = s.req.Sink(s.ctx, block)
+	if s.shed != nil {
+		defer s.timeWrite()()
+	}
+	if err = s.req.Sink(s.ctx, block); err != nil && s.ctx.Err() != nil {
+		err = contextError(s.ctx)
+	}
+}
+
+// timeWrite marks the request as stalled if end is not called soon.
+func (s *stream) timeWrite() (end func()) {
+	marked := make(chan struct{})
+	timer := time.AfterFunc(delivery.StallAfter, func() {
+		s.ticket.Stall(s.shed)
+		close(marked)
+	})
+	return func() {
+		if !timer.Stop() {
+			<-marked
+			s.ticket.Unstall()
+		}
+	}
 }

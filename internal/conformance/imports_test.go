@@ -20,6 +20,7 @@ func TestPackagesImportOnlyWhatTheyNeed(t *testing.T) {
 		"datatable/tablejson": {"golang.org/x/text"},
 		"sched":               nil,
 		"sched/gate":          nil,
+		"compat":              nil,
 		"transport":           protobuf,
 		"grpcstream":          append([]string{"google.golang.org/", "golang.org/x/"}, protobuf...),
 	}

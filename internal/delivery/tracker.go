@@ -5,12 +5,18 @@ package delivery
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
+
+	"github.com/tablewire/tablewire/sched/gate"
 )
 
 // StallAfter is how long one write may take before its reader counts as stalled.
 const StallAfter = time.Second
+
+// ErrWithdrawn answers the requests that a server turns away while it shuts down.
+var ErrWithdrawn = fmt.Errorf("%w: the server takes no more requests", gate.ErrClosed)
 
 // A Holder is what holds memory or a pool slot for the request.
 type Holder interface {

@@ -67,13 +67,10 @@ func (f *Front) Init(ctx context.Context, c *Call) {
 // Cancel stops the request. A nil cause means [context.Canceled].
 func (c *Call) Cancel(cause error) { c.cancel(cause) }
 
-// ErrDraining answers the requests that a server turns away while it shuts down.
-var ErrDraining = fmt.Errorf("%w: the server takes no more requests", sched.ErrClosed)
-
-// CancelIfWaiting answers the request with [ErrDraining], unless it has begun.
+// CancelIfWaiting answers the request with [delivery.ErrWithdrawn], unless it has begun.
 func (c *Call) CancelIfWaiting() {
 	if c.Withdraw() {
-		c.cancel(ErrDraining)
+		c.cancel(delivery.ErrWithdrawn)
 	}
 }
 

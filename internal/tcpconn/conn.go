@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/tablewire/tablewire/internal/delivery"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
@@ -114,7 +115,7 @@ func (c *Conn) register(k *call) error {
 	defer c.mu.Unlock()
 	switch {
 	case c.ending || c.closed:
-		return serve.ErrDraining
+		return delivery.ErrWithdrawn
 	case c.running >= c.config.MaxInFlight:
 		return fmt.Errorf("%w: the connection has its limit of %d requests in flight", sched.ErrOverloaded, c.running)
 	case c.calls == nil:

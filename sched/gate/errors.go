@@ -1,6 +1,11 @@
 package gate
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+)
 
 // The kinds of refusal, for errors.Is.
 var (
@@ -19,3 +24,58 @@ var (
 	// ErrWouldDeadlock means that the call would have waited for itself.
 	ErrWouldDeadlock = errors.New("would deadlock")
 )
+
+var errReleased = errors.New("gate: the ticket was released")
+
+// An Error is a refusal, with the figures behind it.
+type Error struct {
+	// Kind is one of this package's Err values.
+	Kind error
+	// Reason says which limit was met. After a timeout, it is what the request was waiting for.
+	Reason Reason
+	// Waited is the time spent in the queue.
+	Waited time.Duration
+}
+
+func (e *Error) Error() string {
+	if e.Waited > 0 {
+		return fmt.Sprintf("%v: %v (waited %v)", e.Kind, e.Reason, e.Waited.Round(time.Millisecond))
+	}
+	return fmt.Sprintf("%v: %v", e.Kind, e.Reason)
+}
+
+// Unwrap returns the Kind.
+func (e *Error) Unwrap() error { return e.Kind }
+
+func refusal(kind error, reason Reason) error { return &Error{Kind: kind, Reason: reason} }
+
+func closedError() error { return refusal(ErrClosed, Reason{Cause: CauseClosed}) }
+
+// A PanicError reports that a task or subtask panicked or called [runtime.Goexit].
+type PanicError struct {
+	// Value is what was given to panic. It is nil after Goexit.
+	Value any
+	Stack []byte
+}
+
+// Error leaves out the value, which may hold what a client should not see.
+func (e *PanicError) Error() string {
+	if e.Value == nil {
+		return "gate: the task ended its goroutine"
+	}
+	return "gate: the task panicked"
+}
+
+// guard calls work and then report, however work ends.
+func guard(work func() error, report func(error)) {
+	var err error
+	returned := false
+	defer func() {
+		if !returned {
+			err = &PanicError{Value: recover(), Stack: debug.Stack()}
+		}
+		report(err)
+	}()
+	err = work()
+	returned = true
+}

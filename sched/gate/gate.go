@@ -1,131 +1,125 @@
-// Package gate decides whose turn it is.
 package gate
 
 import (
-	"container/list"
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
 	"sync"
-	"sync/atomic"
+	"time"
 )
 
-// Config configures a [Gate]. The zero value works.
-type Config struct {
-	// Permits is how many requests run at once. Zero means GOMAXPROCS.
-	Permits int
-}
-
-// A Gate hands out permits by strict priority, and by arrival within one.
+// A Gate is a waiting room. It is safe for concurrent use.
 type Gate struct {
-	mu      sync.Mutex
-	free    int
-	waiters [bands]list.List // of chan struct{}
+	config Config
+	cores  int
+	start  time.Time
+
+	mu     sync.Mutex
+	clock  time.Duration // read at most once while the lock is held
+	wakes  []wakeup
+	limits limits
+	closed bool
+	epoch  uint64
+	order  uint64
+
+	entries      list[entry]
+	spareEntries []*entry
+	live         int           // entries that are not concluded
+	idle         chan struct{} // closed when live reaches zero
+
+	permits     permits
+	memory      ledger
+	room        room
+	defaultPool *pool
+	pools       []*pool
+	poolsByName map[string]*pool
+	buckets     buckets
+	workloads   workloads
+	shedding    shedding
+	counters    counters
+	cluster     *cluster // nil without a topic
+	crews       *crews   // nil unless the gate is a Queue's
 }
 
 // New returns a gate.
 func New(config Config) (*Gate, error) {
-	if config.Permits < 0 {
-		return nil, fmt.Errorf("gate: %d permits; there must be at least 1", config.Permits)
+	g, err := newGate(config, runtime.GOMAXPROCS(0), nil)
+	if err != nil {
+		return nil, err
 	}
-	if config.Permits == 0 {
-		config.Permits = runtime.GOMAXPROCS(0)
-	}
-	return &Gate{free: config.Permits}, nil
+	g.joinCluster()
+	return g, nil
 }
 
-// A Ticket is a granted request, and the account of its pages.
-type Ticket struct {
-	gate     *Gate
-	priority Priority
-	held     bool
-	bytes    atomic.Int64
+func newGate(config Config, cores int, crews *crews) (g *Gate, err error) {
+	if config.Policy, err = ParsePolicy(string(cmp.Or(config.Policy, FCFS))); err != nil {
+		return nil, fmt.Errorf("gate: %w", err)
+	}
+	config.TokenPeriod = cmp.Or(config.TokenPeriod, 100*time.Millisecond)
+	config.SlowCallback = cmp.Or(config.SlowCallback, time.Second)
+	config.Heartbeat = cmp.Or(config.Heartbeat, 100*time.Millisecond)
+	switch period := config.TokenPeriod; {
+	case period < 0 || period > time.Hour || period%time.Millisecond != 0:
+		return nil, fmt.Errorf("gate: TokenPeriod is %v, and must be whole milliseconds, up to an hour", period)
+	case config.SlowCallback < 0 || config.Heartbeat < 0:
+		return nil, errors.New("gate: SlowCallback and Heartbeat cannot be negative")
+	case config.Topic != nil && config.Node == "":
+		return nil, errors.New("gate: a Topic needs a Node name")
+	}
+	g = &Gate{config: config, cores: cores, start: time.Now(), epoch: 1, crews: crews, poolsByName: map[string]*pool{}}
+	if config.Topic != nil {
+		g.cluster = newCluster(g.start)
+	}
+	return g, g.SetLimits(config.Limits)
 }
 
-// Submit returns at once. Once the request is granted it calls run, and in every case it then calls done.
-func (g *Gate) Submit(ctx context.Context, req Request, run func(context.Context, *Ticket) error, done func(error)) {
-	if !req.Priority.valid() {
-		done(fmt.Errorf("%w: %v", ErrRejected, req.Priority))
+// now returns the gate's age, which is never zero.
+func (g *Gate) now() time.Duration {
+	if g.clock == 0 {
+		g.clock = time.Since(g.start) + 1
+	}
+	return g.clock
+}
+
+func (g *Gate) nextInOrder() uint64 {
+	g.order++
+	return g.order
+}
+
+type wakeup struct {
+	waiter  waiter
+	outcome error
+}
+
+func (g *Gate) wakeLater(w waiter, outcome error) { g.wakes = append(g.wakes, wakeup{w, outcome}) }
+
+// unlock ends every critical section. Since it dispatches first, no change of
+// state can leave a waiter beside something that it could use.
+func (g *Gate) unlock() {
+	if g.room.waiting+g.room.resuming > 0 {
+		g.dispatch()
+	}
+	g.clock = 0
+	if len(g.wakes) == 0 {
+		g.mu.Unlock()
 		return
 	}
-	t := &Ticket{gate: g, priority: req.Priority}
-	wait := t.join(ctx, (*list.List).PushBack)
-	go func() {
-		err := errors.New("gate: the task did not return")
-		defer t.Release()
-		defer func() { done(err) }()
-		if denied := wait(); denied != nil {
-			err = denied
-			return
-		}
-		err = run(ctx, t)
-	}()
+	g.unlockAndWake()
 }
 
-func (t *Ticket) join(ctx context.Context, push func(*list.List, any) *list.Element) (wait func() error) {
-	g := t.gate
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.free > 0 {
-		g.free--
-		t.held = true
-		return ctx.Err
+func (g *Gate) unlockAndWake() {
+	var few [4]wakeup
+	wakes := g.wakes
+	if len(wakes) <= len(few) {
+		wakes = few[:copy(few[:], g.wakes)]
+		clear(g.wakes)
+		g.wakes = g.wakes[:0]
+	} else {
+		g.wakes = nil
 	}
-	granted, queue := make(chan struct{}), &g.waiters[t.priority.band()]
-	place := push(queue, granted)
-	return func() error {
-		select {
-		case <-granted:
-		case <-ctx.Done():
-		}
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		select {
-		case <-granted:
-			t.held = true
-		default:
-			queue.Remove(place)
-		}
-		return ctx.Err()
+	g.mu.Unlock()
+	for _, w := range wakes {
+		w.waiter.wake(w.outcome)
 	}
 }
-
-// Release returns the permit. A second call does nothing.
-func (t *Ticket) Release() {
-	g := t.gate
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if !t.held {
-		return
-	}
-	t.held = false
-	for i := range g.waiters {
-		if queue := &g.waiters[i]; queue.Len() > 0 {
-			close(queue.Remove(queue.Front()).(chan struct{}))
-			return
-		}
-	}
-	g.free++
-}
-
-// Yield gives up the permit while wait runs.
-func (t *Ticket) Yield(ctx context.Context, wait func() error) error {
-	if wait == nil {
-		return ctx.Err()
-	}
-	t.Release()
-	if err := wait(); err != nil {
-		return err
-	}
-	return t.join(ctx, (*list.List).PushFront)()
-}
-
-// Charge counts bytes that the request holds.
-func (t *Ticket) Charge(bytes int64) error {
-	t.bytes.Add(bytes)
-	return nil
-}
-
-// Refund undoes a charge.
-func (t *Ticket) Refund(bytes int64) { t.bytes.Add(-bytes) }

@@ -1,47 +1,43 @@
 package gate
 
-import (
-	"fmt"
-	"strings"
-)
-
-// A Priority orders requests strictly: a lower one runs only when no higher one
-// can. There is no ageing, so Low can starve until it times out.
-type Priority int8
-
-// The priorities. A greater value goes first.
+// The names that the gate gives a meaning to.
 const (
-	Low    Priority = -1 // background work
-	Normal Priority = 0
-	High   Priority = 1 // heartbeats and control
+	// DefaultPool always exists, and takes the requests that name no pool.
+	DefaultPool = "default"
+	// SecondaryPool takes secondary requests under [BinaryWorkload].
+	SecondaryPool = "secondary"
+	// DefaultWorkload is charged for the requests that name no workload.
+	DefaultWorkload = "default"
+	// SecondaryWorkload is charged for secondary requests under [Workload].
+	SecondaryWorkload = "defaultSecondary"
 )
-
-const bands = 3
-
-// band numbers the priorities from 0 for High.
-func (p Priority) band() int { return int(High - p) }
-
-func (p Priority) valid() bool { return Low <= p && p <= High }
-
-// ParsePriority reads "high", "normal" or "low", in any letter case.
-func ParsePriority(name string) (Priority, error) {
-	for p := Low; p <= High; p++ {
-		if strings.EqualFold(name, p.String()) {
-			return p, nil
-		}
-	}
-	return Normal, fmt.Errorf("unknown priority %.40q; use high, normal or low", name)
-}
-
-// String returns the name that [ParsePriority] reads.
-func (p Priority) String() string {
-	if !p.valid() {
-		return fmt.Sprintf("Priority(%d)", int8(p))
-	}
-	return [bands]string{"high", "normal", "low"}[p.band()]
-}
 
 // A Request says what a piece of work needs. The zero value is Normal work in the default pool.
 type Request struct {
 	Priority Priority
+	// Callback marks work that a running request is waiting for. It needs only a
+	// permit, may use the reserve, and must not block. A request made with a live
+	// ticket's context is always a callback, at that ticket's priority.
+	Callback bool
+	// Secondary marks background work, for [BinaryWorkload] and [Workload].
+	Secondary bool
+
+	// Pool names the limits that admit the request.
+	Pool string
+	// Group is the unit of fairness within a pool, such as a table or a tenant.
+	Group string
+	// Workload names the budget to charge.
+	Workload string
+	// Label identifies the request in [Gate.Requests].
+	Label string
+
+	// Memory is the bytes to reserve. Growth within it always succeeds.
+	Memory int64
+	// MinMemory raises the reservation as far as the limits allow, and so never
+	// causes a rejection. It is at least 16 KiB.
+	MinMemory int64
+	// Parts is how many subtasks could run at once. See [Ticket.FanOut].
+	Parts int
+	// Epoch, unless zero, refuses the request in any other epoch.
+	Epoch uint64
 }

@@ -90,7 +90,7 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	}
 	node, err := endpoint.Start(ctx, handler, endpoint.Config{
 		Addresses:    addresses,
-		Gate:         gate.Config{Permits: o.permits},
+		Gate:         gate.Config{Limits: gate.Limits{Permits: o.permits}},
 		WriteTimeout: time.Duration(o.writeTimeout),
 		Logger:       slog.New(slog.NewTextHandler(messages, nil)),
 	})

@@ -20,7 +20,7 @@ func Run(ctx context.Context, out io.Writer, rows int64) error {
 	for _, t := range endpoint.Transports() {
 		addresses[t.Name] = "127.0.0.1:0"
 	}
-	node, err := endpoint.Start(ctx, synthetic.Handler{}, endpoint.Config{Addresses: addresses, Gate: gate.Config{Permits: permits}})
+	node, err := endpoint.Start(ctx, synthetic.Handler{}, endpoint.Config{Addresses: addresses, Gate: gate.Config{Limits: gate.Limits{Permits: permits}}})
 	if err != nil {
 		return err
 	}

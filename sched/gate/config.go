@@ -1,0 +1,114 @@
+package gate
+
+import "time"
+
+// Config configures a [Gate] or a [Queue]. The zero value works.
+type Config struct {
+	// Limits can be changed later, with [Gate.SetLimits].
+	Limits Limits
+	// Policy chooses among the groups of one priority. Empty means [FCFS].
+	Policy Policy
+	// TokenPeriod is how often [TokenBucket] refills a group, in whole
+	// milliseconds. Zero means 100 ms.
+	TokenPeriod time.Duration
+	// Off grants every request at once, whatever the limits and the policy.
+	// Statistics and shutdown still work.
+	Off bool
+
+	// SlowCallback is how long a callback may hold a permit before it is counted
+	// as slow. Zero means 1 s.
+	SlowCallback time.Duration
+	// OnSlowCallback, if set, is told of each slow callback.
+	OnSlowCallback func(RequestInfo)
+
+	// Topic, if set, shares the pools' counts with other nodes. The gate then
+	// keeps a goroutine until it is closed and its work has ended.
+	Topic Topic
+	// Node is this node's name on the Topic, which no other live node may have.
+	Node string
+	// Heartbeat is the time between exchanges with the Topic. Zero means 100 ms.
+	Heartbeat time.Duration
+}
+
+// Limits are what a gate enforces. The zero value gives the defaults.
+type Limits struct {
+	// Permits is how many requests run at once, callbacks aside. Zero means GOMAXPROCS.
+	Permits int
+	// CallbackReserve is how many more permits there are for callbacks alone.
+	// Nil means 5% of Permits, and at least 2.
+	CallbackReserve *int
+	// MaxWaiters is how many requests may wait on this node. Zero means 10,000.
+	MaxWaiters int
+	// Memory is the bytes that all requests together may reserve or hold. Zero
+	// means half of GOMEMLIMIT if that is set, else 4 GiB. Negative means no limit.
+	Memory int64
+	// Pools are the pools that requests may name. [DefaultPool] always exists.
+	Pools map[string]Pool
+
+	Workers Workers
+	// TokenRate is each group's tokens per millisecond under [TokenBucket]. A
+	// busy goroutine spends one. Zero means Permits plus the number of workers.
+	TokenRate int
+	Workloads Workloads
+}
+
+// A Pool limits the requests that name it. With a [Topic], MaxRunning,
+// MaxMemory and MaxQueued count the requests of every node.
+type Pool struct {
+	// MaxRunning is how many requests may have begun and not ended, paused
+	// streams included. Nil or negative means no limit. Zero disables the pool.
+	MaxRunning *int
+	// MaxMemory is the bytes that its requests may reserve or hold. Nil or
+	// negative means no limit. Zero disables the pool.
+	MaxMemory *int64
+	// MaxQueued is how many requests may wait. Nil means 200. Zero or less means none.
+	MaxQueued *int
+	// QueueTimeout is how long one may wait. Nil means 60 s. Zero or less expires at once.
+	QueueTimeout *time.Duration
+
+	// MinRequestMemory is the fewest bytes reserved for a request. Zero adds no minimum.
+	MinRequestMemory int64
+	// MaxRequestMemory is the most bytes that one may reserve or hold. Zero adds no maximum.
+	MaxRequestMemory int64
+}
+
+// Workers limits the subtasks that a group may reserve, under [BoundedFCFS] and
+// [TokenBucket] and for secondary work. A percentage outside 1 to 100 means its default.
+type Workers struct {
+	// Count is what the percentages are taken of, and under any policy the
+	// widest that one request fans out. Zero means twice Permits.
+	Count int
+	// SoftPercent is where a group goes behind the groups that have reserved less. The default is 30.
+	SoftPercent int
+	// HardPercent is where a group must wait, even on an idle node. The default is 45.
+	HardPercent int
+	// RequestPercent is the most for one request. The default is 20.
+	RequestPercent int
+	// Unlimited turns the percentages off, which suits small machines.
+	Unlimited bool
+}
+
+// Workloads configures the [Workload] policy.
+type Workloads struct {
+	// Collect measures what each workload uses.
+	Collect bool
+	// Enforce refuses and cancels the requests of a workload that has spent its budget. It needs Collect.
+	Enforce bool
+	// Window is how often budgets are restored. Zero means 60 s.
+	Window time.Duration
+	// Budgets are the allowances per window. A workload that has none is not
+	// limited. Adding or changing one refills it.
+	Budgets map[string]Budget
+	// SecondaryFraction, from 0 to 1, is the part of all cores' time that
+	// secondary requests may be busy for. Zero means no budget.
+	SecondaryFraction float64
+}
+
+// A Budget is a workload's allowance per window. A zero field means no limit.
+type Budget struct {
+	// BusyTime is wall time, summed over the requests that hold a permit and their
+	// subtasks. It is not CPU time: a request that sleeps without yielding is busy.
+	BusyTime time.Duration
+	// Bytes is all that is charged to the requests' tickets. A refund does not give it back.
+	Bytes int64
+}

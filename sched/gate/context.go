@@ -1,0 +1,90 @@
+package gate
+
+import (
+	"context"
+	"iter"
+)
+
+// A mark is a context that carries a ticket. Its key is the ticket's gate, so gates ignore each other's.
+type mark struct {
+	context.Context
+	ticket Ticket
+	// settling is set for a task's done, which is not waiting for what it submits.
+	settling bool
+}
+
+func (m *mark) Value(key any) any {
+	if g, ok := key.(*Gate); ok && g == m.ticket.entry.gate {
+		return m
+	}
+	return m.Context.Value(key)
+}
+
+// marks yields g's marks in ctx, innermost first. A context is the user's code, so the lock must not be held.
+func (g *Gate) marks(ctx context.Context) iter.Seq[*mark] {
+	return func(yield func(*mark) bool) {
+		m, ok := ctx.Value(g).(*mark)
+		for ok && yield(m) {
+			m, ok = m.Context.Value(g).(*mark)
+		}
+	}
+}
+
+// parentIn returns the live ticket that a request made with ctx is a callback of, or the zero Ticket.
+func (g *Gate) parentIn(ctx context.Context) Ticket {
+	for m := range g.marks(ctx) {
+		if !m.settling && m.ticket.live() {
+			return m.ticket
+		}
+	}
+	return Ticket{}
+}
+
+// Context returns parent, marked so that requests made with it are callbacks of
+// this one. Use it only until the ticket is released. Under the [Workload]
+// policy it ends when the budget is spent, with an [*Error] as its cause.
+func (t Ticket) Context(parent context.Context) context.Context {
+	if t.entry == nil {
+		return parent
+	}
+	return t.markContext(parent, new(mark))
+}
+
+func (t Ticket) markContext(ctx context.Context, m *mark) context.Context {
+	if t.entry.gate.config.Policy == Workload {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		t.onStop(stopFunc(cancel))
+	}
+	*m = mark{Context: ctx, ticket: t}
+	return m
+}
+
+func (t Ticket) onStop(cancel stopFunc) {
+	g, e := t.lock(), t.entry
+	defer g.unlock()
+	switch {
+	case !t.begun():
+		g.wakeLater(cancel, errReleased)
+	case e.stopped() != nil:
+		g.wakeLater(cancel, e.stopped())
+	default:
+		e.detail().cancels = append(e.detail().cancels, cancel)
+	}
+}
+
+// stop tells work that has begun to end. It keeps what it holds until it does.
+func (g *Gate) stop(e *entry, cause error) {
+	d := e.detail()
+	if d.stopped != nil {
+		return
+	}
+	d.stopped = cause
+	for _, cancel := range d.cancels {
+		g.wakeLater(cancel, cause)
+	}
+	d.cancels = nil
+	if e.stage == resuming {
+		g.endResuming(e, cause)
+	}
+}

@@ -1,0 +1,198 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"runtime"
+)
+
+// A Queue is a waiting room whose workers pull their work. The workers that are
+// receiving take the place of permits; priorities, pools, memory and the policy
+// apply as in a [Gate]. A general worker serves any group, and a pinned one
+// serves its [Group]. It is safe for concurrent use.
+type Queue[T any] struct {
+	gate    *Gate
+	dropped func(T, error)
+}
+
+// NewQueue returns a queue. Work that was published and will reach no worker,
+// such as after a timeout, a new epoch or Close, is given to dropped.
+func NewQueue[T any](config Config, dropped func(work T, err error)) (*Queue[T], error) {
+	if dropped == nil {
+		return nil, errors.New("gate: a Queue needs a function for dropped work")
+	}
+	g, err := newGate(config, runtime.GOMAXPROCS(0), &crews{pinned: map[string]*crew{}})
+	if err != nil {
+		return nil, err
+	}
+	g.joinCluster()
+	return &Queue[T]{g, dropped}, nil
+}
+
+// An Assignment is work that one worker, and no other, has received. The worker
+// must release the ticket or call Requeue.
+type Assignment[T any] struct {
+	Work   T
+	Ticket Ticket
+	item   *item[T]
+}
+
+// An item is published work.
+type item[T any] struct {
+	queue   *Queue[T]
+	ctx     context.Context
+	req     Request
+	work    T
+	ticket  Ticket
+	unwatch func() bool
+}
+
+// Publish queues work and never waits. If it returns nil, the work goes to one
+// worker or to the queue's dropped function. Ending ctx drops it, unless it has been received.
+func (q *Queue[T]) Publish(ctx context.Context, req Request, work T) error {
+	return (&item[T]{queue: q, ctx: ctx, req: req, work: work}).publish(Ticket{})
+}
+
+// Requeue releases the ticket and puts the work at the back of its group, even
+// if the queue is full. On an error, such as [ErrStaleEpoch], the work is still the caller's.
+func (a Assignment[T]) Requeue() error {
+	if a.item == nil {
+		return errReleased
+	}
+	return (&item[T]{queue: a.item.queue, ctx: a.item.ctx, req: a.item.req, work: a.Work}).publish(a.Ticket)
+}
+
+// publish takes the place of previous, unless that is the zero Ticket.
+func (it *item[T]) publish(previous Ticket) error {
+	g, again, err := it.queue.gate, previous != Ticket{}, it.ctx.Err()
+	g.mu.Lock()
+	switch {
+	case previous.begun():
+		g.finish(previous.entry)
+		g.conclude(previous.entry)
+	case again:
+		err = errReleased
+	}
+	var e *entry
+	if err == nil {
+		if it.req.Epoch == 0 {
+			it.req.Epoch = g.epoch
+		}
+		e, err = g.arrive(&it.req, terms{unbounded: again, waiter: it})
+	}
+	if err != nil {
+		g.unlock()
+		return err
+	}
+	it.ticket, e.hasTask = e.ticket(), e.stage == waiting
+	g.unlock()
+	it.ticket.watch(it.ctx, &it.unwatch)
+	return nil
+}
+
+// wake is called only for work that is dropped.
+func (it *item[T]) wake(err error) {
+	go func() {
+		defer it.ticket.update(func(g *Gate, e *entry) {
+			e.hasTask = false
+			g.conclude(e)
+		})
+		it.stopWatching()
+		it.queue.dropped(it.work, err)
+	}()
+}
+
+func (it *item[T]) stopWatching() {
+	if it.unwatch != nil {
+		it.unwatch()
+	}
+}
+
+// Receive waits for work of any group. Work that was handed over is returned
+// even if ctx has just ended, so an error means that nothing was consumed.
+func (q *Queue[T]) Receive(ctx context.Context) (Assignment[T], error) {
+	a, _, err := q.receive(ctx, nil)
+	return a, err
+}
+
+func (q *Queue[T]) receive(ctx context.Context, pin *Group[T]) (a Assignment[T], ok bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return a, false, err
+	}
+	g, w := q.gate, &worker{woken: make(signal, 1)}
+	g.mu.Lock()
+	switch {
+	case g.closed:
+		w.woken <- closedError()
+	case pin == nil:
+		g.crews.park(w)
+	case pin.epoch != g.epoch:
+		w.woken <- refusal(ErrStaleEpoch, g.epochReason(pin.epoch))
+	default:
+		w.crew = g.crews.named(pin.name)
+		g.crews.park(w)
+	}
+	g.unlock()
+
+	select {
+	case err = <-w.woken:
+	case <-ctx.Done():
+		cause := ctx.Err()
+		g.mu.Lock()
+		if w.inLine.owner != nil {
+			g.unpark(w, cause)
+		}
+		g.unlock()
+		err = <-w.woken
+	}
+	it, ok := w.work.(*item[T])
+	if !ok {
+		return a, false, err
+	}
+	it.stopWatching()
+	return Assignment[T]{it.work, w.ticket, it}, true, nil
+}
+
+// A Group is a handle on one group of a [Queue], for the epoch in which it was
+// made. In a later one, its methods return [ErrStaleEpoch].
+type Group[T any] struct {
+	queue *Queue[T]
+	name  string
+	epoch uint64
+}
+
+// Group returns a handle on the named group, whether or not it has any work yet.
+func (q *Queue[T]) Group(name string) Group[T] { return Group[T]{q, name, q.Epoch()} }
+
+// Publish is [Queue.Publish] with the request's Group and Epoch set to the handle's.
+func (gr Group[T]) Publish(ctx context.Context, req Request, work T) error {
+	req.Group, req.Epoch = gr.name, gr.epoch
+	return gr.queue.Publish(ctx, req, work)
+}
+
+// Receive is [Queue.Receive] for this group's work alone. If a new epoch begins
+// while it waits, ok is false and there is no error: ask again, with a new handle.
+func (gr Group[T]) Receive(ctx context.Context) (a Assignment[T], ok bool, err error) {
+	return gr.queue.receive(ctx, &gr)
+}
+
+// Close is [Gate.Close]. Workers that are receiving get [ErrClosed] too.
+func (q *Queue[T]) Close() { q.gate.Close() }
+
+// Wait is [Gate.Wait]. It also waits for the calls of dropped, which therefore must not call it.
+func (q *Queue[T]) Wait(ctx context.Context) error { return q.gate.Wait(ctx) }
+
+// Epoch is [Gate.Epoch].
+func (q *Queue[T]) Epoch() uint64 { return q.gate.Epoch() }
+
+// SetEpoch is [Gate.SetEpoch].
+func (q *Queue[T]) SetEpoch(epoch uint64) error { return q.gate.SetEpoch(epoch) }
+
+// SetLimits is [Gate.SetLimits].
+func (q *Queue[T]) SetLimits(limits Limits) error { return q.gate.SetLimits(limits) }
+
+// Stats is [Gate.Stats].
+func (q *Queue[T]) Stats() Stats { return q.gate.Stats() }
+
+// Requests is [Gate.Requests].
+func (q *Queue[T]) Requests() []RequestInfo { return q.gate.Requests() }

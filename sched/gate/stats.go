@@ -1,0 +1,146 @@
+package gate
+
+import "time"
+
+// Stats is a gate's state at one moment. Its counters run from the gate's start.
+// A limit of -1 means none.
+type Stats struct {
+	Policy Policy
+	Epoch  uint64
+	Closed bool
+
+	Permits PermitStats
+	Memory  MemoryStats
+	// Priorities runs from High to Low.
+	Priorities []PriorityStats
+	// Pools is sorted by name, and includes those heard of only from other nodes.
+	Pools []PoolStats
+	// Groups is how many groups are remembered.
+	Groups int
+	// Workloads is sorted by name, and empty unless usage is collected. The one
+	// with no name stands for all that have no budget.
+	Workloads []WorkloadStats
+	// Cluster is nil without a [Topic].
+	Cluster *ClusterStats
+
+	// Overloaded counts arrivals refused by a full queue, and Displaced the waiters that made room in one.
+	Overloaded, Displaced uint64
+	// Rejected counts requests that could never run.
+	Rejected uint64
+	// Aborted counts requests refused by Close or an epoch, and waiters failed by those or by a spent budget.
+	Aborted uint64
+	// Cancelled counts requests whose context ended before they were granted.
+	Cancelled uint64
+	// OverBudget counts arrivals whose workload had spent its budget.
+	OverBudget uint64
+	// Outgrown counts charges refused by a memory limit, and Shed the stalled requests given up for a higher priority.
+	Outgrown, Shed uint64
+	SlowCallbacks  uint64
+}
+
+// PermitStats counts permits.
+type PermitStats struct {
+	Limit, CallbackReserve int
+	// These are held now. Spare is 0 or 1, and outside the limits.
+	Inbound, Callback, Spare int
+	// Resuming is how many requests have yielded and wait for a permit again.
+	Resuming int
+}
+
+// MemoryStats counts the node's bytes, as [Usage] does a pool's.
+type MemoryStats struct {
+	LimitBytes, EstimatedBytes, ActualBytes, InUseBytes int64
+	// StalledBytes is the part of InUseBytes that is held for stalled readers.
+	StalledBytes int64
+}
+
+// PriorityStats counts the requests of one priority, callbacks included.
+type PriorityStats struct {
+	Priority Priority
+	Waiting  int
+	Granted  uint64
+	// WaitTime is the total that the granted requests waited, and Waits is its distribution.
+	WaitTime time.Duration
+	Waits    []WaitBucket
+}
+
+// A WaitBucket counts the requests that were granted after waiting UpTo or less.
+type WaitBucket struct {
+	UpTo  time.Duration
+	Count uint64
+}
+
+// PoolStats is one pool's state. Callbacks are not counted.
+type PoolStats struct {
+	Name string
+	// Configured is false for a pool that this node's limits do not name.
+	Configured            bool
+	MaxRunning, MaxQueued int
+	MaxMemory             int64
+	// Local is this node's use. Cluster adds what was last heard from the others.
+	Local, Cluster Usage
+	PoolCounters
+}
+
+// PoolCounters counts what became of a pool's requests on this node. Queued is
+// always Dequeued + TimedOut + Cancelled + Removed + those still waiting.
+type PoolCounters struct {
+	Arrived uint64
+	// Admitted were granted, at once or after waiting. Completed have since been released.
+	Admitted, Completed uint64
+	// Rejected could never run, found a queue full, or had no budget.
+	Rejected uint64
+
+	Queued, Dequeued, TimedOut, Cancelled uint64
+	// Removed were displaced, or failed by Close, an epoch, a budget or new limits.
+	Removed     uint64
+	TimeInQueue time.Duration
+}
+
+// WorkloadStats is what one workload has used.
+type WorkloadStats struct {
+	Name   string
+	Budget Budget
+	// Window is the use in the current window, and Total that in all of them.
+	Window, Total Budget
+}
+
+// ClusterStats is what this node knows of the others.
+type ClusterStats struct {
+	Node string
+	// TopicAge is the time since the node was last in touch. From 5 s on, the counts are Stale.
+	TopicAge time.Duration
+	Stale    bool
+	// Entries are the other nodes' counts, by pool and then node.
+	Entries []Entry
+	// Malformed counts the entries that were skipped.
+	Malformed uint64
+}
+
+// A State is how far a request has come.
+type State string
+
+// The states.
+const (
+	StateWaiting  State = "waiting"
+	StateRunning  State = "running"
+	StateYielded  State = "yielded"  // begun, and waiting for something other than the gate
+	StateResuming State = "resuming" // begun, and waiting for a permit
+	StateSending  State = "sending"  // released, with bytes still charged
+)
+
+// RequestInfo describes one request.
+type RequestInfo struct {
+	Label, Pool, Group string
+	Priority           Priority
+	Callback           bool
+	State              State
+	// Reason says what it waits for, in StateWaiting and StateResuming.
+	Reason  Reason
+	Stalled bool
+	// Age is the time since it arrived. It is zero if Acquire granted it at once, which reads no clock.
+	Age                         time.Duration
+	EstimatedBytes, ActualBytes int64
+	// Width is how many subtasks it may run at once.
+	Width int
+}

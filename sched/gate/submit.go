@@ -1,0 +1,79 @@
+package gate
+
+import "context"
+
+// Submit returns at once, and uses no goroutine while req waits. On a grant it
+// calls run on a new one, with the ticket and its context.
+//
+// done is called exactly once, with run's error, a [*PanicError], an [*Error] or
+// ctx's error. If req is refused on arrival, that is before Submit returns. The
+// ticket is released after done returns. done's context is ctx, marked so that
+// [Gate.Wait] recognises it; a retry submitted with it is not a callback.
+func (g *Gate) Submit(ctx context.Context, req Request, run func(context.Context, Ticket) error, done func(context.Context, error)) {
+	if err := ctx.Err(); err != nil {
+		g.countCancelled()
+		done(ctx, err)
+		return
+	}
+	t := &task{ctx: ctx, run: run, done: done}
+	terms := terms{parent: g.parentIn(ctx)}
+	g.mu.Lock()
+	e, err := g.arrive(&req, terms)
+	if err != nil {
+		g.unlock()
+		done(ctx, err)
+		return
+	}
+	t.ticket, e.hasTask, e.arrivedAt = e.ticket(), true, g.now()
+	if e.stage != waiting {
+		g.unlock()
+		t.wake(nil)
+		return
+	}
+	e.details.waiter = t
+	g.unlock()
+	t.ticket.watch(ctx, &t.unwatch)
+}
+
+type task struct {
+	ctx     context.Context
+	run     func(context.Context, Ticket) error
+	done    func(context.Context, error)
+	ticket  Ticket
+	unwatch func() bool
+	// The two contexts live here to save allocations.
+	running, settling mark
+}
+
+func (t *task) wake(refused error) { go t.proceed(refused) }
+
+func (t *task) proceed(refused error) {
+	if t.unwatch != nil {
+		t.unwatch()
+	}
+	guard(func() error {
+		if refused != nil {
+			return refused
+		}
+		if err := t.ctx.Err(); err != nil {
+			return err
+		}
+		return t.run(t.ticket.markContext(t.ctx, &t.running), t.ticket)
+	}, t.settle)
+}
+
+func (t *task) settle(err error) {
+	defer t.end()
+	t.settling = mark{Context: t.ctx, ticket: t.ticket, settling: true}
+	t.done(&t.settling, err)
+}
+
+func (t *task) end() {
+	g, e := t.ticket.lock(), t.ticket.entry
+	defer g.unlock()
+	if e.begun() {
+		g.finish(e)
+	}
+	e.hasTask = false
+	g.conclude(e)
+}

@@ -1,0 +1,141 @@
+package gate
+
+import (
+	"context"
+	"time"
+)
+
+// spareAfter is how long work waits to resume before it may use the spare
+// permit. Without that it could starve while it holds a pool slot, or deadlock
+// with permit holders that want its lock or its database connection.
+const spareAfter = time.Second
+
+// Yield gives up the permit, and only that, while wait runs. It then takes one
+// back, ahead of the requests of its priority that have not begun. With a nil
+// wait that is a single step, which lets a higher priority in.
+//
+// It returns wait's error. If ctx ends or the request is stopped first, it
+// returns that error instead, and the request then holds no permit.
+func (t Ticket) Yield(ctx context.Context, wait func() error) error {
+	var waitErr error
+	if wait != nil {
+		t.update((*Gate).pause)
+		waitErr = wait()
+	}
+	if err := ctx.Err(); err != nil {
+		t.update((*Gate).pause)
+		return err
+	}
+
+	var outcome signal
+	var err error
+	t.update(func(g *Gate, e *entry) {
+		if wait == nil {
+			g.pause(e)
+		}
+		if err = e.stopped(); err == nil && e.stage == yielded {
+			outcome = g.askToResume(e)
+		}
+	})
+	if outcome != nil {
+		err = t.awaitResume(ctx, outcome)
+	}
+	if err != nil {
+		return err
+	}
+	return waitErr
+}
+
+func (g *Gate) pause(e *entry) {
+	if e.stage == running && e.permit != workerPermit {
+		g.dropPermit(e, yielded)
+	}
+}
+
+// askToResume returns nil if e has its permit again already.
+func (g *Gate) askToResume(e *entry) signal {
+	if g.room.waiting+g.room.resuming == 0 && g.permits.free(e.class) {
+		g.takePermit(e)
+		return nil
+	}
+	d := e.detail()
+	e.stage = resuming
+	g.room.resuming++
+	g.resumeHeap(e).put(&d.resume, e, rank{order: e.arrival})
+	if g.dispatch(); e.stage != resuming {
+		return nil
+	}
+	outcome := make(signal, 1)
+	if d.waiter = outcome; !d.overdue {
+		g.after(e, spareAfter, (*Gate).markOverdue)
+	}
+	return outcome
+}
+
+func (t Ticket) awaitResume(ctx context.Context, outcome signal) error {
+	select {
+	case err := <-outcome:
+		return err
+	case <-ctx.Done():
+	}
+	err := ctx.Err()
+	t.update(func(g *Gate, e *entry) {
+		if e.stage == resuming {
+			g.endResuming(e, err)
+		}
+		g.pause(e)
+	})
+	return err
+}
+
+func (g *Gate) resumeHeap(e *entry) *heap[entry] {
+	heaps := &g.room.resumers[e.band()][e.class]
+	if e.details.overdue {
+		return &heaps[1]
+	}
+	return &heaps[0]
+}
+
+func (g *Gate) markOverdue(e *entry) {
+	d := e.details
+	g.resumeHeap(e).remove(&d.resume)
+	d.overdue = true
+	g.resumeHeap(e).put(&d.resume, e, d.resume.rank)
+}
+
+// nextResumer returns the oldest request of one priority that asks to resume and has a permit to do so.
+func (g *Gate) nextResumer(band int) *entry {
+	if g.room.resuming == 0 {
+		return nil
+	}
+	var oldest *place[entry]
+	for c := range classes {
+		plain, overdue := g.room.resumers[band][c][0].top(), g.room.resumers[band][c][1].top()
+		if g.permits.free(c) {
+			oldest = earlier(oldest, earlier(plain, overdue))
+		} else if !g.permits.spareHeld {
+			oldest = earlier(oldest, overdue)
+		}
+	}
+	if oldest == nil {
+		return nil
+	}
+	return oldest.owner
+}
+
+func (g *Gate) resume(e *entry) {
+	g.endResuming(e, nil)
+	g.takePermit(e)
+}
+
+func (g *Gate) endResuming(e *entry, outcome error) {
+	d := e.details
+	d.stopTimer()
+	g.resumeHeap(e).remove(&d.resume)
+	g.room.resuming--
+	e.stage = yielded
+	if d.waiter != nil {
+		g.wakeLater(d.waiter, outcome)
+		d.waiter = nil
+	}
+}

@@ -1,0 +1,123 @@
+package sched
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/delivery"
+	"github.com/tablewire/tablewire/sched/gate"
+)
+
+// A task takes one request from the gate to its future.
+type task struct {
+	runner    *Runner
+	req       *Request
+	ctx       context.Context
+	stopTimer context.CancelFunc
+	tracker   *delivery.Tracker // nil unless the request came through one of our servers
+	future    *Future
+
+	started bool
+	table   *databuffer.Buffer
+}
+
+func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
+	if t.tracker != nil && !t.tracker.Begin(ticket) {
+		return delivery.ErrWithdrawn
+	}
+	t.started = true
+	ctx = databuffer.WithAccount(ctx, ticket)
+	res := newResult(ctx, t.req, ticket, t.runner.config)
+	if res.stream != nil && t.tracker == nil {
+		res.stream.watchForStalls()
+	}
+	defer res.release()
+	defer t.runner.config.recoverTo(&err, t.req)
+
+	if err = t.awaitRoom(ctx, ticket); err == nil {
+		err = t.runner.handler.Handle(ctx, t.req, res)
+	}
+	if err == nil {
+		t.table, err = res.finish()
+	}
+	if p, ok := errors.AsType[*gate.PanicError](err); ok {
+		return t.runner.config.reportPanic(p.Value, p.Stack, t.req)
+	}
+	if err != nil && t.table == nil && ctx.Err() != nil {
+		// Whatever failed, such as an interrupted query, did so because of this.
+		err = t.interruption(ctx)
+	}
+	return err
+}
+
+// awaitRoom holds the handler back while its connection has a backlog, so that a peer that never reads is slowed.
+func (t *task) awaitRoom(ctx context.Context, ticket gate.Ticket) error {
+	for t.tracker != nil && t.tracker.AwaitRoom != nil {
+		wait := t.tracker.AwaitRoom()
+		if wait == nil {
+			break
+		}
+		if err := ticket.Yield(ctx, func() error { return wait(ctx) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *task) interruption(ctx context.Context) error {
+	err := contextError(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%w: %s passed while the request was running", err, t.deadline())
+	}
+	return err
+}
+
+func (t *task) deadline() string {
+	if t.req.Timeout > 0 {
+		return fmt.Sprintf("the deadline (timeout %v)", t.req.Timeout)
+	}
+	return "the deadline"
+}
+
+func (t *task) done(_ context.Context, err error) {
+	if p, ok := errors.AsType[*gate.PanicError](err); ok {
+		err = t.runner.config.reportPanic(p.Value, p.Stack, t.req)
+	}
+	if !t.started && t.ctx.Err() != nil && errors.Is(err, t.ctx.Err()) {
+		if err = contextError(t.ctx); errors.Is(err, context.DeadlineExceeded) {
+			err = deadlineInQueue(t.deadline())
+		}
+	}
+	if t.stopTimer != nil {
+		t.stopTimer()
+	}
+	t.future.Settle(t.table, err)
+}
+
+// contextError matches both an ended context's error and its cause.
+func contextError(ctx context.Context) error {
+	cause := context.Cause(ctx)
+	if errors.Is(cause, ctx.Err()) {
+		return cause
+	}
+	return fmt.Errorf("%w (%w)", cause, ctx.Err())
+}
+
+// recoverTo, when deferred, turns a panic into an error.
+func (c Config) recoverTo(err *error, req *Request) {
+	if value := recover(); value != nil {
+		*err = c.reportPanic(value, debug.Stack(), req)
+	}
+}
+
+// reportPanic gives the panic's value to the log alone, since it may hold secrets.
+func (c Config) reportPanic(value any, stack []byte, req *Request) error {
+	if value == nil {
+		return fmt.Errorf("%w: the handler did not return", ErrInternal)
+	}
+	c.Logger.Error("tablewire: panic while answering a request", "request", req.ID, "panic", fmt.Sprint(value), "stack", string(stack))
+	return fmt.Errorf("%w: the handler panicked", ErrInternal)
+}
