@@ -13,7 +13,7 @@ import (
 const (
 	// These stand for "no limit", and leave room to add and multiply without overflow.
 	noCountLimit       = 1 << 30
-	noByteLimit  int64 = 1 << 60
+	noByteLimit  int64 = 1 << 59
 
 	maxCount    = 1 << 20
 	minEstimate = 16 << 10 // one page
