@@ -12,6 +12,7 @@ var gigabytesPerSecond = unit{symbol: "GB/s"}
 type cost struct {
 	seconds        float64
 	allocatedBytes float64
+	allocations    float64
 }
 
 // repeat does job for one turn. Its first run is not counted: it refills the
@@ -34,6 +35,7 @@ func (p plan) repeat(job func() error) (cost, error) {
 	return cost{
 		seconds:        elapsed.Seconds() / jobs,
 		allocatedBytes: float64(after.TotalAlloc-before.TotalAlloc) / jobs,
+		allocations:    float64(after.Mallocs-before.Mallocs) / jobs,
 	}, nil
 }
 
