@@ -87,6 +87,7 @@ func (g *Gate) classify(e *entry, req *Request, parent Ticket) error {
 	}
 	e.asked, e.floor = req.Memory, req.MinMemory
 	if g.estimate(e); !g.couldRun(e) {
+		p.counters.Rejected++
 		return g.reject(e)
 	}
 	if g.limits.workloads.Collect {
@@ -134,7 +135,6 @@ func (g *Gate) couldRun(e *entry) bool {
 func (g *Gate) reject(e *entry) error {
 	p := e.pool
 	g.counters.rejected++
-	p.counters.Rejected++
 	reason := Reason{Cause: CauseNodeMemory, Used: g.memory.inUse, Wanted: e.estimate, Limit: g.memory.limit}
 	switch {
 	case p.removed:
@@ -157,7 +157,11 @@ func (g *Gate) rejudge(e *entry) {
 		g.eject(e, g.reject(e))
 		return
 	}
-	g.after(e, e.pool.patience()-g.waited(e), (*Gate).expire)
+	if left := e.pool.patience() - g.waited(e); left > 0 {
+		g.after(e, left, (*Gate).expire)
+	} else {
+		g.expire(e) // a timer would lose the race with the dispatch that follows
+	}
 }
 
 // unhindered reports whether e can run now, given that nothing else waits.
