@@ -34,7 +34,9 @@ func (t Ticket) Yield(ctx context.Context, wait func() error) error {
 			g.pause(e)
 		}
 		if err = e.stopped(); err == nil && e.stage == yielded {
-			outcome = g.askToResume(e)
+			if outcome = g.askToResume(e); e.stage == yielded {
+				err = e.stopped() // the permit that it gave up let a higher priority shed it
+			}
 		}
 	})
 	if outcome != nil {
@@ -52,7 +54,7 @@ func (g *Gate) pause(e *entry) {
 	}
 }
 
-// askToResume returns nil if e has its permit again already.
+// askToResume returns nil if e has its permit again already, or has been stopped.
 func (g *Gate) askToResume(e *entry) signal {
 	if g.room.waiting+g.room.resuming == 0 && g.permits.free(e.class) {
 		g.takePermit(e)
