@@ -1,0 +1,164 @@
+package gnetserver
+
+import (
+	"context"
+	"encoding/binary"
+	"io"
+	"net"
+	"time"
+
+	"github.com/panjf2000/gnet/v2"
+
+	"github.com/tablewire/tablewire/internal/tcpconn"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// A conn feeds one connection's frames to the shared core.
+//
+// One reader has it at a time: a loop or, since gnet cannot pause, a goroutine
+// while the peer must be slowed. Only that reader touches the fields below
+// socket, and the last one calls end.
+type conn struct {
+	engine *engine
+	core   *tcpconn.Conn
+	socket socket
+
+	writable bool
+	unread   []byte      // part of a frame or, while it is paused, whole ones too
+	deadline *time.Timer // set while a frame is unfinished
+	failed   bool        // the rest of the input is ignored
+	paused   net.Conn    // to enroll when the peer has caught up
+}
+
+func newConn(e *engine, addr net.Addr) *conn {
+	c := &conn{engine: e}
+	c.core = tcpconn.New(context.Background(), e.config, &c.socket, sched.Peer{Addr: ownZone(addr)})
+	return c
+}
+
+func (c *conn) end() {
+	c.stopDeadline()
+	c.core.Close()
+	c.engine.server.open.Add(-1)
+	c.engine.server.group.Remove(c.core)
+	c.engine.users.Done()
+}
+
+// refuse tells a connection past the limit why it is closed.
+func (c *conn) refuse(socket net.Conn) {
+	defer c.end()
+	c.socket.setOut(socket)
+	c.core.Fail(c.engine.config.TooManyConnections())
+	_, _ = io.Copy(io.Discard, socket)
+}
+
+// enroll hands the connection to a loop, and closes socket.
+func (c *conn) enroll(socket net.Conn) {
+	ownZone(socket.LocalAddr())
+	ownZone(socket.RemoteAddr())
+	enrolments := c.socket.enrolments()
+	_, err := c.engine.loops.EnrollContext(socket, c)
+	// gnet reports no error if the poller refuses the descriptor.
+	if c.socket.enrolments() == enrolments {
+		c.drop(err)
+		c.end()
+	}
+}
+
+func (c *conn) drop(err error) gnet.Action {
+	c.engine.config.Logger.Warn("tablewire: dropping a connection that the event loop cannot serve", "error", err)
+	return gnet.Close
+}
+
+func (c *conn) opened(in gnet.Conn) gnet.Action {
+	if !c.socket.setIn(in) {
+		return gnet.Close
+	}
+	return gnet.None
+}
+
+func (c *conn) read(in gnet.Conn) gnet.Action {
+	if !c.writable {
+		out, err := duplicate(in)
+		if err != nil {
+			return c.drop(err)
+		}
+		c.socket.setOut(out)
+		c.writable = true
+	}
+	// Taking everything keeps gnet's own buffer, which has no limit, empty.
+	data, _ := in.Next(-1)
+	if c.consume(data) == nil {
+		return gnet.None
+	}
+	var err error
+	if c.paused, err = duplicate(in); err != nil {
+		return c.drop(err)
+	}
+	return gnet.Close
+}
+
+func (c *conn) leftLoop() {
+	if c.socket.setIn(nil); c.paused == nil {
+		c.end()
+		return
+	}
+	go func() {
+		for eased := c.consume(nil); eased != nil; eased = c.consume(nil) {
+			<-eased
+		}
+		socket := c.paused
+		c.paused = nil
+		c.enroll(socket)
+	}()
+}
+
+// consume handles the frames that data completes, and keeps the rest. If the peer
+// must be slowed, it stops and returns what to wait for.
+func (c *conn) consume(data []byte) (eased <-chan struct{}) {
+	kept := len(c.unread) > 0
+	if kept {
+		c.unread = append(c.unread, data...)
+		data = c.unread
+	}
+	for len(data) >= tcpconn.PrefixSize && !c.failed {
+		length := binary.BigEndian.Uint32(data)
+		if err := c.engine.config.CheckLength(length); err != nil {
+			c.failed = true
+			c.core.Fail(err)
+			break
+		}
+		if int(length) > len(data)-tcpconn.PrefixSize {
+			break
+		}
+		if c.stopDeadline(); c.failed {
+			break
+		}
+		if eased = c.core.Congestion(); eased != nil {
+			break
+		}
+		end := tcpconn.PrefixSize + int(length)
+		c.core.Handle(data[tcpconn.PrefixSize:end])
+		data = data[end:]
+	}
+
+	if c.failed || len(data) == 0 {
+		c.unread = nil
+		c.stopDeadline()
+		return nil
+	}
+	if !kept || len(data) < len(c.unread) {
+		c.unread = append([]byte(nil), data...)
+	}
+	if config := c.engine.config; eased == nil && c.deadline == nil {
+		c.deadline = time.AfterFunc(config.ReadTimeout, func() { c.core.Fail(config.FrameTimeout()) })
+	}
+	return eased
+}
+
+func (c *conn) stopDeadline() {
+	if c.deadline != nil {
+		c.failed = !c.deadline.Stop() || c.failed
+		c.deadline = nil
+	}
+}

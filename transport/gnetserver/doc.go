@@ -1,0 +1,10 @@
+// Package gnetserver serves the protocol of package transport with gnet's event
+// loops reading, so that an idle connection costs no goroutine. It has no TLS,
+// and does not run on Windows.
+//
+// Only the reading is gnet's. Its writes copy whatever the kernel refuses,
+// without limit, so responses go through a duplicate of the descriptor, with
+// writev, on a goroutine that lasts while there is something to write. Its
+// acceptor stops when descriptors run out, so connections come from a
+// [net.Listener]. A connection that has sent anything uses two descriptors.
+package gnetserver

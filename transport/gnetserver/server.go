@@ -1,0 +1,101 @@
+package gnetserver
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/tablewire/tablewire/internal/tcpconn"
+	"github.com/tablewire/tablewire/sched"
+	"github.com/tablewire/tablewire/transport"
+)
+
+var errNoTLS = errors.New("gnetserver: gnet has no TLS; use transport.Server, or end TLS in a proxy")
+
+// A Server is a [transport.Server] on event loops. Only Scheduler is required.
+// Fields must not change after Serve.
+//
+// Codec.Decode, Intake.Check and the Scheduler's SubmitResponse run on a loop,
+// where they hold up many connections, so they must not block.
+type Server struct {
+	Scheduler sched.Scheduler
+	Intake    sched.Intake
+	Codec     transport.Codec
+	Limits    transport.Limits
+	// TLS must be nil. It is here so that asking for it is an error, and never plain text.
+	TLS *tls.Config
+	// Loops is how many event loops each call of Serve runs. Zero means GOMAXPROCS.
+	Loops int
+	// Logger receives panics and connections that were cut off. Nil means [slog.Default].
+	Logger *slog.Logger
+
+	group tcpconn.Group // of engines and connections
+	open  atomic.Int64  // connections
+}
+
+// Serve accepts connections until the listener fails or the server ends, and
+// closes the listener, which must give plain TCP or Unix connections. After
+// Shutdown or Close it returns [transport.ErrServerClosed].
+func (s *Server) Serve(listener net.Listener) error {
+	defer listener.Close()
+	config, err := s.config()
+	if err != nil {
+		return err
+	}
+	e, err := startEngine(s, config, listener)
+	if err != nil {
+		return err
+	}
+	defer e.users.Done()
+	for {
+		socket, err := tcpconn.Accept(listener, config.Logger)
+		if err != nil {
+			if s.group.Ending() {
+				return transport.ErrServerClosed
+			}
+			return err
+		}
+		if err := checkSocket(socket); err != nil {
+			_ = socket.Close()
+			return err
+		}
+		e.admit(socket)
+	}
+}
+
+func (s *Server) config() (*tcpconn.Config, error) {
+	switch {
+	case s.TLS != nil:
+		return nil, errNoTLS
+	case runtime.GOOS == "windows":
+		return nil, errors.New("gnetserver: gnet has no event loops on Windows; use transport.Server")
+	case s.Loops < 0:
+		return nil, fmt.Errorf("gnetserver: Loops is %d, and cannot be negative", s.Loops)
+	}
+	return tcpconn.NewConfig(s.Scheduler, s.Intake, tcpconn.Codec(s.Codec), tcpconn.Limits(s.Limits), s.Logger)
+}
+
+func checkSocket(socket net.Conn) error {
+	switch socket.(type) {
+	case *net.TCPConn, *net.UnixConn:
+		return nil
+	case *tls.Conn:
+		return errNoTLS
+	default:
+		return fmt.Errorf("gnetserver: the listener gave a %T, and gnet needs a plain TCP or Unix connection", socket)
+	}
+}
+
+// Shutdown is as [transport.Server.Shutdown].
+func (s *Server) Shutdown(ctx context.Context) error { return s.group.Shutdown(ctx) }
+
+// Close ends every listener, connection and request at once.
+func (s *Server) Close() error {
+	s.group.Close()
+	return nil
+}

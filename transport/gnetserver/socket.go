@@ -1,0 +1,91 @@
+package gnetserver
+
+import (
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/panjf2000/gnet/v2"
+
+	"github.com/tablewire/tablewire/internal/tcpconn"
+)
+
+// A socket is a connection's two descriptors.
+type socket struct {
+	mu     sync.Mutex
+	in     gnet.Conn // nil while no loop reads it
+	out    net.Conn  // nil until the peer has sent something
+	closed bool
+	joined int // how many times a loop has taken it
+}
+
+func (s *socket) enrolments() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.joined
+}
+
+// setIn reports whether the socket is still open.
+func (s *socket) setIn(in gnet.Conn) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.in = in; in != nil {
+		s.joined++
+	}
+	return !s.closed
+}
+
+func (s *socket) setOut(out net.Conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.out = out; s.closed {
+		_ = out.Close()
+	}
+}
+
+func (s *socket) Writer() (io.Writer, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.out == nil {
+		return nil, net.ErrClosed
+	}
+	return s.out, nil
+}
+
+func (s *socket) CloseGracefully() {
+	out, _ := s.Writer()
+	half, ok := out.(interface{ CloseWrite() error })
+	if !ok {
+		s.Close() // nothing was ever written, so nothing can be lost
+		return
+	}
+	_ = half.CloseWrite()
+	time.AfterFunc(tcpconn.Linger, s.Close)
+}
+
+func (s *socket) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return
+	}
+	if s.closed = true; s.out != nil {
+		_ = s.out.Close()
+	}
+	if s.in != nil {
+		_ = s.in.Close() // under the lock, so that its loop is still there
+	}
+}
+
+// duplicate must run on the loop, while in is open: gnet does not check that the descriptor is still in's.
+func duplicate(in gnet.Conn) (net.Conn, error) {
+	fd, err := in.Dup()
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), "socket")
+	defer file.Close()
+	return net.FileConn(file)
+}
