@@ -12,7 +12,9 @@ import (
 	"github.com/tablewire/tablewire/datatable"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) // gnet starts goroutines when it is imported
+}
 
 // smallPlan still gives a stream several blocks.
 func smallPlan() plan { return plan{rounds: 1, shrink: 25} }

@@ -14,6 +14,7 @@ import (
 func sendComparisons() []comparison {
 	return []comparison{
 		{name: "send/tcp", unit: gigabytesPerSecond, target: 0.9, setUp: setUpSendTCP},
+		{name: "send/gnet", unit: gigabytesPerSecond, target: 0.85, setUp: setUpSendGnet},
 		{name: "send/grpc", unit: gigabytesPerSecond, target: 1.8, setUp: setUpSendGRPC},
 	}
 }

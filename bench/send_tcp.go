@@ -13,16 +13,30 @@ import (
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/transport"
+	"github.com/tablewire/tablewire/transport/gnetserver"
 )
 
-// setUpSendTCP pits our server against one write of a contiguous frame. Both
-// have the same receiver, so only the send paths differ.
+type tcpServer interface {
+	Serve(net.Listener) error
+	Close() error
+}
+
 func setUpSendTCP(f *fixture) (ours, rival side, err error) {
+	return againstRawWrite(f, func(s sched.Scheduler) tcpServer { return &transport.Server{Scheduler: s} })
+}
+
+func setUpSendGnet(f *fixture) (ours, rival side, err error) {
+	return againstRawWrite(f, func(s sched.Scheduler) tcpServer { return &gnetserver.Server{Scheduler: s} })
+}
+
+// againstRawWrite pits a server against one write of a contiguous frame. Both
+// have the same receiver, so only the send paths differ.
+func againstRawWrite(f *fixture, newServer func(sched.Scheduler) tcpServer) (ours, rival side, err error) {
 	result, err := newReadyResult(f, false)
 	if err != nil {
 		return ours, rival, err
 	}
-	server := &transport.Server{Scheduler: result}
+	server := newServer(result)
 	f.cleanUp(func() { _ = server.Close() })
 	if ours, err = receiveFrames(f, result, server.Serve); err != nil {
 		return ours, rival, err
