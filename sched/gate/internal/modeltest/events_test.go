@@ -128,8 +128,8 @@ func (s *simulation) yield(c *caller) {
 		s.model.askToResume(c.model)
 	} else {
 		s.note("yield %s", c.model.Label)
-		resumed := make(chan struct{})
-		c.resume, wait = func() { close(resumed) }, func() error { <-resumed; return nil }
+		resumed := make(chan error)
+		c.resume, wait = func() { close(resumed) }, func() error { return <-resumed }
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	c.abandon, c.seen.Yielding, c.seen.Yield = cancel, true, ""

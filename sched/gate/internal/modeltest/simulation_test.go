@@ -138,11 +138,11 @@ func (s *simulation) compare() {
 		require.Equal(s.t, want, got)
 	}
 	s.callers = slices.DeleteFunc(s.callers, func(c *caller) bool {
-		if !c.seen.Yielding {
+		if !c.model.seen.Yielding {
 			c.abandon = nil
 		}
-		forgotten := !s.model.remembered(c.model) && !c.seen.Yielding && c.endFanOut == nil
-		if forgotten && c.seen.Granted {
+		forgotten := !s.model.remembered(c.model) && !c.model.seen.Yielding && c.endFanOut == nil
+		if forgotten && c.model.seen.Granted {
 			s.stale = append(s.stale, c)
 		}
 		return forgotten
