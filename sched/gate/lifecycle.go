@@ -14,14 +14,14 @@ func (g *Gate) Close() {
 		return
 	}
 	g.closed = true
+	if g.live == 0 {
+		g.signalIdle() // otherwise the last request to end does, which may be a waiter
+	}
 	for e := range g.waiters() {
 		g.fail(e, ErrClosed, Reason{Cause: CauseClosed})
 	}
 	if g.crews != nil {
 		g.dismissWorkers()
-	}
-	if g.live == 0 {
-		g.signalIdle()
 	}
 }
 
