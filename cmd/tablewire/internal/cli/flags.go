@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"io"
-	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/render"
+	"github.com/tablewire/tablewire/cmd/tablewire/internal/units"
 	"github.com/tablewire/tablewire/datatable/tablejson"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
@@ -51,32 +50,13 @@ func (f *format) writer(w io.Writer) render.Writer {
 // A size is a flag's number of bytes, such as 4096, 256MiB or 1.5GB.
 type size int64
 
-var sizeSyntax = regexp.MustCompile(`^(\d+(?:\.\d+)?) *(?:([kmgt])(i?)b|b?)$`)
-
 func (s *size) Type() string   { return "SIZE" }
 func (s *size) String() string { return strconv.FormatInt(int64(*s), 10) }
 
 func (s *size) Set(text string) error {
-	parts := sizeSyntax.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
-	if parts == nil {
-		return errors.New("want a size such as 4096, 256MiB or 1.5GB")
-	}
-	value, _ := new(big.Rat).SetString(parts[1])
-	if prefix := parts[2]; prefix != "" {
-		step := big.NewRat(1000, 1)
-		if parts[3] == "i" {
-			step.SetInt64(1024)
-		}
-		for range 1 + strings.Index("kmgt", prefix) {
-			value.Mul(value, step)
-		}
-	}
-	bytes := new(big.Int).Quo(value.Num(), value.Denom())
-	if !bytes.IsInt64() || bytes.Sign() != value.Sign() { // rounding to 0 would mean no limit
-		return errors.New("the size is out of range")
-	}
-	*s = size(bytes.Int64())
-	return nil
+	value, err := units.ParseSize(text)
+	*s = size(value)
+	return err
 }
 
 // A duration is a flag's length of time, which cannot be negative.
@@ -92,12 +72,9 @@ func (d *duration) String() string {
 }
 
 func (d *duration) Set(text string) error {
-	value, err := time.ParseDuration(text)
-	if err != nil || value < 0 {
-		return errors.New("want a duration such as 250ms or 30s")
-	}
+	value, err := units.ParseDuration(text)
 	*d = duration(value)
-	return nil
+	return err
 }
 
 // A priority is the value of --priority.

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -24,7 +25,7 @@ type serveOptions struct {
 	db           string
 	synthetic    bool
 	addresses    map[string]string // by transport name
-	permits      int
+	limits       limitFlags
 	writeTimeout duration
 }
 
@@ -38,7 +39,7 @@ func serveCommand() *cobra.Command {
 		Example: "  tablewire serve --db shop.db\n  tablewire serve --synthetic --tcp 127.0.0.1:0 --permits 2",
 		Args:    arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := options.validate(cmd); err != nil {
+			if err := options.validate(); err != nil {
 				return err
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -50,7 +51,7 @@ func serveCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&options.db, "db", "", "answer SQL from this SQLite `FILE`, read-only")
 	flags.BoolVar(&options.synthetic, "synthetic", false, `answer "numeric N", "mixed N" and "sleep DURATION"`)
-	flags.IntVar(&options.permits, "permits", 0, "run at most `N` requests at once (default one for each processor)")
+	options.limits.register(flags)
 	flags.Var(&options.writeTimeout, "write-timeout", "cut off a client that takes no data for this long")
 	for _, t := range endpoint.Transports() {
 		flags.Func(t.Name, "serve "+t.Title+" on `HOST:PORT`; port 0 takes a free one", func(address string) error {
@@ -61,12 +62,10 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *serveOptions) validate(cmd *cobra.Command) error {
+func (o *serveOptions) validate() error {
 	switch {
 	case o.synthetic == (o.db != ""):
 		return errors.New("serve needs exactly one of --db FILE and --synthetic")
-	case cmd.Flags().Changed("permits") && o.permits < 1:
-		return errors.New("--permits must be at least 1")
 	case o.writeTimeout == 0:
 		return errors.New("--write-timeout must be more than 0")
 	}
@@ -75,6 +74,18 @@ func (o *serveOptions) validate(cmd *cobra.Command) error {
 
 // serve runs until ctx ends or a listener fails.
 func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	limits, err := o.limits.load()
+	if err != nil {
+		return err
+	}
+	goMemory := currentGoMemory()
+	goMemory.fit(limits.Limits.Memory)
+	defer goMemory.fit(0)
+
 	var handler sched.Handler = synthetic.Handler{}
 	if o.db != "" {
 		db, err := sqlitedb.Open(ctx, o.db, sqlitedb.DefaultLimits())
@@ -90,7 +101,7 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	}
 	node, err := endpoint.Start(ctx, handler, endpoint.Config{
 		Addresses:    addresses,
-		Gate:         gate.Config{Limits: gate.Limits{Permits: o.permits}},
+		Gate:         gate.Config{Policy: limits.Policy, Limits: limits.Limits},
 		WriteTimeout: time.Duration(o.writeTimeout),
 		Logger:       slog.New(slog.NewTextHandler(messages, nil)),
 	})
@@ -101,5 +112,12 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	for _, url := range node.URLs() {
 		_, _ = fmt.Fprintln(messages, "listening on", url)
 	}
+
+	var reloading sync.WaitGroup
+	defer reloading.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	r := reloader{flags: o.limits, policy: limits.Policy, gate: node.Gate(), goMemory: goMemory}
+	reloading.Go(func() { r.run(ctx, hangups, messages) })
 	return node.Wait(ctx)
 }

@@ -25,6 +25,7 @@ type Config struct {
 
 // A Node is one scheduler behind a server for each transport.
 type Node struct {
+	gate    *gate.Gate
 	urls    []URL
 	stops   []func()
 	serving sync.WaitGroup
@@ -39,9 +40,10 @@ func Start(ctx context.Context, handler sched.Handler, config Config) (*Node, er
 	}
 	scheduler, err := sched.New(handler, sched.Config{Gate: g, Logger: config.Logger})
 	if err != nil {
+		g.Close()
 		return nil, err
 	}
-	n := &Node{failed: make(chan error, len(config.Addresses))}
+	n := &Node{gate: g, failed: make(chan error, len(config.Addresses))}
 	for _, t := range Transports() {
 		if address, ok := config.Addresses[t.Name]; ok {
 			if err := n.listen(ctx, URL{t, address}, scheduler, config); err != nil {
@@ -72,6 +74,9 @@ func (n *Node) listen(ctx context.Context, url URL, scheduler sched.Scheduler, c
 // URLs returns where the node listens, with the ports that it was given.
 func (n *Node) URLs() []URL { return n.urls }
 
+// Gate returns the gate that all the servers share.
+func (n *Node) Gate() *gate.Gate { return n.gate }
+
 // Wait returns nil when ctx ends, or an error if a server stops first.
 func (n *Node) Wait(ctx context.Context) error {
 	select {
@@ -82,8 +87,9 @@ func (n *Node) Wait(ctx context.Context) error {
 	}
 }
 
-// Close stops the servers, and with them any request in progress.
+// Close closes the gate and stops the servers, and with them any request in progress.
 func (n *Node) Close() {
+	n.gate.Close() // first, or a request that is cut off would hand its permit to a waiter
 	for _, stop := range n.stops {
 		stop()
 	}

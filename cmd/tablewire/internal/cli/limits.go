@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tablewire/tablewire/cmd/tablewire/internal/config"
+	"github.com/tablewire/tablewire/cmd/tablewire/internal/render"
+	"github.com/tablewire/tablewire/sched/gate"
+)
+
+// limitFlags are the flags of serve that configure the gate.
+type limitFlags struct {
+	values config.Flags
+	file   string
+}
+
+func (l *limitFlags) register(flags *pflag.FlagSet) {
+	flags.Func("permits", "run at most `N` requests at once (default one for each processor)", into(&l.values.Permits, config.ParsePermits))
+	flags.Func("policy", fmt.Sprintf("the `NAME` of the order within a priority, one of %v (default %s)", gate.Policies(), gate.FCFS),
+		into(&l.values.Policy, gate.ParsePolicy))
+	flags.Func("memory", "the `SIZE` that all results may hold, such as 256MiB (default half of GOMEMLIMIT, or 4GiB)",
+		into(&l.values.Memory, config.ParseMemory))
+	flags.Func("config", "read limits from this YAML `FILE`, and again on SIGHUP; flags win over it", func(name string) error {
+		if l.file = name; name == "" {
+			return errors.New("want a file's name")
+		}
+		return nil
+	})
+}
+
+func into[T any](to *T, parse func(string) (T, error)) func(string) error {
+	return func(text string) (err error) {
+		*to, err = parse(text)
+		return err
+	}
+}
+
+// load returns the settings to start with.
+func (l *limitFlags) load() (config.Settings, error) {
+	if l.file == "" {
+		return l.values.Over(config.Settings{}), nil
+	}
+	return l.readFile("")
+}
+
+func (l *limitFlags) readFile(running gate.Policy) (_ config.Settings, err error) {
+	defer func() { err = aboutInput(l.file, err) }()
+	file, err := os.Open(l.file)
+	if err != nil {
+		return config.Settings{}, err
+	}
+	defer file.Close()
+	return config.Read(file, l.values, running)
+}
+
+// goMemory is Go's memory limit as the process began with it.
+type goMemory int64
+
+func currentGoMemory() goMemory { return goMemory(debug.SetMemoryLimit(-1)) }
+
+// minHeadroom is for what the gate does not count: connections, stacks and garbage.
+const minHeadroom = 128 << 20
+
+// fit sets Go's limit to suit a budget for pages, and returns the limit that it
+// replaced. With no budget it restores the original. Call it before the gate
+// gets the same budget, since the gate's default is taken from Go's limit.
+func (original goMemory) fit(budget int64) (previous int64) {
+	if budget == 0 {
+		return debug.SetMemoryLimit(int64(original))
+	}
+	headroom := max(budget/2, minHeadroom)
+	return debug.SetMemoryLimit(budget + min(headroom, math.MaxInt64-budget))
+}
+
+// A reloader gives a running gate the config file's new limits.
+type reloader struct {
+	flags    limitFlags
+	policy   gate.Policy
+	gate     *gate.Gate
+	goMemory goMemory
+}
+
+// run reloads at each signal until ctx ends, and says in one line what came of it.
+func (r *reloader) run(ctx context.Context, signals <-chan os.Signal, messages io.Writer) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+			message := "reloaded the limits from " + r.flags.file
+			if err := r.reload(); err != nil {
+				message = "kept the old limits: " + err.Error()
+			}
+			_, _ = fmt.Fprintln(messages, render.Escape(message))
+		}
+	}
+}
+
+func (r *reloader) reload() error {
+	if r.flags.file == "" {
+		return errors.New("there is no --config file to reload")
+	}
+	next, err := r.flags.readFile(r.policy)
+	if err != nil {
+		return err
+	}
+	previous := r.goMemory.fit(next.Limits.Memory)
+	if err := r.gate.SetLimits(next.Limits); err != nil {
+		debug.SetMemoryLimit(previous)
+		return aboutInput(r.flags.file, err)
+	}
+	return nil
+}

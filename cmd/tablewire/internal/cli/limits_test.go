@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"testing"
+
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tablewire/tablewire/sched/gate"
+)
+
+// reloadable returns a gate under the flags, and what reloads it from a file's text.
+func reloadable(t *testing.T, args ...string) (*gate.Gate, func(text string) error) {
+	original := debug.SetMemoryLimit(6 << 30)
+	t.Cleanup(func() { debug.SetMemoryLimit(original) })
+	r := reloader{goMemory: currentGoMemory()}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	r.flags.register(flags)
+	require.NoError(t, flags.Parse(args))
+	start, err := r.flags.load()
+	require.NoError(t, err)
+	r.policy, r.flags.file = start.Policy, filepath.Join(t.TempDir(), "limits.yaml")
+	r.gate, err = gate.New(gate.Config{Policy: start.Policy, Limits: start.Limits})
+	require.NoError(t, err)
+	return r.gate, func(text string) error {
+		require.NoError(t, os.WriteFile(r.flags.file, []byte(text), 0o600))
+		return r.reload()
+	}
+}
+
+func TestFlagsWinAfterAReload(t *testing.T) {
+	g, reload := reloadable(t, "--permits=3", "--policy=TokenBucket", "--memory=64MiB")
+	require.NoError(t, reload("{permits: 9, policy: round_robin, memory: 1GiB, callback_reserve: 7}"))
+	stats := g.Stats()
+	assert.Equal(t, gate.PermitStats{Limit: 3, CallbackReserve: 7}, stats.Permits)
+	assert.Equal(t, gate.TokenBucket, stats.Policy)
+	assert.EqualValues(t, 64<<20, stats.Memory.LimitBytes)
+	assert.EqualValues(t, 192<<20, currentGoMemory())
+}
+
+func TestMemoryLimitsDoNotFeedEachOther(t *testing.T) {
+	g, reload := reloadable(t)
+	limits := func() [2]int64 { return [2]int64{g.Stats().Memory.LimitBytes, int64(currentGoMemory())} }
+	for range 2 {
+		require.NoError(t, reload("memory: 1GiB"))
+		assert.Equal(t, [2]int64{1 << 30, 1536 << 20}, limits())
+		require.Error(t, reload("{memory: 2GiB, policy: workload}"))
+		assert.Equal(t, [2]int64{1 << 30, 1536 << 20}, limits())
+		require.NoError(t, reload("{}"))
+		assert.Equal(t, [2]int64{3 << 30, 6 << 30}, limits())
+	}
+	require.NoError(t, reload("memory: 9223372036854775807"))
+	assert.EqualValues(t, int64(math.MaxInt64), currentGoMemory())
+}

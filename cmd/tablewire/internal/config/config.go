@@ -1,0 +1,142 @@
+// Package config reads the server's file of limits. Users keep these files, so
+// keys may be added, but none may be renamed or change its meaning.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/tablewire/tablewire/cmd/tablewire/internal/units"
+	"github.com/tablewire/tablewire/sched/gate"
+)
+
+const maxFileBytes = 1 << 20
+
+// Settings are what a file and the flags ask of the gate.
+type Settings struct {
+	Policy gate.Policy
+	Limits gate.Limits
+}
+
+// Flags win over the file. A zero field was not given.
+type Flags struct {
+	Permits int
+	Policy  gate.Policy
+	Memory  int64
+}
+
+// Over returns s, with the flags in place of its own values.
+func (f Flags) Over(s Settings) Settings {
+	s.Policy = cmp.Or(f.Policy, s.Policy, gate.FCFS)
+	s.Limits.Permits = cmp.Or(f.Permits, s.Limits.Permits)
+	s.Limits.Memory = cmp.Or(f.Memory, s.Limits.Memory)
+	return s
+}
+
+// Read returns a file's settings, under flags. On a reload, running is the
+// policy in force, which cannot change. At start it is empty.
+func Read(file io.Reader, flags Flags, running gate.Policy) (Settings, error) {
+	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	switch {
+	case err != nil:
+		return Settings{}, err
+	case len(text) > maxFileBytes:
+		return Settings{}, errors.New("a config file can be at most 1 MiB")
+	case len(text) == 0 && running != "": // more likely caught while being saved than meant to lift every limit
+		return Settings{}, errors.New("the file is empty; for the defaults, write {}")
+	}
+	root, err := parseDocument(text)
+	if err != nil {
+		return Settings{}, err
+	}
+	var s Settings
+	keys, err := root.fields(map[string]reader{
+		"permits":          scalar(&s.Limits.Permits, ParsePermits),
+		"policy":           scalar(&s.Policy, gate.ParsePolicy),
+		"memory":           scalar(&s.Limits.Memory, ParseMemory),
+		"callback_reserve": optional(&s.Limits.CallbackReserve, between(0, maxCount)),
+		"max_waiters":      scalar(&s.Limits.MaxWaiters, between(1, maxRequests)),
+		"token_rate":       scalar(&s.Limits.TokenRate, between(1, maxCount)),
+		"pools":            named(&s.Limits.Pools, readPool),
+		"workers":          section(&s.Limits.Workers, readWorkers),
+		"workloads":        section(&s.Limits.Workloads, readWorkloads),
+	})
+	if err != nil {
+		return Settings{}, err
+	}
+	s = flags.Over(s)
+	return s, checkPolicy(s.Policy, running, keys)
+}
+
+func checkPolicy(policy, running gate.Policy, keys map[string]node) error {
+	if running != "" && policy != running {
+		err := fmt.Errorf("cannot change from %s to %s without a restart", running, policy)
+		if key, ok := keys["policy"]; ok {
+			return key.errorf("%w", err)
+		}
+		return fmt.Errorf("policy is no longer set, and %w", err)
+	}
+	if key, ok := keys["workloads"]; ok && len(key.value.Content) > 0 && policy != gate.Workload {
+		return key.errorf("needs the policy %s, but the policy is %s", gate.Workload, policy)
+	}
+	return nil
+}
+
+func readPool(n node) (p gate.Pool, err error) {
+	keys, err := n.fields(map[string]reader{
+		"max_running":        optional(&p.MaxRunning, between(0, maxRequests)),
+		"max_queued":         optional(&p.MaxQueued, between(0, maxRequests)),
+		"max_memory":         optional(&p.MaxMemory, units.ParseSize),
+		"queue_timeout":      optional(&p.QueueTimeout, units.ParseDuration),
+		"min_request_memory": scalar(&p.MinRequestMemory, ParseMemory),
+		"max_request_memory": scalar(&p.MaxRequestMemory, ParseMemory),
+	})
+	if err != nil {
+		return p, err
+	}
+	above := func(key string) error {
+		return keys["min_request_memory"].errorf("is more than %s on line %d", key, keys[key].line)
+	}
+	switch {
+	case p.MaxRequestMemory > 0 && p.MinRequestMemory > p.MaxRequestMemory:
+		return p, above("max_request_memory")
+	case p.MaxMemory != nil && *p.MaxMemory > 0 && p.MinRequestMemory > *p.MaxMemory:
+		return p, above("max_memory")
+	}
+	return p, nil
+}
+
+func readWorkers(n node) (w gate.Workers, err error) {
+	_, err = n.fields(map[string]reader{
+		"count":           scalar(&w.Count, between(1, maxCount)),
+		"soft_percent":    scalar(&w.SoftPercent, between(1, 100)),
+		"hard_percent":    scalar(&w.HardPercent, between(1, 100)),
+		"request_percent": scalar(&w.RequestPercent, between(1, 100)),
+		"unlimited":       scalar(&w.Unlimited, parseBool),
+	})
+	return w, err
+}
+
+func readWorkloads(n node) (w gate.Workloads, err error) {
+	keys, err := n.fields(map[string]reader{
+		"collect":            scalar(&w.Collect, parseBool),
+		"enforce":            scalar(&w.Enforce, parseBool),
+		"window":             scalar(&w.Window, positive(units.ParseDuration)),
+		"secondary_fraction": scalar(&w.SecondaryFraction, parseFraction),
+		"budgets":            named(&w.Budgets, readBudget),
+	})
+	if err == nil && w.Enforce && !w.Collect {
+		err = keys["enforce"].errorf("needs collect: true")
+	}
+	return w, err
+}
+
+func readBudget(n node) (b gate.Budget, err error) {
+	_, err = n.fields(map[string]reader{
+		"busy_time": scalar(&b.BusyTime, positive(units.ParseDuration)),
+		"bytes":     scalar(&b.Bytes, ParseMemory),
+	})
+	return b, err
+}

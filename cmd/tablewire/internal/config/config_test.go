@@ -1,0 +1,95 @@
+package config_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tablewire/tablewire/cmd/tablewire/internal/config"
+	"github.com/tablewire/tablewire/sched/gate"
+)
+
+func savedForms(text string) []string {
+	windows := strings.ReplaceAll(text, "\n", "\r\n")
+	return []string{text, windows, "\ufeff" + text, "\ufeff" + windows}
+}
+
+func TestEveryKey(t *testing.T) {
+	text, err := os.ReadFile("testdata/every-key.yaml")
+	require.NoError(t, err)
+	want := config.Settings{Policy: gate.Workload, Limits: gate.Limits{
+		Permits: 8, Memory: 1 << 30, CallbackReserve: new(0), MaxWaiters: 500, TokenRate: 12,
+		Pools: map[string]gate.Pool{
+			"default": {MaxRunning: new(4), MaxQueued: new(200), MaxMemory: new(int64(512 << 20)), QueueTimeout: new(time.Minute)},
+			"café":    {MinRequestMemory: 1 << 20, MaxRequestMemory: 1_500_000_000},
+			"open":    {},
+		},
+		Workers: gate.Workers{Count: 16, SoftPercent: 25, HardPercent: 50, RequestPercent: 10, Unlimited: true},
+		Workloads: gate.Workloads{
+			Collect: true, Enforce: true, Window: 30 * time.Second, SecondaryFraction: 0.25,
+			Budgets: map[string]gate.Budget{"reports": {BusyTime: 5 * time.Second, Bytes: 2 << 30}},
+		},
+	}}
+	for _, form := range savedForms(string(text)) {
+		got, err := config.Read(strings.NewReader(form), config.Flags{}, "")
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
+}
+
+func TestTheGateTakesTheLargestCounts(t *testing.T) {
+	const text = "{permits: 1048576, callback_reserve: 1048576, max_waiters: 1073741824, token_rate: 1048576, workers: {count: 1048576}}"
+	got, err := config.Read(strings.NewReader(text), config.Flags{}, "")
+	require.NoError(t, err)
+	_, err = gate.New(gate.Config{Limits: got.Limits})
+	assert.NoError(t, err)
+}
+
+func TestNoSettings(t *testing.T) {
+	for _, text := range []string{"", "{}", "# permits: 2\n", "---\n"} {
+		got, err := config.Read(strings.NewReader(text), config.Flags{}, "")
+		require.NoError(t, err, text)
+		assert.Equal(t, config.Settings{Policy: gate.FCFS}, got)
+	}
+}
+
+func TestBadFiles(t *testing.T) {
+	for text, message := range map[string]string{
+		"# limits\n\npermit: 2":                "line 3: permit: unknown key; use one of callback_reserve,",
+		"pools:\n  a:\n    maxRunning: 1":      "line 3: pools.a.maxRunning: unknown key",
+		"permits: 1\npermits: 2":               "line 2: permits: already set on line 1",
+		"pools:\n  a:\n  'a':":                 "line 3: pools.a: already set on line 2",
+		"permits: 0":                           `line 1: permits: "0": want a whole number from 1 to`,
+		"permits: 1.5":                         "line 1: permits",
+		"permits: 1048577":                     "line 1: permits",
+		"permits:":                             "line 1: permits: want one value",
+		"permits: [1]":                         "line 1: permits: want one value",
+		"permits:8":                            "line 1: want keys and values",
+		"memory: 0":                            "want more than 0",
+		"\nmemory: 1G":                         `line 2: memory: "1G": want a size`,
+		"policy: fifo":                         "line 1: policy",
+		"pools: [a]":                           "line 1: pools: want keys and values",
+		"pools:\n  '': {}":                     "line 2: pools: want a name",
+		"pools:\n  a: {queue_timeout: 60}":     "line 2: pools.a.queue_timeout",
+		"pools:\n  a: {max_running: -1}":       "line 2: pools.a.max_running",
+		"pools:\n  a: &a {}\n  b: *a":          "line 3: pools.b: aliases",
+		"pools:\n\ta: {}":                      "not valid YAML: line 2",
+		"workers:\n  soft_percent: 101":        "line 2: workers.soft_percent",
+		"workloads: {secondary_fraction: nan}": "line 1: workloads.secondary_fraction",
+		"workloads:\n  enforce: true":          "line 2: workloads.enforce: needs collect",
+		"\nworkloads: {collect: true}":         "line 2: workloads: needs the policy workload",
+		"permits: 1\n---\npermits: 2":          "line 2: a second document",
+		"pools:\n  a:\n    min_request_memory: 2\n    max_request_memory: 1": "line 3: pools.a.min_request_memory: is more than max_request_memory on line 4",
+		"pools:\n  a:\n    max_memory: 1\n    min_request_memory: 2":         "line 4: pools.a.min_request_memory: is more than max_memory on line 3",
+		strings.Repeat("#", 1<<20+1):                                         "at most 1 MiB",
+	} {
+		for _, form := range savedForms(text) {
+			_, err := config.Read(strings.NewReader(form), config.Flags{}, "")
+			assert.ErrorContains(t, err, message, "%.80q", form)
+		}
+	}
+}

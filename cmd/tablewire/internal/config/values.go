@@ -1,0 +1,61 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tablewire/tablewire/cmd/tablewire/internal/units"
+)
+
+// The most that the gate takes.
+const (
+	maxCount    = 1 << 20
+	maxRequests = 1 << 30
+)
+
+// ParsePermits reads the value of permits.
+func ParsePermits(text string) (int, error) { return between(1, maxCount)(text) }
+
+// ParseMemory reads a size that is more than 0.
+func ParseMemory(text string) (int64, error) { return positive(units.ParseSize)(text) }
+
+func between(least, most int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		value, err := strconv.Atoi(text)
+		if err != nil || value < least || value > most {
+			return 0, fmt.Errorf("want a whole number from %d to %d", least, most)
+		}
+		return value, nil
+	}
+}
+
+// positive refuses 0, which the gate would take for its default.
+func positive[T int64 | time.Duration](parse func(string) (T, error)) func(string) (T, error) {
+	return func(text string) (T, error) {
+		value, err := parse(text)
+		if err == nil && value == 0 {
+			return 0, errors.New("want more than 0")
+		}
+		return value, err
+	}
+}
+
+func parseFraction(text string) (float64, error) {
+	if value, err := strconv.ParseFloat(text, 64); err == nil && 0 < value && value <= 1 {
+		return value, nil
+	}
+	return 0, errors.New("want a number above 0 and up to 1, such as 0.25")
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true":
+		return true, nil
+	case "false":
+		return false, nil
+	}
+	return false, errors.New("want true or false")
+}
