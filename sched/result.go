@@ -32,10 +32,10 @@ type Result struct {
 	shared  *databuffer.Buffer // given to Table, in a whole response
 }
 
-func newResult(ctx context.Context, req *Request, ticket gate.Ticket, config Config) *Result {
+func newResult(ctx context.Context, req *Request, ticket gate.Ticket, config Config, shed context.CancelCauseFunc) *Result {
 	r := &Result{ctx: ctx, req: req, ticket: ticket, config: config, notes: notesFor(req.ID)}
 	if req.Sink != nil {
-		r.stream = newStream(ctx, req, ticket, config)
+		r.stream = &stream{ctx: ctx, req: req, ticket: ticket, config: config, shed: shed, written: make(chan error, 1)}
 	}
 	return r
 }
@@ -199,6 +199,6 @@ func (r *Result) release() {
 	r.shared = nil
 	r.ticket.Release()
 	if r.stream != nil {
-		r.stream.close()
+		_ = r.stream.await() // the request has its outcome already
 	}
 }

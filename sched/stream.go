@@ -18,27 +18,13 @@ type stream struct {
 	ticket gate.Ticket
 	config Config
 
-	// shed is set if the stream itself must notice a stalled sink. It ends ctx.
+	// shed is set if the stream itself must notice a stalled sink. It ends ctx, which is the handler's too.
 	shed context.CancelCauseFunc
 
 	begun   bool
 	writing bool
 	written chan error
 	err     error
-}
-
-func newStream(ctx context.Context, req *Request, ticket gate.Ticket, config Config) *stream {
-	return &stream{ctx: ctx, req: req, ticket: ticket, config: config, written: make(chan error, 1)}
-}
-
-// watchForStalls is for sinks other than our servers', which know better when a reader has stopped.
-func (s *stream) watchForStalls() { s.ctx, s.shed = context.WithCancelCause(s.ctx) }
-
-// close waits until the sink is idle. The request has its outcome already.
-func (s *stream) close() {
-	if _ = s.await(); s.shed != nil {
-		s.shed(nil)
-	}
 }
 
 // send takes ownership of block and yields the permit. If the reader has kept

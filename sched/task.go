@@ -30,10 +30,13 @@ func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
 	}
 	t.started = true
 	ctx = databuffer.WithAccount(ctx, ticket)
-	res := newResult(ctx, t.req, ticket, t.runner.config)
-	if res.stream != nil && t.tracker == nil {
-		res.stream.watchForStalls()
+	var shed context.CancelCauseFunc
+	if t.req.Sink != nil && t.tracker == nil {
+		// Our servers know better when a reader has stopped, and shed it themselves.
+		ctx, shed = context.WithCancelCause(ctx)
+		defer shed(nil)
 	}
+	res := newResult(ctx, t.req, ticket, t.runner.config, shed)
 	defer res.release()
 	defer t.runner.config.recoverTo(&err, t.req)
 
