@@ -97,7 +97,7 @@ type Workloads struct {
 	// Window is how often budgets are restored. Zero means 60 s.
 	Window time.Duration
 	// Budgets are the allowances per window. A workload that has none is not
-	// limited. Adding or changing one refills it.
+	// limited. Adding or changing one refills it. An added one applies to later arrivals.
 	Budgets map[string]Budget
 	// SecondaryFraction, from 0 to 1, is the part of all cores' time that
 	// secondary requests may be busy for. Zero means no budget.
