@@ -22,6 +22,7 @@ func TestPackagesImportOnlyWhatTheyNeed(t *testing.T) {
 		"sched/gate":          nil,
 		"compat":              nil,
 		"transport":           protobuf,
+		"transport/pinot":     append([]string{"github.com/apache/thrift"}, protobuf...),
 		"grpcstream":          append([]string{"google.golang.org/", "golang.org/x/"}, protobuf...),
 	}
 	for pkg, prefixes := range allowed {
