@@ -6,10 +6,15 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // A node is a value in the file. The tree is walked here, and not decoded into
@@ -23,28 +28,60 @@ type node struct {
 // A reader takes the value of one key.
 type reader func(node) error
 
+// parseDocument returns the file's one document, or an empty mapping if it has none.
 func parseDocument(text []byte) (node, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
+		return node{}, err
+	}
+	if valid, _, err := transform.Bytes(encoding.UTF8Validator, text); err != nil {
+		return node{}, node{line: lineAfter(valid)}.errorf("not UTF-8; save the file in that encoding")
+	}
+	documents, err := parseYAML(text)
+	switch {
+	case err != nil:
+		return node{}, syntaxError(text, err)
+	case len(documents) == 0:
+		return node{value: &yaml.Node{Kind: yaml.MappingNode}}, nil
+	case len(documents) > 1:
+		return node{}, node{line: documents[1].Line}.errorf("a second document begins; want only one")
+	}
+	root := documents[0].Content[0]
+	return node{value: root, line: root.Line}, nil
+}
+
+// parseYAML returns the documents that are not empty.
+func parseYAML(text []byte) (documents []*yaml.Node, err error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	root := node{value: &yaml.Node{Kind: yaml.MappingNode}}
 	for {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
+		document := new(yaml.Node)
+		switch err := decoder.Decode(document); {
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return documents, nil
 		case err != nil:
-			return root, syntaxError(err)
-		case isNull(document.Content[0]):
-		case root.line != 0:
-			return root, node{line: document.Line}.errorf("a second document begins; want only one")
-		default:
-			root = node{value: document.Content[0], line: document.Content[0].Line}
+			return nil, err
+		case !isNull(document.Content[0]):
+			documents = append(documents, document)
 		}
 	}
 }
 
-func syntaxError(err error) error {
-	return fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+// syntaxError names the first line by which text fails with err. The library's
+// own line is often missing, or that of the enclosing block.
+func syntaxError(text []byte, err error) error {
+	end := sort.Search(len(text), func(i int) bool {
+		rest, _, _ := bytes.Cut(text[i:], []byte("\n"))
+		_, got := parseYAML(text[:min(len(text), i+len(rest)+1)])
+		return got != nil && got.Error() == err.Error()
+	})
+	line, _, _ := bytes.Cut(text[end:], []byte("\n"))
+	problem := libraryPrefix.ReplaceAllString(err.Error(), "")
+	return node{line: lineAfter(text[:end])}.errorf("not valid YAML: %s, at %.60q", problem, bytes.TrimSuffix(line, []byte("\r")))
 }
+
+func lineAfter(text []byte) int { return 1 + bytes.Count(text, []byte("\n")) }
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
