@@ -15,6 +15,7 @@ const (
 type cluster struct {
 	incarnation, sequence uint64
 	republish             bool
+	inTouch               bool // at the last heartbeat
 	lastInTouch           time.Duration
 	malformed             uint64
 
@@ -65,7 +66,7 @@ func (g *Gate) heartbeat() {
 	g.mu.Lock()
 	defer g.unlock()
 	c := g.cluster
-	if update.InTouch {
+	if c.inTouch = update.InTouch; c.inTouch {
 		c.lastInTouch = g.now()
 	}
 	if update.Snapshot {
@@ -92,7 +93,9 @@ func (g *Gate) changedEntries(leaving bool) (changed []Entry) {
 		if p.secondary {
 			continue // its limit is each node's own
 		}
-		p.passTurn()
+		if c.inTouch { // a slot that is passed on unheard would be used by nobody
+			p.passTurn()
+		}
 		last, usage := p.published, p.usage()
 		differs := usage != last.Usage || usage != Usage{} && p.ration.turn != last.Turn
 		if differs || last.Sequence != 0 && (c.republish || leaving) {

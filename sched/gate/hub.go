@@ -34,7 +34,7 @@ func (h *Hub) Join() *HubTopic {
 }
 
 func (h *Hub) publish(e Entry) {
-	if known, ok := h.entries[e.Key]; ok && !e.supersedes(known) {
+	if known, ok := h.entries[e.Key]; ok && !e.supersedes(known) || !ok && e.Deleted {
 		return
 	}
 	if h.entries[e.Key] = e; e.Deleted {

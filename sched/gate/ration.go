@@ -67,10 +67,12 @@ func (g *Gate) rationPools() {
 	}
 }
 
-// passTurn sends the node to the back of the line once it has had the use of an odd slot for long enough.
+// passTurn sends the node to the back of the line once it has had an odd slot
+// for long enough. That counts from when the slot is vacated, used or not, so a
+// node that lacks permits or memory cannot hold the line up.
 func (p *pool) passTurn() {
 	r := &p.ration
-	if !p.contested() || !r.hasOddSlot || p.running < r.share {
+	if !p.contested() || !r.hasOddSlot || p.running < r.share && p.full() {
 		return
 	}
 	if r.beatsUsed++; r.beatsUsed >= turnLength {

@@ -7,6 +7,7 @@ type Topic interface {
 	// Exchange takes this node's entries that have changed, and returns what has
 	// been heard since the last call. A gate calls it once per heartbeat, so it
 	// must not wait for the network. The last call deletes the node's entries.
+	// A topic that has lost any of them must later return a Snapshot.
 	Exchange(changed []Entry) Update
 }
 

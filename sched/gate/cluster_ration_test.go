@@ -1,0 +1,193 @@
+package gate
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestClusterAllowance(t *testing.T) {
+	for _, c := range []struct{ local, cluster, free, want int }{
+		{3, 9, 6, 2}, {1, 100, 1, 1}, {5, 7, 4, 2}, {2, 2, 8, 2}, {4, 4, 0, 0}, {4, 4, -1, 0}, {0, 0, 3, 0},
+		{1 << 20, 1 << 21, 1 << 20, 1 << 19},
+	} {
+		assert.Equal(t, c.want, allowance(c.local, c.cluster, c.free), "%+v", c)
+	}
+}
+
+func TestClusterDequeuesInProportion(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n, script := clusterScripted(t, Pool{MaxRunning: new(6)})
+		script.tell(n, clusterEntry("other", 1, Usage{Running: 6}))
+		n.offer(5, Request{})
+		script.tell(n, clusterEntry("other", 2, Usage{Running: 2, Queued: 2}))
+		assert.Equal(t, 2, n.sharedPool().Local.Running, "5 of 7 waiters, and 4 free slots")
+		assert.Equal(t, CauseNodeShare, n.lastReason().Cause)
+
+		n.offer(1, Request{})
+		assert.Equal(t, 2, n.sharedPool().Local.Running, "an equal arrival waits behind the others")
+		n.offer(1, Request{Priority: High})
+		assert.Equal(t, 3, n.sharedPool().Local.Running, "an arrival above all waiters needs no allowance")
+		script.tell(n, clusterEntry("other", 3, Usage{}))
+		assert.Equal(t, 6, n.sharedPool().Local.Running, "nothing is rationed when no other node waits")
+	})
+}
+
+func TestClusterWaitersElsewhereHoldBackNoArrival(t *testing.T) {
+	for _, limit := range []int{-1, 100} {
+		synctest.Test(t, func(t *testing.T) {
+			n, script := clusterScripted(t, Pool{MaxRunning: &limit})
+			script.tell(n, clusterEntry("other", 1, Usage{Queued: 50}))
+			n.offer(10, Request{})
+			assert.Equal(t, 10, n.sharedPool().Local.Running)
+		})
+	}
+}
+
+func TestClusterSharesAddUp(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		entries, slots, demand := map[string]Entry{}, 1+random.IntN(12), 0
+		for i := range 1 + random.IntN(8) {
+			e := clusterEntry(fmt.Sprint(i), 1, Usage{Queued: 1 + random.IntN(1<<random.IntN(8))})
+			e.Turn = random.Uint64N(3)
+			entries[e.Node], demand = e, demand+e.Queued
+		}
+		if demand <= slots {
+			continue
+		}
+		total := 0
+		for i := range len(entries) {
+			self := entries[fmt.Sprint(i)]
+			delete(entries, self.Node)
+			share, _ := shareOf(self, entries, slots)
+			entries[self.Node], total = self, total+share
+			require.LessOrEqual(t, share, self.Queued)
+			require.GreaterOrEqual(t, share, min(1, slots/len(entries)))
+		}
+		require.Equal(t, slots, total, "%v", entries)
+	}
+}
+
+func TestClusterHolderDoesNotRefillPastItsShare(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nodes, _ := clusterOf(t, 2, Pool{MaxRunning: new(4)})
+		nodes[0].offer(10, Request{})
+		clusterSync(nodes)
+		nodes[1].offer(10, Request{})
+		clusterSync(nodes)
+		for range 3 {
+			nodes[0].finishOne()
+		}
+		nodes[0].offer(3, Request{Priority: High})
+		clusterSync(nodes)
+		each, _ := clusterRunning(nodes)
+		assert.Equal(t, []int{2, 2}, each)
+	})
+}
+
+func TestClusterOvershootOfOneRound(t *testing.T) {
+	for count := 2; count <= 5; count++ {
+		for free := 1; free <= 8; free++ {
+			synctest.Test(t, func(t *testing.T) {
+				const limit = 8
+				var hub Hub
+				holder := hub.Join()
+				holder.Exchange([]Entry{clusterEntry("holder", 1, Usage{Running: limit})})
+				var nodes []clusterNode
+				for i := range count {
+					nodes = append(nodes, clusterStart(t, clusterConfig(fmt.Sprint(i), hub.Join(), Pool{MaxRunning: new(limit)})))
+					nodes[i].heartbeat()
+					nodes[i].offer(1+3*i, Request{})
+				}
+				clusterSync(nodes)
+
+				// A node publishes before it dequeues, so in one round all act on the same view.
+				holder.Exchange([]Entry{clusterEntry("holder", 2, Usage{Running: limit - free})})
+				for _, n := range nodes {
+					n.heartbeat()
+				}
+				_, started := clusterRunning(nodes)
+				assert.Positive(t, started)
+				assert.LessOrEqual(t, started-free, count-1, "%d nodes, %d free", count, free)
+			})
+		}
+	}
+}
+
+func TestClusterOvershootOfABurst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const count, limit, free = 3, 5, 2
+		nodes, _ := clusterOf(t, count, Pool{MaxRunning: new(limit)})
+		nodes[0].offer(limit-free, Request{})
+		clusterSync(nodes)
+		for _, n := range nodes {
+			n.offer(10, Request{})
+		}
+		_, total := clusterRunning(nodes)
+		require.Equal(t, limit+(count-1)*free, total)
+
+		for ; total > limit; total-- {
+			clusterSync(nodes)
+			nodes[1].offer(1, Request{Priority: High})
+			nodes[0].finishOne()
+			_, now := clusterRunning(nodes)
+			require.Equal(t, total-1, now, "nothing is admitted while the totals show a full pool")
+		}
+	})
+}
+
+func TestClusterPartitionedNodesKeepTheLimitsEach(t *testing.T) {
+	for _, pool := range []Pool{
+		{MaxRunning: new(4), MaxQueued: new(5)},
+		{MaxMemory: new(int64(4 << 20)), MaxQueued: new(5)},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			nodes, topics := clusterOf(t, 3, pool)
+			for i, n := range nodes {
+				topics[i].SetCutOff(true)
+				n.offer(20, Request{Priority: High, Memory: 1 << 20})
+				clusterSync(nodes)
+				assert.Equal(t, Usage{Running: 4, Queued: 5, EstimatedBytes: 4 << 20, InUseBytes: 4 << 20}, n.sharedPool().Local)
+			}
+		})
+	}
+}
+
+func TestClusterBlockedNodePassesItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nodes, _ := clusterOf(t, 2, Pool{MaxRunning: new(1)})
+		blocked := nodes[0]
+		require.NoError(t, blocked.SetLimits(Limits{Permits: 1, Pools: map[string]Pool{DefaultPool: {MaxRunning: new(1)}, "local": {}}}))
+		blocked.offer(1, Request{Pool: "local"})
+		blocked.offer(1, Request{})
+		clusterSync(nodes)
+		nodes[1].offer(1, Request{})
+		require.Equal(t, CauseNodeShare, nodes[1].lastReason().Cause)
+		for range turnLength {
+			clusterSync(nodes)
+		}
+		each, _ := clusterRunning(nodes)
+		assert.Equal(t, []int{0, 1}, each)
+	})
+}
+
+func TestClusterKeepsItsTurnWhileOutOfTouch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n, script := clusterScripted(t, Pool{MaxRunning: new(1)})
+		n.offer(3, Request{})
+		waiter := clusterEntry("waiter", 1, Usage{Queued: 3})
+		waiter.Turn = 7
+		script.tell(n, waiter)
+		script.next = Update{}
+		for range 3 * turnLength {
+			n.heartbeat()
+		}
+		n.finishOne()
+		assert.Equal(t, 1, n.sharedPool().Local.Running)
+	})
+}
