@@ -2,21 +2,20 @@ package conformance
 
 import (
 	"context"
+	"crypto/tls"
 	"iter"
 	"log/slog"
 	"net"
+	"os"
+	"slices"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
 	"github.com/tablewire/tablewire/datatable"
-	"github.com/tablewire/tablewire/grpcstream"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/transport"
 )
@@ -38,11 +37,16 @@ type settings struct {
 	limits    transport.Limits
 	logger    *slog.Logger
 	address   string // to listen on again; empty picks a new one
+	// serverTLS and clientTLS secure gRPC, and replace the TLS transport's own.
+	serverTLS, clientTLS *tls.Config
+	// accept, if set, stands in front of the listener.
+	accept func(net.Listener) (net.Conn, error)
 }
 
 // A server is running until the test ends.
 type server struct {
 	network, address string
+	clientTLS        *tls.Config
 	// dial returns a client with a connection of its own, and what closes it abruptly.
 	dial     func(address string, maxResponseBytes int) (client, func())
 	shutdown func(context.Context) error
@@ -61,12 +65,25 @@ var transports = []struct {
 	start starter
 }{
 	{"tcp", startTCP},
+	{"unix", startUnix},
+	{"tls", startTLS},
+	{"gnet", startGnet},
 	{"grpc", startGRPC},
 }
 
-// overEach runs test over every transport, and checks that no page or goroutine is left.
+// framed are the transports that speak the TCP protocol.
+var framed = []string{"tcp", "unix", "tls", "gnet"}
+
+// overEach runs test over every transport, and checks that no page, goroutine or descriptor is left.
 func overEach(t *testing.T, test func(t *testing.T, start starter)) {
+	over(t, append([]string{"grpc"}, framed...), test)
+}
+
+func over(t *testing.T, names []string, test func(t *testing.T, start starter)) {
 	for _, tr := range transports {
+		if !slices.Contains(names, tr.name) {
+			continue
+		}
 		t.Run(tr.name, func(t *testing.T) {
 			checkLeaks(t)
 			test(t, func(t *testing.T, s settings) *server {
@@ -81,70 +98,26 @@ func overEach(t *testing.T, test func(t *testing.T, start starter)) {
 
 func checkLeaks(t *testing.T) {
 	before := goleak.IgnoreCurrent()
-	t.Cleanup(func() { goleak.VerifyNone(t, before) })
+	descriptors := openDescriptors()
+	t.Cleanup(func() {
+		// gnet's goroutine pool belongs to the process, and keeps idle workers.
+		goleak.VerifyNone(t, before, goleak.IgnoreAnyFunction("github.com/panjf2000/ants/v2.(*goWorker).run.func1"))
+		eventually(t, "every descriptor is closed", func() bool { return openDescriptors() <= descriptors })
+	})
 	databuffertest.CheckLeaks(t)
 }
 
-func listen(t *testing.T, address string) net.Listener {
-	if address == "" {
-		address = "127.0.0.1:0"
-	}
-	listener, err := net.Listen("tcp", address)
-	require.NoError(t, err)
-	return listener
+// openDescriptors is zero where the system does not list them.
+func openDescriptors() int {
+	entries, _ := os.ReadDir("/dev/fd")
+	return len(entries)
 }
 
-func startTCP(t *testing.T, s settings) *server {
-	return serveSockets(t, s, listen(t, s.address))
-}
-
-func serveSockets(t *testing.T, s settings, listener net.Listener) *server {
-	srv := &transport.Server{Scheduler: s.scheduler, Intake: s.intake, Limits: s.limits, Logger: s.logger}
-	served := make(chan error, 1)
-	go func() { served <- srv.Serve(listener) }()
-	t.Cleanup(func() {
-		assert.NoError(t, srv.Close())
-		assert.ErrorIs(t, <-served, transport.ErrServerClosed)
-	})
-	network := listener.Addr().Network()
-	return &server{
-		network: network, address: listener.Addr().String(),
-		shutdown: srv.Shutdown,
-		close:    func() { assert.NoError(t, srv.Close()) },
-		dial: func(address string, maxResponseBytes int) (client, func()) {
-			c := &transport.Client{Network: network, Address: address, MaxResponseBytes: maxResponseBytes}
-			hangUp := func() { assert.NoError(t, c.Close()) }
-			t.Cleanup(hangUp)
-			return c, hangUp
-		},
-	}
-}
-
-func startGRPC(t *testing.T, s settings) *server {
-	listener := listen(t, s.address)
-	gs := grpc.NewServer(grpcstream.ServerOption())
-	service := &grpcstream.Service{
-		Scheduler: s.scheduler, Intake: s.intake, Logger: s.logger,
-		MaxInFlight: s.limits.MaxInFlight, WriteTimeout: s.limits.WriteTimeout,
-	}
-	require.NoError(t, service.Register(gs))
-	go func() { _ = gs.Serve(service.Listener(listener)) }()
-	t.Cleanup(gs.Stop)
-	return &server{
-		network: "tcp", address: listener.Addr().String(),
-		close: gs.Stop,
-		shutdown: func(context.Context) error {
-			service.Drain()
-			gs.GracefulStop()
-			return nil
-		},
-		dial: func(address string, maxResponseBytes int) (client, func()) {
-			conn, err := grpc.NewClient(address, append(grpcstream.DialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
-			require.NoError(t, err)
-			hangUp := func() { _ = conn.Close() }
-			t.Cleanup(hangUp)
-			return &grpcstream.Client{Conn: conn, MaxResponseBytes: maxResponseBytes}, hangUp
-		},
+// eventually polls on the test's own goroutine, so that it adds none to those being counted.
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), "timed out waiting until %s", what)
 	}
 }
 

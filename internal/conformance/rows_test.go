@@ -10,6 +10,7 @@ import (
 
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/sched"
+	"github.com/tablewire/tablewire/sched/gate"
 )
 
 // Each test row is its number and rowBytes of padding that depends on it.
@@ -54,9 +55,25 @@ func counting(_ context.Context, req *sched.Request, res *sched.Result) error {
 func rows(count int64) *sched.Request { return &sched.Request{Query: strconv.FormatInt(count, 10)} }
 
 func runner(t *testing.T, handler sched.HandlerFunc) *sched.Runner {
-	r, err := sched.New(handler, sched.Config{Logger: quiet})
+	return limitedRunner(t, gate.Limits{}, handler)
+}
+
+// limitedRunner also checks, when the test ends, that the gate got everything back.
+func limitedRunner(t *testing.T, limits gate.Limits, handler sched.HandlerFunc) *sched.Runner {
+	g, err := gate.New(gate.Config{Limits: limits})
 	require.NoError(t, err)
+	r, err := sched.New(handler, sched.Config{Gate: g, Logger: quiet})
+	require.NoError(t, err)
+	t.Cleanup(func() { awaitIdle(t, g) })
 	return r
+}
+
+func awaitIdle(t *testing.T, g *gate.Gate) {
+	t.Helper()
+	eventually(t, "the gate is idle", func() bool {
+		stats := g.Stats()
+		return len(g.Requests()) == 0 && stats.Permits.Inbound == 0 && stats.Memory.InUseBytes == 0
+	})
 }
 
 // A tally checks that tables hold the test rows, in order.
