@@ -17,12 +17,13 @@ import (
 
 func queryCommand() *cobra.Command {
 	var (
-		req   sched.Request
-		whole bool
+		req    sched.Request
+		whole  bool
+		secure tlsFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "query URL TEXT",
-		Short: "Send a query to tcp://HOST:PORT or grpc://HOST:PORT, and show its result",
+		Short: "Send a query to tcp://HOST:PORT, grpc://HOST:PORT or unix://PATH, and show its result",
 		Example: "  tablewire query tcp://127.0.0.1:8098 'SELECT * FROM orders'\n" +
 			"  tablewire query grpc://127.0.0.1:8090 'mixed 1000000' --format summary",
 		Args: arguments("URL", "TEXT"),
@@ -34,6 +35,7 @@ func queryCommand() *cobra.Command {
 	flags.StringVar(&req.Group, "group", "", "the `NAME` of the request's group, such as a tenant")
 	flags.Var((*duration)(&req.Timeout), "timeout", "give up after this long (default never)")
 	flags.Var((*size)(&req.MaxResponseBytes), "max-response-size", "fail if the result is larger, such as 64MiB (default no limit)")
+	secure.registerForClient(flags)
 	cmd.SetFlagErrorFunc(explainComment)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -41,8 +43,11 @@ func queryCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := secure.validate(); err != nil {
+			return err
+		}
 		req.Query = args[1]
-		return failed(query(cmd.Context(), url, &req, whole, format.writer(cmd.OutOrStdout())))
+		return failed(query(cmd.Context(), url, secure, &req, whole, format.writer(cmd.OutOrStdout())))
 	}
 	return cmd
 }
@@ -58,13 +63,17 @@ func explainComment(_ *cobra.Command, err error) error {
 // timeoutGrace lets the server's own answer to a timeout, which says more, come first.
 const timeoutGrace = time.Second
 
-func query(ctx context.Context, url endpoint.URL, req *sched.Request, whole bool, out render.Writer) error {
+func query(ctx context.Context, url endpoint.URL, secure tlsFlags, req *sched.Request, whole bool, out render.Writer) error {
 	if req.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, time.Now().Add(req.Timeout).Add(timeoutGrace))
 		defer cancel()
 	}
-	client, err := endpoint.NewClient(url)
+	config, err := secure.config()
+	if err != nil {
+		return err
+	}
+	client, err := endpoint.NewClient(url, config)
 	if err != nil {
 		return err
 	}

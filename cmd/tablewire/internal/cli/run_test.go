@@ -15,7 +15,9 @@ import (
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) // gnet starts goroutines when it is imported
+}
 
 type outcome struct {
 	t              *testing.T
@@ -75,29 +77,34 @@ func serve(t *testing.T, args ...string) []string {
 
 func TestWrongCalls(t *testing.T) {
 	for call, message := range map[string]string{
-		"":                                     "name a command",
-		"serv":                                 `unknown command "serv"`,
-		"help serv":                            `unknown command "serv"`,
-		"demo now":                             `unexpected argument "now"`,
-		"demo --rows 0":                        "at least 1",
-		"serve":                                "exactly one of --db FILE and --synthetic",
-		"serve --db x --synthetic":             "exactly one of",
-		"serve --db x --tcp 8098":              "want HOST:PORT",
-		"serve --db x --grpc 127.0.0.1:65536":  "want HOST:PORT",
-		"serve --db x --permits 0":             "from 1 to",
-		"serve --db x --memory 0":              "more than 0",
-		"serve --db x --policy fifo":           "use one of fcfs",
-		"serve --db x --config=":               "want a file",
-		"serve --db x --write-timeout 5":       "want a duration",
-		"query x":                              "needs URL and TEXT",
-		"query 127.0.0.1:0 x":                  "tcp://HOST:PORT",
-		"query http://127.0.0.1:0 x":           "tcp://HOST:PORT",
-		"query tcp://127.0.0.1 x":              "tcp://HOST:PORT",
-		"query x y --priority urgent":          "urgent",
-		"query x y --timeout -1s":              "want a duration",
-		"query x y --max-response-size plenty": "want a size",
-		"inspect x --format csv":               "want table, json or summary",
-		"encode --\x1b[2J":                     `unknown flag: --\x1b[2J`,
+		"":                                    "name a command",
+		"serv":                                `unknown command "serv"`,
+		"help serv":                           `unknown command "serv"`,
+		"demo now":                            `unexpected argument "now"`,
+		"demo --rows 0":                       "at least 1",
+		"serve":                               "exactly one of --db FILE and --synthetic",
+		"serve --db x --synthetic":            "exactly one of",
+		"serve --db x --tcp 8098":             "want HOST:PORT",
+		"serve --db x --grpc 127.0.0.1:65536": "want HOST:PORT",
+		"serve --db x --permits 0":            "from 1 to",
+		"serve --db x --memory 0":             "more than 0",
+		"serve --db x --policy fifo":          "use one of fcfs",
+		"serve --db x --config=":              "want a file",
+		"serve --db x --write-timeout 5":      "want a duration",
+		"serve --db x --gnet :0 --tls-cert c --tls-key k": "gnet has no TLS",
+		"serve --db x --tls-client-ca ca":                 "needs --tls-cert",
+		"serve --db x --tls-cert c":                       "go together",
+		"query tcp://127.0.0.1:0 x --tls-key k":           "go together",
+		"query pinot://127.0.0.1:0 x":                     "tcp://HOST:PORT",
+		"query x":                                         "needs URL and TEXT",
+		"query 127.0.0.1:0 x":                             "tcp://HOST:PORT",
+		"query http://127.0.0.1:0 x":                      "tcp://HOST:PORT",
+		"query tcp://127.0.0.1 x":                         "tcp://HOST:PORT",
+		"query x y --priority urgent":                     "urgent",
+		"query x y --timeout -1s":                         "want a duration",
+		"query x y --max-response-size plenty":            "want a size",
+		"inspect x --format csv":                          "want table, json or summary",
+		"encode --\x1b[2J":                                `unknown flag: --\x1b[2J`,
 	} {
 		got := run(t, strings.Fields(call)...)
 		got.fails(2, message)
@@ -116,6 +123,6 @@ func TestVersion(t *testing.T) {
 func TestDemo(t *testing.T) {
 	databuffertest.CheckLeaks(t)
 	out := run(t, "demo", "--rows", "60000").succeeds()
-	assert.Equal(t, 4, strings.Count(out, "all correct"), out)
+	assert.Equal(t, 6, strings.Count(out, "all correct"), out)
 	assert.Contains(t, out, "at high priority")
 }

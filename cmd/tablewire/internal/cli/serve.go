@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/endpoint"
+	"github.com/tablewire/tablewire/cmd/tablewire/internal/pinotsql"
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/sqlitedb"
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/synthetic"
 	"github.com/tablewire/tablewire/sched"
@@ -27,10 +28,16 @@ type serveOptions struct {
 	addresses    map[string]string // by transport name
 	limits       limitFlags
 	writeTimeout duration
+	drainTimeout duration
+	maxPriority  priority
+	tls          tlsFlags
 }
 
 func serveCommand() *cobra.Command {
-	options := serveOptions{addresses: map[string]string{}, writeTimeout: duration(30 * time.Second)}
+	options := serveOptions{
+		addresses:    map[string]string{},
+		writeTimeout: duration(30 * time.Second), drainTimeout: duration(30 * time.Second), maxPriority: priority(sched.High),
+	}
 	cmd := &cobra.Command{
 		Use:   "serve (--db FILE | --synthetic)",
 		Short: "Answer queries from a SQLite file, or with generated rows",
@@ -53,10 +60,17 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&options.synthetic, "synthetic", false, `answer "numeric N", "mixed N" and "sleep DURATION"`)
 	options.limits.register(flags)
 	flags.Var(&options.writeTimeout, "write-timeout", "cut off a client that takes no data for this long")
+	flags.Var(&options.drainTimeout, "drain-timeout", "on SIGTERM or SIGINT, give running requests this long to finish")
+	flags.Var(&options.maxPriority, "max-priority", "lower any request above this priority")
+	options.tls.registerForServer(flags)
 	for _, t := range endpoint.Transports() {
-		flags.Func(t.Name, "serve "+t.Title+" on `HOST:PORT`; port 0 takes a free one", func(address string) error {
+		where := " on `HOST:PORT`; port 0 takes a free one"
+		if t.Network() == "unix" {
+			where = " at `PATH`"
+		}
+		flags.Func(t.Name, "serve "+t.Title+where, func(address string) error {
 			options.addresses[t.Name] = address
-			return endpoint.CheckAddress(address)
+			return t.CheckAddress(address)
 		})
 	}
 	return cmd
@@ -66,19 +80,31 @@ func (o *serveOptions) validate() error {
 	switch {
 	case o.synthetic == (o.db != ""):
 		return errors.New("serve needs exactly one of --db FILE and --synthetic")
+	case o.synthetic && o.addresses["pinot"] != "":
+		return errors.New("--pinot needs --db FILE, whose tables it serves")
 	case o.writeTimeout == 0:
 		return errors.New("--write-timeout must be more than 0")
+	case o.drainTimeout == 0:
+		return errors.New("--drain-timeout must be more than 0")
+	case o.tls.wanted() && o.addresses["gnet"] != "":
+		return errors.New("gnet has no TLS; use --tcp, or end TLS in a proxy")
+	case o.tls.authorities != "" && o.tls.certificate == "":
+		return errors.New("--tls-client-ca needs --tls-cert and --tls-key")
 	}
-	return nil
+	return o.tls.validate()
 }
 
-// serve runs until ctx ends or a listener fails.
+// serve runs until a listener fails, or until ctx has ended and the node has drained.
 func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
 	limits, err := o.limits.load()
+	if err != nil {
+		return err
+	}
+	secure, err := o.tls.config()
 	if err != nil {
 		return err
 	}
@@ -93,7 +119,7 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 			return err
 		}
 		defer db.Close()
-		handler = db
+		handler = pinotsql.Handler{DB: db}
 	}
 	addresses := o.addresses
 	if len(addresses) == 0 {
@@ -102,6 +128,8 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	node, err := endpoint.Start(ctx, handler, endpoint.Config{
 		Addresses:    addresses,
 		Gate:         gate.Config{Policy: limits.Policy, Limits: limits.Limits},
+		Intake:       sched.Intake{MaxPriority: new(sched.Priority(o.maxPriority))},
+		TLS:          secure,
 		WriteTimeout: time.Duration(o.writeTimeout),
 		Logger:       slog.New(slog.NewTextHandler(messages, nil)),
 	})
@@ -119,5 +147,17 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	defer stop()
 	r := reloader{flags: o.limits, policy: limits.Policy, gate: node.Gate(), goMemory: goMemory}
 	reloading.Go(func() { r.run(ctx, hangups, messages) })
-	return node.Wait(ctx)
+	if err := node.Wait(ctx); err != nil {
+		return err
+	}
+	return drain(context.WithoutCancel(ctx), node, time.Duration(o.drainTimeout))
+}
+
+func drain(ctx context.Context, node *endpoint.Node, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if node.Shutdown(ctx) != nil {
+		return fmt.Errorf("cut off the requests that were still running %v after the signal", timeout)
+	}
+	return nil
 }

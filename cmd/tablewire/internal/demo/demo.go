@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime"
 
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/endpoint"
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/synthetic"
@@ -16,9 +17,10 @@ const permits = 2
 // Run serves a result of the given number of rows on loopback, and reports to
 // out what it measures. It fails if anything arrives wrong or out of turn.
 func Run(ctx context.Context, out io.Writer, rows int64) error {
-	addresses := map[string]string{}
-	for _, t := range endpoint.Transports() {
-		addresses[t.Name] = "127.0.0.1:0"
+	const anyPort = "127.0.0.1:0"
+	addresses := map[string]string{"tcp": anyPort, "grpc": anyPort}
+	if runtime.GOOS != "windows" {
+		addresses["gnet"] = anyPort
 	}
 	node, err := endpoint.Start(ctx, synthetic.Handler{}, endpoint.Config{Addresses: addresses, Gate: gate.Config{Limits: gate.Limits{Permits: permits}}})
 	if err != nil {

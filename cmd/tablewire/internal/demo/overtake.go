@@ -18,7 +18,7 @@ const (
 )
 
 func showOvertaking(ctx context.Context, r *report, url endpoint.URL) error {
-	client, err := endpoint.NewClient(url)
+	client, err := endpoint.NewClient(url, nil)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func showTransfers(ctx context.Context, r *report, urls []endpoint.URL, rows int
 	r.linef("  %-14s %10s %12s %20s  %s", "", "size", "throughput", "allocated, both ends", "cells")
 	for _, url := range urls {
 		for _, mode := range []string{"streamed", "whole"} {
-			label := url.Transport.Title + " " + mode
+			label := url.Transport.Name + " " + mode
 			m, err := measure(ctx, url, rows, mode == "whole")
 			if err != nil {
 				return fmt.Errorf("%s: %w", label, err)
@@ -36,7 +36,7 @@ type measurement struct {
 }
 
 func measure(ctx context.Context, url endpoint.URL, rows int64, whole bool) (measurement, error) {
-	client, err := endpoint.NewClient(url)
+	client, err := endpoint.NewClient(url, nil)
 	if err != nil {
 		return measurement{}, err
 	}

@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -31,9 +32,9 @@ type Client struct {
 	dialFailure atomic.Pointer[net.OpError]
 }
 
-// NewClient returns a client that connects with its first request.
-func NewClient(url URL) (*Client, error) {
-	client, err := url.Transport.newClient(url.Address)
+// NewClient returns a client that connects with its first request. Without TLS, secure is nil.
+func NewClient(url URL, secure *tls.Config) (*Client, error) {
+	client, err := url.Transport.newClient(url, secure)
 	if err != nil {
 		return nil, fmt.Errorf("%v: %w", url, err)
 	}

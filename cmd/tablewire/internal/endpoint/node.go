@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -9,15 +10,19 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
 // Config configures a [Node].
 type Config struct {
-	// Addresses holds a host:port for each transport to serve, by name.
+	// Addresses holds an address for each transport to serve, by name.
 	Addresses map[string]string
 	Gate      gate.Config
+	Intake    sched.Intake
+	TLS       *tls.Config
 	// WriteTimeout is how long a client may take no data. Zero means the servers' default.
 	WriteTimeout time.Duration
 	Logger       *slog.Logger
@@ -27,7 +32,7 @@ type Config struct {
 type Node struct {
 	gate    *gate.Gate
 	urls    []URL
-	stops   []func()
+	servers []server
 	serving sync.WaitGroup
 	failed  chan error
 }
@@ -60,14 +65,14 @@ func (n *Node) listen(ctx context.Context, url URL, scheduler sched.Scheduler, c
 	if err != nil {
 		return err
 	}
-	n.stops = append(n.stops, server.stop)
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", url.Address)
+	n.servers = append(n.servers, server)
+	listener, err := new(net.ListenConfig).Listen(ctx, url.Transport.Network(), url.Address)
 	if err != nil {
 		return rootCause(err)
 	}
 	url.Address = listener.Addr().String()
 	n.urls = append(n.urls, url)
-	n.serving.Go(func() { n.failed <- fmt.Errorf("stopped serving %v: %w", url, server.serve(listener)) })
+	n.serving.Go(func() { n.failed <- fmt.Errorf("stopped serving %v: %w", url, server.Serve(listener)) })
 	return nil
 }
 
@@ -87,11 +92,25 @@ func (n *Node) Wait(ctx context.Context) error {
 	}
 }
 
+// Shutdown turns new and waiting requests away, and returns once the others
+// have been sent in full, or with ctx's error. Close must follow.
+func (n *Node) Shutdown(ctx context.Context) error {
+	n.gate.Close()
+	var draining errgroup.Group
+	for _, s := range n.servers {
+		draining.Go(func() error { return s.Shutdown(ctx) })
+	}
+	if err := draining.Wait(); err != nil {
+		return err
+	}
+	return n.gate.Wait(ctx)
+}
+
 // Close closes the gate and stops the servers, and with them any request in progress.
 func (n *Node) Close() {
 	n.gate.Close() // first, or a request that is cut off would hand its permit to a waiter
-	for _, stop := range n.stops {
-		stop()
+	for _, s := range n.servers {
+		_ = s.Close()
 	}
 	n.serving.Wait()
 }

@@ -4,73 +4,70 @@ package endpoint
 
 import (
 	"context"
-	"errors"
+	"crypto/tls"
 	"net"
-	"net/url"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-
-	"github.com/tablewire/tablewire/grpcstream"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/transport"
+	"github.com/tablewire/tablewire/transport/gnetserver"
+	"github.com/tablewire/tablewire/transport/pinot"
 )
 
 // A Transport is one way to reach a scheduler.
 type Transport struct {
-	// Name is its URL scheme, and its flag of the serve command.
+	// Name is its flag of the serve command.
 	Name string
 	// Title is its name in a sentence.
 	Title string
+	// Scheme begins its URLs.
+	Scheme string
 
 	newServer func(sched.Scheduler, Config) (server, error)
-	newClient func(address string) (*Client, error)
+	newClient func(URL, *tls.Config) (*Client, error) // nil if the command cannot query it
 }
 
-type server struct {
-	serve func(net.Listener) error
-	stop  func()
+type server interface {
+	Serve(net.Listener) error
+	Shutdown(context.Context) error
+	Close() error
 }
+
+const unixScheme = "unix"
 
 // Transports returns every transport.
 func Transports() []Transport {
 	return []Transport{
-		{"tcp", "TCP", newTCPServer, newTCPClient},
-		{"grpc", "gRPC", newGRPCServer, newGRPCClient},
+		{"tcp", "TCP", "tcp", newTCPServer, newTCPClient},
+		{"gnet", "TCP with gnet", "tcp", newGnetServer, newTCPClient},
+		{"unix", "the TCP protocol on a Unix socket", unixScheme, newTCPServer, newTCPClient},
+		{"grpc", "gRPC", "grpc", newGRPCServer, newGRPCClient},
+		{"pinot", "TCP for Pinot's brokers", "pinot", newPinotServer, nil},
 	}
 }
 
-func newTCPServer(scheduler sched.Scheduler, config Config) (server, error) {
-	s := &transport.Server{Scheduler: scheduler, Limits: transport.Limits{WriteTimeout: config.WriteTimeout}, Logger: config.Logger}
-	return server{serve: s.Serve, stop: func() { _ = s.Close() }}, nil
+// Network is as for [net.Listen].
+func (t Transport) Network() string {
+	if t.Scheme == unixScheme {
+		return "unix"
+	}
+	return "tcp"
 }
 
-func newTCPClient(address string) (*Client, error) {
-	c := &transport.Client{Address: address, MaxResponseBytes: maxResponseBytes}
+func (c Config) limits() transport.Limits { return transport.Limits{WriteTimeout: c.WriteTimeout} }
+
+func newTCPServer(scheduler sched.Scheduler, c Config) (server, error) {
+	return &transport.Server{Scheduler: scheduler, Intake: c.Intake, Limits: c.limits(), TLS: c.TLS, Logger: c.Logger}, nil
+}
+
+func newPinotServer(scheduler sched.Scheduler, c Config) (server, error) {
+	return &transport.Server{Scheduler: scheduler, Codec: pinot.Codec(), Intake: c.Intake, Limits: c.limits(), TLS: c.TLS, Logger: c.Logger}, nil
+}
+
+func newGnetServer(scheduler sched.Scheduler, c Config) (server, error) {
+	return &gnetserver.Server{Scheduler: scheduler, Intake: c.Intake, Limits: c.limits(), TLS: c.TLS, Logger: c.Logger}, nil
+}
+
+func newTCPClient(url URL, secure *tls.Config) (*Client, error) {
+	c := &transport.Client{Network: url.Transport.Network(), Address: url.Address, TLS: secure, MaxResponseBytes: maxResponseBytes}
 	return &Client{querier: c, conn: c}, nil
-}
-
-func newGRPCServer(scheduler sched.Scheduler, config Config) (server, error) {
-	s := grpc.NewServer(append(grpcstream.ServerOptions(), grpc.WaitForHandlers(true))...)
-	service := &grpcstream.Service{Scheduler: scheduler, WriteTimeout: config.WriteTimeout, Logger: config.Logger}
-	serve := func(listener net.Listener) error { return s.Serve(service.Listener(listener)) }
-	return server{serve: serve, stop: s.Stop}, service.Register(s)
-}
-
-func newGRPCClient(address string) (*Client, error) {
-	client := new(Client)
-	// gRPC flattens a dial error into text, so the dialer keeps it.
-	dial := func(ctx context.Context, _ string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-		failure, _ := errors.AsType[*net.OpError](err)
-		client.dialFailure.Store(failure)
-		return conn, err
-	}
-	conn, err := grpc.NewClient("passthrough:///"+url.PathEscape(address), append(grpcstream.DialOptions(),
-		grpc.WithContextDialer(dial), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
-	if err != nil {
-		return nil, err
-	}
-	client.querier, client.conn = &grpcstream.Client{Conn: conn, MaxResponseBytes: maxResponseBytes}, conn
-	return client, nil
 }

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// tlsFlags name the PEM files of one end of a connection.
+type tlsFlags struct {
+	certificate, key string
+	authorities      string // that sign the other end's certificate
+	serverName       string
+	on               bool
+}
+
+func (f *tlsFlags) registerForServer(flags *pflag.FlagSet) {
+	flags.StringVar(&f.certificate, "tls-cert", "", "speak TLS, with the certificate in this PEM `FILE`")
+	flags.StringVar(&f.key, "tls-key", "", "the PEM `FILE` of that certificate's key")
+	flags.StringVar(&f.authorities, "tls-client-ca", "", "admit only clients with a certificate from an authority in this PEM `FILE`")
+}
+
+func (f *tlsFlags) registerForClient(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.on, "tls", false, "speak TLS; any other --tls flag implies it")
+	flags.StringVar(&f.authorities, "tls-ca", "", "trust the authorities in this PEM `FILE` (default the system's)")
+	flags.StringVar(&f.certificate, "tls-cert", "", "show the server the certificate in this PEM `FILE`")
+	flags.StringVar(&f.key, "tls-key", "", "the PEM `FILE` of that certificate's key")
+	flags.StringVar(&f.serverName, "tls-server-name", "", "the `NAME` to expect in the server's certificate (default the URL's host)")
+}
+
+func (f tlsFlags) wanted() bool { return f != tlsFlags{} }
+
+func (f tlsFlags) validate() error {
+	if (f.certificate == "") != (f.key == "") {
+		return errors.New("--tls-cert and --tls-key go together")
+	}
+	return nil
+}
+
+// config serves either end, since each ignores the other's fields. It is nil without TLS.
+func (f tlsFlags) config() (config *tls.Config, err error) {
+	if !f.wanted() {
+		return nil, nil
+	}
+	config = &tls.Config{ServerName: f.serverName}
+	if f.certificate != "" {
+		if config.Certificates, err = f.keyPair(); err != nil {
+			return nil, err
+		}
+	}
+	if f.authorities != "" {
+		text, err := readPEM(f.authorities)
+		if err != nil {
+			return nil, err
+		}
+		pool := x509.NewCertPool()
+		if !pool.AppendCertsFromPEM(text) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", f.authorities)
+		}
+		config.RootCAs, config.ClientCAs, config.ClientAuth = pool, pool, tls.RequireAndVerifyClientCert
+	}
+	return config, nil
+}
+
+func (f tlsFlags) keyPair() ([]tls.Certificate, error) {
+	certificate, err := readPEM(f.certificate)
+	if err != nil {
+		return nil, err
+	}
+	key, err := readPEM(f.key)
+	if err != nil {
+		return nil, err
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil {
+		return nil, fmt.Errorf("%s and %s: %w", f.certificate, f.key, err)
+	}
+	return []tls.Certificate{pair}, nil
+}
+
+// readPEM drops a byte order mark, behind which the first block would go unseen.
+func readPEM(path string) ([]byte, error) {
+	text, err := os.ReadFile(path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	return text, err
+}

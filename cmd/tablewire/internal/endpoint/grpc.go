@@ -1,0 +1,109 @@
+package endpoint
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"maps"
+	"net"
+	"net/url"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/tablewire/tablewire/grpcstream"
+	"github.com/tablewire/tablewire/sched"
+	"github.com/tablewire/tablewire/transport/pinot"
+)
+
+type grpcServer struct {
+	server  *grpc.Server
+	service *grpcstream.Service
+	health  *health.Server
+}
+
+func newGRPCServer(scheduler sched.Scheduler, c Config) (server, error) {
+	s := &grpcServer{
+		server:  grpc.NewServer(append(grpcstream.ServerOptions(), grpc.Creds(credentialsFor(c.TLS)), grpc.WaitForHandlers(true))...),
+		service: &grpcstream.Service{Scheduler: scheduler, DecodePayload: pinot.DecodePayload, Intake: c.Intake, WriteTimeout: c.WriteTimeout, Logger: c.Logger},
+		health:  health.NewServer(),
+	}
+	if err := s.service.Register(s.server); err != nil {
+		return nil, err
+	}
+	for name := range s.server.GetServiceInfo() {
+		s.health.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
+	}
+	grpc_health_v1.RegisterHealthServer(s.server, s.health)
+	reflection.Register(describable{s.server})
+	return s, nil
+}
+
+// describable hides Pinot's name for the service from reflection. It has no
+// descriptor here, and one such service makes `grpcurl describe` fail.
+type describable struct{ *grpc.Server }
+
+func (d describable) GetServiceInfo() map[string]grpc.ServiceInfo {
+	services := d.Server.GetServiceInfo()
+	maps.DeleteFunc(services, func(name string, _ grpc.ServiceInfo) bool {
+		_, err := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(name))
+		return err != nil
+	})
+	return services
+}
+
+func (s *grpcServer) Serve(listener net.Listener) error {
+	return s.server.Serve(s.service.Listener(listener))
+}
+
+func (s *grpcServer) Shutdown(ctx context.Context) error {
+	s.health.Shutdown()
+	s.service.Drain()
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		s.server.GracefulStop()
+	}()
+	select {
+	case <-stopped:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *grpcServer) Close() error {
+	s.server.Stop()
+	return nil
+}
+
+func credentialsFor(secure *tls.Config) credentials.TransportCredentials {
+	if secure == nil {
+		return insecure.NewCredentials()
+	}
+	return credentials.NewTLS(secure)
+}
+
+func newGRPCClient(target URL, secure *tls.Config) (*Client, error) {
+	client := new(Client)
+	// gRPC flattens a dial error into text, so the dialer keeps it.
+	dial := func(ctx context.Context, _ string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", target.Address)
+		failure, _ := errors.AsType[*net.OpError](err)
+		client.dialFailure.Store(failure)
+		return conn, err
+	}
+	conn, err := grpc.NewClient("passthrough:///"+url.PathEscape(target.Address), append(grpcstream.DialOptions(),
+		grpc.WithContextDialer(dial), grpc.WithTransportCredentials(credentialsFor(secure)))...)
+	if err != nil {
+		return nil, err
+	}
+	client.querier, client.conn = &grpcstream.Client{Conn: conn, MaxResponseBytes: maxResponseBytes}, conn
+	return client, nil
+}
