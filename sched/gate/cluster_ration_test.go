@@ -191,3 +191,15 @@ func TestClusterKeepsItsTurnWhileOutOfTouch(t *testing.T) {
 		assert.Equal(t, 1, n.sharedPool().Local.Running)
 	})
 }
+
+func TestClusterLeavesSecondaryWorkToEachNode(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		script := new(clusterScript)
+		n := clusterStart(t, Config{Node: "self", Topic: script, Policy: BinaryWorkload, Limits: Limits{Permits: 64}})
+		script.tell(n, Entry{Key: Key{SecondaryPool, "other"}, Usage: Usage{Running: maxSecondaryRunning}})
+		n.offer(1, Request{Secondary: true})
+		assert.Equal(t, StateRunning, n.Requests()[0].State)
+		script.tell(n)
+		assert.Empty(t, script.sent)
+	})
+}

@@ -66,8 +66,8 @@ func (g *Gate) fenceHolders(band int) []*entry {
 
 // nextHead visits the heads of lanes in the policy's order, with rival, a callback, among them by arrival.
 func (g *Gate) nextHead(band int, rival *entry) *entry {
-	open := append(g.room.open[:0], g.pools...)
-	g.room.open = open
+	g.room.open = append(g.room.open[:0], g.pools...)
+	open := g.room.open
 	defer g.restoreLanes()
 	for {
 		var best *place[group]
@@ -121,6 +121,9 @@ const (
 func (g *Gate) consider(e *entry) verdict {
 	p := e.pool
 	if !g.hasPermit(e) {
+		// Only in a Queue. No worker may ever come, so other groups must not wait for this one.
+		p.memory.dropFence(e)
+		g.memory.dropFence(e)
 		return skipLane
 	}
 	v := admit

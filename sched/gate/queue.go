@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -20,6 +21,9 @@ type Queue[T any] struct {
 func NewQueue[T any](config Config, dropped func(work T, err error)) (*Queue[T], error) {
 	if dropped == nil {
 		return nil, errors.New("gate: a Queue needs a function for dropped work")
+	}
+	if config.Off {
+		return nil, errors.New("gate: a Queue cannot be switched off, since its work must wait for a worker")
 	}
 	g, err := newGate(config, runtime.GOMAXPROCS(0), &crews{pinned: map[string]*crew{}})
 	if err != nil {
@@ -54,7 +58,8 @@ func (q *Queue[T]) Publish(ctx context.Context, req Request, work T) error {
 }
 
 // Requeue releases the ticket and puts the work at the back of its group, even
-// if the queue is full. On an error, such as [ErrStaleEpoch], the work is still the caller's.
+// if the queue is full. On an error, such as [ErrStaleEpoch] or that of the
+// context it was published with, the ticket is released and the work is still the caller's.
 func (a Assignment[T]) Requeue() error {
 	if a.item == nil {
 		return errReleased
@@ -64,29 +69,34 @@ func (a Assignment[T]) Requeue() error {
 
 // publish takes the place of previous, unless that is the zero Ticket.
 func (it *item[T]) publish(previous Ticket) error {
-	g, again, err := it.queue.gate, previous != Ticket{}, it.ctx.Err()
+	if err := it.arrive(previous, it.ctx.Err()); err != nil {
+		return err
+	}
+	it.ticket.watch(it.ctx, &it.unwatch)
+	return nil
+}
+
+func (it *item[T]) arrive(previous Ticket, cancelled error) error {
+	g, again := it.queue.gate, previous != Ticket{}
 	g.mu.Lock()
-	switch {
-	case previous.begun():
-		g.finish(previous.entry)
-		g.conclude(previous.entry)
-	case again:
-		err = errReleased
-	}
-	var e *entry
-	if err == nil {
-		if it.req.Epoch == 0 {
-			it.req.Epoch = g.epoch
+	defer g.unlock()
+	if again {
+		if !previous.begun() {
+			return errReleased
 		}
-		e, err = g.arrive(&it.req, terms{unbounded: again, waiter: it})
+		g.finish(previous.entry)
+		defer g.conclude(previous.entry) // last, so that Wait sees no gap between the two
 	}
+	if cancelled != nil {
+		g.counters.cancelled++
+		return cancelled
+	}
+	it.req.Epoch = cmp.Or(it.req.Epoch, g.epoch)
+	e, err := g.arrive(&it.req, terms{unbounded: again, waiter: it})
 	if err != nil {
-		g.unlock()
 		return err
 	}
 	it.ticket, e.hasTask = e.ticket(), e.stage == waiting
-	g.unlock()
-	it.ticket.watch(it.ctx, &it.unwatch)
 	return nil
 }
 
