@@ -273,10 +273,10 @@ func TestClusterStaleness(t *testing.T) {
 
 		topics[1].SetCutOff(true)
 		nodes[0].finishOne()
-		time.Sleep(5*time.Second - 1)
+		time.Sleep(5*time.Second - time.Nanosecond)
 		clusterSync(nodes)
 		assert.False(t, n.Stats().Cluster.Stale)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.True(t, n.Stats().Cluster.Stale)
 		assert.Equal(t, 5*time.Second, n.Stats().Cluster.TopicAge)
 
