@@ -213,16 +213,15 @@ func TestStreamsThatShareFewConnectionsFinish(t *testing.T) {
 		t.Run(fmt.Sprint("yielding for a connection: ", yields), func(t *testing.T) {
 			onEveryPolicy(t, gate.Limits{Permits: 4}, func(t *testing.T, n *node) {
 				connections := make(chan struct{}, 4)
-				connect := func() error { connections <- struct{}{}; return nil }
 				var rows atomic.Int64
 				var futures []*sched.Future
 				began := time.Now()
 				for range streams {
 					futures = append(futures, n.start(t.Context(), sched.Request{Sink: countingReader(&rows, time.Millisecond)}, func(_ context.Context, res *sched.Result) error {
 						if yields {
-							assert.NoError(t, res.Yield(connect))
+							assert.NoError(t, res.Yield(func() error { connections <- struct{}{}; return nil }))
 						} else {
-							assert.NoError(t, connect())
+							connections <- struct{}{}
 						}
 						defer func() { <-connections }()
 						return writeRows(res, rowsEach)

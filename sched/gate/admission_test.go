@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestWhatCanNeverRunIsRejected(t *testing.T) {
@@ -72,7 +73,8 @@ func TestTimeoutIsPerPoolAndGivesTheLatestReason(t *testing.T) {
 		holder.charge(mib)
 		holder.finish()
 		r.pass(time.Second)
-		assert.EqualError(t, brief.requireRefused(ErrQueueTimeout, CausePoolMemory),
+		brief.requireRefused(ErrQueueTimeout, CausePoolMemory)
+		require.EqualError(t, brief.err,
 			`timed out in the queue: pool "brief" has 1048576 bytes in use and 16384 more wanted, limit 917504 (waited 1s)`)
 
 		r.pass(59*time.Second - 1)

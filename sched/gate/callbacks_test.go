@@ -145,7 +145,7 @@ func TestOnlyALiveTicketOfTheSameGateMakesACallback(t *testing.T) {
 		foreign, err := other.Acquire(t.Context(), Request{})
 		require.NoError(t, err)
 		defer foreign.Release()
-		released := r.acquire(Request{})
+		released := r.acquire()
 		ctx := foreign.Context(released.Context(t.Context()))
 		released.Release()
 

@@ -100,8 +100,8 @@ func (r *rig) pool(name string) PoolStats {
 	return pools[slices.IndexFunc(pools, func(p PoolStats) bool { return p.Name == name })]
 }
 
-func (r *rig) acquire(req Request) Ticket {
-	ticket, err := r.Acquire(r.t.Context(), req)
+func (r *rig) acquire() Ticket {
+	ticket, err := r.Acquire(r.t.Context(), Request{})
 	require.NoError(r.t, err)
 	return ticket
 }
@@ -208,18 +208,19 @@ func (j *job) requireWaiting(cause Cause) (reason Reason) {
 	return reason
 }
 
-func (j *job) requireRefused(kind error, cause Cause) *Error {
+func (j *job) requireRefused(kind error, cause Cause) Error {
 	j.rig.t.Helper()
 	require.Nil(j.rig.t, j.ctx, "it started")
 	return requireRefusal(j.rig.t, j.err, kind, cause)
 }
 
-func requireRefusal(t *testing.T, err, kind error, cause Cause) (refused *Error) {
+func requireRefusal(t *testing.T, err, kind error, cause Cause) Error {
 	t.Helper()
+	var refused *Error
 	require.ErrorIs(t, err, kind)
 	require.ErrorAs(t, err, &refused)
 	require.Equal(t, cause, refused.Reason.Cause)
-	return refused
+	return *refused
 }
 
 // inBackground returns the outcome of call on a channel, once it has returned or blocked.

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"testing"
@@ -241,17 +242,25 @@ func TestOnlyAHeadWithAPermitShedsAndOnlyAHolderOfItsSlot(t *testing.T) {
 func TestTenThousandStalledLowStreamsLeaveRoomForHigh(t *testing.T) {
 	underEveryPolicy(t, Limits{}, func(t *testing.T, r *rig) {
 		r.setLimits(Limits{Memory: 4 << 30}) // the default, whatever GOMEMLIMIT is
-		var streams []*job
+		ctx := t.Context()
+		const fitting = 1536
 		for i := range 10_000 {
-			if j := r.submit(Request{Priority: Low, Group: fmt.Sprint(i), MinMemory: 2 * mib}); j.isRunning() {
-				j.charge(2 * mib)
-				j.ticket.update((*Gate).pause)
-				j.stall()
-				streams = append(streams, j)
+			req := Request{Priority: Low, Group: fmt.Sprint(i), MinMemory: 2 * mib}
+			if i >= fitting {
+				r.Submit(ctx, req, doNothing, func(_ context.Context, err error) { assert.Error(t, err) })
+				continue
 			}
+			stream, err := r.Acquire(ctx, req)
+			require.NoError(t, err)
+			require.NoError(t, stream.Charge(2*mib))
+			stream.update((*Gate).pause)
+			stream.Stall(func(error) {})
+			defer stream.Refund(2 * mib)
+			defer stream.Release()
 		}
-		assert.Len(t, streams, 1536)
+		defer r.Close() // first, or the waiters would run as the streams end
 		s := r.Stats()
+		assert.EqualValues(t, 10_000-fitting-200, s.Overloaded)
 		assert.Zero(t, s.Permits.Inbound)
 		assert.EqualValues(t, 3<<30, s.Memory.StalledBytes)
 		r.run(Request{Priority: High})

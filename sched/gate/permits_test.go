@@ -16,7 +16,7 @@ import (
 
 func TestFreePermitIsGrantedWithoutQueueing(t *testing.T) {
 	underEveryPolicy(t, Limits{Permits: 1}, func(t *testing.T, r *rig) {
-		ticket := r.acquire(Request{})
+		ticket := r.acquire()
 		assert.Equal(t, 1, r.Stats().Permits.Inbound)
 		ticket.Release()
 		assert.Equal(t, PoolCounters{Arrived: 1, Admitted: 1, Completed: 1}, r.pool(DefaultPool).PoolCounters)
@@ -60,7 +60,7 @@ func TestEveryPriorityRunsBesideOthers(t *testing.T) {
 
 func TestArrivalRightAfterAReleaseDoesNotOvertake(t *testing.T) {
 	underEveryPolicy(t, Limits{Permits: 1}, func(_ *testing.T, r *rig) {
-		held, waiter := r.acquire(Request{}), r.submit(Request{})
+		held, waiter := r.acquire(), r.submit(Request{})
 		held.Release()
 		r.submit(Request{}).requireWaiting(CausePermits)
 		waiter.requireRunning()
@@ -82,7 +82,7 @@ func TestReleaseDuringAnAdmissionIsNotLost(t *testing.T) {
 	for _, method := range []string{"Err", "Value", "Done"} {
 		t.Run(method, func(t *testing.T) {
 			withLimits(t, Limits{Permits: 1}, func(t *testing.T, r *rig) {
-				held := r.acquire(Request{})
+				held := r.acquire()
 				require.NoError(t, requireReturned(t, inBackground(func() error {
 					ticket, err := r.Acquire(pausingContext{t.Context(), method, held.Release}, Request{})
 					ticket.Release()
@@ -185,7 +185,7 @@ func TestCancellingRunningWorkFreesNothingUntilItReturns(t *testing.T) {
 
 func TestReleasedTicketCannotTouchItsSuccessor(t *testing.T) {
 	withLimits(t, Limits{Permits: 1}, func(t *testing.T, r *rig) {
-		first := r.acquire(Request{})
+		first := r.acquire()
 		first.Release()
 		r.run(Request{}).charge(100)
 		before := r.Requests()

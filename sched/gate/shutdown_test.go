@@ -57,7 +57,7 @@ func TestCloseWithOnlyWaitersLeavesTheTopicOnce(t *testing.T) {
 
 func TestWaitCoversDoneAndObeysItsContext(t *testing.T) {
 	withLimits(t, Limits{Permits: 1}, func(t *testing.T, r *rig) {
-		held := r.acquire(Request{})
+		held := r.acquire()
 		r.Submit(t.Context(), Request{}, doNothing, func(context.Context, error) { time.Sleep(time.Minute) })
 		began := time.Now()
 		r.Close()
@@ -75,7 +75,7 @@ func TestSubmitPausedMidAdmissionIsRefusedOrAwaited(t *testing.T) {
 	for _, method := range []string{"Err", "Value", "Done"} {
 		t.Run(method, func(t *testing.T) {
 			withLimits(t, Limits{Permits: 1}, func(t *testing.T, r *rig) {
-				held := r.acquire(Request{})
+				held := r.acquire()
 				goOn, outcome := make(chan struct{}), make(chan error, 2)
 				go r.Submit(pausingContext{t.Context(), method, func() { <-goOn }}, Request{}, doNothing, func(_ context.Context, err error) { outcome <- err })
 				synctest.Wait()

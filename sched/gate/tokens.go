@@ -36,7 +36,7 @@ func (b *bucket) settle(now time.Duration, terms tokenTerms) {
 		b.balance = terms.refill(b.balance, b.busy)
 		if wholePeriod && b.balance == before {
 			// Each period cuts the distance to this fixed point by five, so a long gap takes few turns.
-			b.settled += (now - b.settled) / terms.period * terms.period
+			b.settled += (now - b.settled).Truncate(terms.period)
 		}
 		b.boundary = b.settled + terms.period
 	}

@@ -67,7 +67,7 @@ func (g *Gate) attachWorkload(e *entry, req *Request) error {
 func (g *Gate) rollWindow(w *workload) {
 	if window := g.limits.workloads.Window; window > 0 && g.now() >= w.windowEnd {
 		w.used = Budget{}
-		w.windowEnd += ((g.now()-w.windowEnd)/window + 1) * window
+		w.windowEnd += (g.now() - w.windowEnd).Truncate(window) + window
 	}
 }
 
