@@ -38,7 +38,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	if e.Waited > 0 {
+	if e.Waited >= time.Millisecond {
 		return fmt.Sprintf("%v: %v (waited %v)", e.Kind, e.Reason, e.Waited.Round(time.Millisecond))
 	}
 	return fmt.Sprintf("%v: %v", e.Kind, e.Reason)

@@ -140,7 +140,7 @@ func (l *ledger) growthReason(cause Cause, name string, e *entry, total int64) R
 	return Reason{Cause: cause, Name: name, Used: l.inUse, Wanted: total - e.footprint(), Limit: limit}
 }
 
-// Refund returns bytes that were charged, before or after the ticket is released.
+// Refund returns bytes that were charged to this same ticket, before or after it is released.
 func (t Ticket) Refund(bytes int64) {
 	t.update(func(g *Gate, e *entry) {
 		payer := cmp.Or(e.payer, e)
