@@ -7,7 +7,7 @@ BUF := go run github.com/bufbuild/buf/cmd/buf@v1.75.0
 
 in_each_module = set -e; for module in $(MODULES); do (cd $$module && $(1)); done
 
-.PHONY: demo test lint bench generate
+.PHONY: demo test interop lint bench generate
 
 demo:
 	go run ./cmd/tablewire demo
@@ -16,6 +16,17 @@ demo:
 test:
 	$(call in_each_module,go test -race ./...)
 	go test -run Alloc ./...
+
+# Pinot's own classes against this module. It needs JDK 17 or later, and Maven.
+INTEROP := testdata/interop
+
+interop: $(INTEROP)/build/classpath
+	javac -encoding UTF-8 -proc:none -cp "$$(cat $<)" -d $(INTEROP)/build/classes $(INTEROP)/src/*.java
+	go test -race -count=1 -tags interop ./internal/interop
+
+$(INTEROP)/build/classpath: $(INTEROP)/pom.xml
+	mvn --batch-mode --quiet -f $< org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath -Dmdep.outputFile=build/classpath
+	touch $@
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
