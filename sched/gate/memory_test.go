@@ -240,8 +240,8 @@ func TestOnlyAHeadWithAPermitShedsAndOnlyAHolderOfItsSlot(t *testing.T) {
 }
 
 func TestTenThousandStalledLowStreamsLeaveRoomForHigh(t *testing.T) {
-	underEveryPolicy(t, Limits{}, func(t *testing.T, r *rig) {
-		r.setLimits(Limits{Memory: 4 << 30}) // the default, whatever GOMEMLIMIT is
+	// The memory is the default, whatever GOMEMLIMIT is.
+	withLimits(t, Limits{Memory: 4 << 30}, func(t *testing.T, r *rig) {
 		ctx := t.Context()
 		const fitting = 1536
 		for i := range 10_000 {
