@@ -201,6 +201,17 @@ type dictionarySource struct {
 // Entries of another epoch are unset, so it is never cleared.
 type remap []struct{ epoch, id uint32 }
 
+func (b *Builder) remapOf(cell, entries int) remap {
+	if b.remaps == nil {
+		b.remaps = make([]remap, len(b.schema))
+	}
+	known := &b.remaps[b.columnAt(cell)]
+	if missing := entries - len(*known); missing > 0 {
+		*known = append(*known, make(remap, missing)...)
+	}
+	return (*known)[:entries]
+}
+
 func (s *dictionarySource) length() int { return len(s.ids) }
 
 func (s *dictionarySource) fits(column Type) bool { return fits(TypeString, column) }
@@ -216,14 +227,8 @@ func (s *dictionarySource) weigh(start, end int) int {
 }
 
 func (s *dictionarySource) fill(b *Builder, start, end int) {
-	if b.remaps == nil {
-		b.remaps = make([]remap, len(b.schema))
-	}
-	cell, column := b.at, b.columnAt(b.at)
-	if missing := len(s.entries) - len(b.remaps[column]); missing > 0 {
-		b.remaps[column] = append(b.remaps[column], make(remap, missing)...)
-	}
-	known, epoch := b.remaps[column][:len(s.entries)], b.dictionary.epoch
+	cell := b.at
+	known, epoch := b.remapOf(cell, len(s.entries)), b.dictionary.epoch
 	for _, id := range s.ids[start:end] {
 		if uint(id) >= uint(len(known)) {
 			b.failCell(cell, fmt.Errorf("id %d is outside the dictionary of %d entries", id, len(known)))

@@ -47,7 +47,8 @@ type Request struct {
 	// MemoryEstimate is the bytes reserved when the request is granted. Zero
 	// reserves the minimum: a few pages, or two blocks for a stream.
 	MemoryEstimate int64
-	// Parts is how many subtasks the handler could run at once. Clients do not send it.
+	// Parts is how many goroutines [Result.Parallel] could use. Zero means the
+	// scheduler's default. Clients do not send it.
 	Parts int
 
 	// Timeout bounds waiting and building together, on the server. Zero means
@@ -61,8 +62,9 @@ type Request struct {
 	Sink Sink
 }
 
-// A Sink receives the blocks of a streamed result: tables with a schema, in
-// order, one call at a time. It takes ownership of block, even when it fails.
+// A Sink receives the blocks of a streamed result, in order, one call at a
+// time: tables with a schema, or pieces of what [Result.Buffer] was given.
+// It takes ownership of block, even when it fails.
 // It should block until the reader has taken the block, which is what slows the
 // handler, and must return soon after ctx ends.
 type Sink func(ctx context.Context, block *databuffer.Buffer) error

@@ -3,7 +3,7 @@ package sched
 import (
 	"context"
 	"errors"
-	"maps"
+	"fmt"
 	"slices"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -27,9 +27,11 @@ type Result struct {
 	partial error
 	err     error
 
-	schema  datatable.Schema
-	builder *datatable.Builder
-	shared  *databuffer.Buffer // given to Table, in a whole response
+	schema   datatable.Schema
+	builder  *datatable.Builder
+	shared   *datatable.Table     // the rows of a whole response, while they are all one table's
+	opaque   []*databuffer.Buffer // what a whole response was given by Buffer
+	isOpaque bool
 }
 
 func newResult(ctx context.Context, req *Request, ticket gate.Ticket, config Config, shed context.CancelCauseFunc) *Result {
@@ -47,52 +49,115 @@ func (r *Result) fail(err error) error {
 	return r.err
 }
 
+var errMixedAnswer = errors.New("sched: the handler answered both with a Buffer and with a table")
+
+// adopt makes schema the answer's, and reports whether that agrees with what it was given before.
+func (r *Result) adopt(schema datatable.Schema) bool {
+	switch {
+	case r.isOpaque:
+		_ = r.fail(errMixedAnswer)
+	case r.schema == nil:
+		r.schema = append(datatable.Schema{}, schema...)
+	case !slices.Equal(schema, r.schema):
+		_ = r.fail(fmt.Errorf("sched: the handler gave two different schemas: %.1000s", fmt.Sprint(r.schema, " and ", schema)))
+	}
+	return r.err == nil
+}
+
 // Rows returns the builder of the answer's rows. The Result finishes and
 // releases it. Later calls return the same builder, and must give the same schema.
 func (r *Result) Rows(schema datatable.Schema) *datatable.Builder {
-	if r.builder != nil {
-		if !slices.Equal(schema, r.schema) {
-			_ = r.fail(errSchemaChanged)
-		}
+	if r.adopt(schema); r.builder != nil {
 		return r.builder
-	}
-	if r.schema != nil {
-		_ = r.fail(errRowsAndTable)
 	}
 	options := datatable.Options{MaxBytes: r.req.MaxResponseBytes, BlockBytes: r.config.BlockBytes}
 	if r.stream != nil {
 		options.Emit = r.stream.send
 	}
-	r.schema = append(datatable.Schema{}, schema...)
 	r.builder = datatable.NewBuilder(r.ctx, schema, options)
+	// The builder keeps its errors.
 	if r.stream != nil {
-		_ = r.builder.SetNotes(notesFor(r.req.ID)) // the builder keeps its error
+		_ = r.builder.SetNotes(notesFor(r.req.ID))
+	}
+	if r.shared != nil {
+		_ = r.builder.AppendRange(r.shared, 0, r.shared.Rows())
+		r.shared.Release()
+		r.shared = nil
 	}
 	return r.builder
 }
 
-var (
-	errSchemaChanged = errors.New("sched: the handler gave two different schemas")
-	errRowsAndTable  = errors.New("sched: the handler called both Rows and Table, or Table twice")
-)
-
-// Table answers with a table that the handler already has, as a cache or a
-// proxy does. Its pages are shared, not copied, and stay charged to whoever
-// pays for them now. Its metadata and exceptions carry over. The caller still
-// releases table.
+// Table adds a table that the handler already has to the answer, as a cache or
+// a proxy does. The caller still releases table.
+//
+// Its pages are shared, not copied, and stay charged to whoever pays for them
+// now: a stream sends each table as one block. Only a whole response of several
+// tables copies their rows.
+//
+// Its exceptions carry over, and so do its statistics. Over several tables,
+// counts add up and a time in milliseconds is the longest.
 func (r *Result) Table(table *datatable.Table) error {
-	if r.schema != nil {
-		return r.fail(errRowsAndTable)
-	}
 	notes := table.Notes()
 	delete(notes.Metadata, datatable.KeyRequestID)
-	maps.Copy(r.notes.Metadata, notes.Metadata)
+	for key, value := range notes.Metadata {
+		if earlier, ok := r.notes.Metadata[key]; ok {
+			value = combine(key, earlier, value)
+		}
+		r.notes.Metadata[key] = value
+	}
 	for _, e := range notes.Exceptions {
 		r.addException(e)
 	}
 	r.partial = errors.Join(r.partial, ErrorFrom(notes.Exceptions))
-	if table.HasSchema() {
-		r.schema, r.shared = append(datatable.Schema{}, table.Schema()...), table.Buffer()
+	if table.HasSchema() && r.adopt(table.Schema()) && table.Rows() > 0 {
+		_ = r.fail(r.addRows(table))
+	}
+	return r.err
+}
+
+func (r *Result) addRows(table *datatable.Table) error {
+	if r.stream != nil {
+		rows := table.Buffer()
+		defer rows.Release()
+		return r.forward(rows)
+	}
+	if r.builder == nil && r.shared == nil {
+		r.shared = table.Retain()
+		return nil
+	}
+	return r.rows().AppendRange(table, 0, table.Rows())
+}
+
+// forward streams a serialized table as the next block. The caller still releases it.
+func (r *Result) forward(rows *databuffer.Buffer) error {
+	if r.builder != nil {
+		if err := r.builder.Flush(); err != nil {
+			return err
+		}
+	}
+	block, err := notesFor(r.req.ID).Attach(rows)
+	if err != nil {
+		return err
+	}
+	return r.stream.send(block)
+}
+
+// Buffer adds bytes of any format to the answer, which is then not a table: the
+// server needs a codec that encodes responses. A stream sends them in pieces of
+// at most a block. The pages are shared, as with [Result.Table], and the caller
+// still releases buf.
+func (r *Result) Buffer(buf *databuffer.Buffer) error {
+	if r.isOpaque = true; r.schema != nil {
+		return r.fail(errMixedAnswer)
+	}
+	if r.stream == nil {
+		r.opaque = append(r.opaque, buf.Retain())
+		return r.err
+	}
+	for at := 0; at < buf.Len() && r.err == nil; {
+		end := at + min(r.config.BlockBytes, buf.Len()-at)
+		_ = r.fail(r.stream.send(buf.Slice(at, end)))
+		at = end
 	}
 	return r.err
 }
@@ -128,77 +193,3 @@ func (r *Result) Yield(wait func() error) error { return r.ticket.Yield(r.ctx, w
 // Ticket returns the request's ticket, to fan work out or to report its true
 // cost. The Result releases it.
 func (r *Result) Ticket() gate.Ticket { return r.ticket }
-
-// finish returns the whole table or, once every block is with the sink, the closing one.
-func (r *Result) finish() (*databuffer.Buffer, error) {
-	if r.err != nil {
-		return nil, r.err
-	}
-	if err := r.ctx.Err(); err != nil {
-		return nil, err
-	}
-	var table *databuffer.Buffer
-	var err error
-	if r.stream == nil {
-		table, err = r.lastTable(r.notes)
-	} else {
-		table, err = r.finishStream()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return table, r.partial
-}
-
-func (r *Result) finishStream() (*databuffer.Buffer, error) {
-	var last *databuffer.Buffer
-	if r.schema != nil {
-		// An empty result still sends its schema, but no other block is empty.
-		needed := r.shared != nil || r.builder.Pending() > 0 || !r.stream.begun
-		var err error
-		if !needed {
-			err = r.builder.Flush() // only to learn of a half-made row or an ignored error
-		} else {
-			last, err = r.lastTable(notesFor(r.req.ID))
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	r.ticket.Release() // what is left is only waiting for the reader
-	if err := r.stream.finish(last); err != nil {
-		return nil, err
-	}
-	return r.notes.Encode()
-}
-
-// lastTable serializes what has not been sent yet, with the given notes.
-func (r *Result) lastTable(notes datatable.Notes) (table *databuffer.Buffer, err error) {
-	switch {
-	case r.builder != nil:
-		_ = r.builder.SetNotes(notes) // Finish reports its error
-		return r.builder.Finish()
-	case r.shared != nil:
-		table, err = notes.Attach(r.shared)
-	default:
-		table, err = notes.Encode()
-	}
-	if limit := r.req.MaxResponseBytes; err == nil && limit > 0 && int64(table.Len()) > limit {
-		defer table.Release()
-		return nil, &datatable.SizeError{Size: int64(table.Len()), Limit: limit}
-	}
-	return table, err
-}
-
-// release ends the result on every path. The sink is not in use once it returns.
-func (r *Result) release() {
-	if r.builder != nil {
-		r.builder.Release()
-	}
-	r.shared.Release()
-	r.shared = nil
-	r.ticket.Release()
-	if r.stream != nil {
-		_ = r.stream.await() // the request has its outcome already
-	}
-}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -22,6 +23,10 @@ type Config struct {
 	// BlockBytes is the size in bytes near which a stream is cut into blocks.
 	// Zero means [datatable.DefaultBlockBytes].
 	BlockBytes int
+	// Parts is how many goroutines [Result.Parallel] could use, for requests that
+	// do not say. Zero means GOMAXPROCS, but 1 under the gate's worker limits,
+	// where every request would reserve that many.
+	Parts int
 	// Logger receives handlers' panics. Nil means [slog.Default].
 	Logger *slog.Logger
 }
@@ -30,6 +35,8 @@ type Config struct {
 type Runner struct {
 	handler Handler
 	config  Config
+	limited bool // whether every request is under the worker limits
+	cores   int
 }
 
 // New returns a scheduler that answers requests with handler.
@@ -37,8 +44,8 @@ func New(handler Handler, config Config) (*Runner, error) {
 	if f, isFunc := handler.(HandlerFunc); handler == nil || isFunc && f == nil {
 		return nil, errors.New("sched: the handler is nil")
 	}
-	if config.BlockBytes < 0 {
-		return nil, fmt.Errorf("sched: BlockBytes is %d, and cannot be negative", config.BlockBytes)
+	if config.BlockBytes < 0 || config.Parts < 0 {
+		return nil, fmt.Errorf("sched: BlockBytes is %d and Parts is %d, and neither can be negative", config.BlockBytes, config.Parts)
 	}
 	config.BlockBytes = cmp.Or(config.BlockBytes, datatable.DefaultBlockBytes)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
@@ -48,7 +55,8 @@ func New(handler Handler, config Config) (*Runner, error) {
 			return nil, err
 		}
 	}
-	return &Runner{handler, config}, nil
+	policy := config.Gate.Stats().Policy
+	return &Runner{handler, config, policy == gate.BoundedFCFS || policy == gate.TokenBucket, runtime.GOMAXPROCS(0)}, nil
 }
 
 // Gate returns the gate that r runs under.
@@ -74,7 +82,10 @@ func (r *Runner) needs(req *Request) gate.Request {
 	needs := gate.Request{
 		Priority: req.Priority, Secondary: req.Secondary,
 		Pool: req.Pool, Group: req.Group, Workload: req.Workload, Label: req.Query,
-		Memory: req.MemoryEstimate, MinMemory: minWholeBytes, Parts: req.Parts,
+		Memory: req.MemoryEstimate, MinMemory: minWholeBytes, Parts: cmp.Or(req.Parts, r.config.Parts),
+	}
+	if needs.Parts == 0 && !r.limited && !req.Secondary {
+		needs.Parts = r.cores
 	}
 	if req.Sink != nil {
 		needs.MinMemory += 2 * int64(r.config.BlockBytes)

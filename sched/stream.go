@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/delivery"
 	"github.com/tablewire/tablewire/sched/gate"
 )
@@ -21,6 +22,7 @@ type stream struct {
 	// shed is set if the stream itself must notice a stalled sink. It ends ctx, which is the handler's too.
 	shed context.CancelCauseFunc
 
+	sent    int64
 	begun   bool
 	writing bool
 	written chan error
@@ -63,6 +65,11 @@ func (s *stream) writeNext(block *databuffer.Buffer) error {
 	if err := s.await(); err != nil {
 		block.Release()
 		return err
+	}
+	s.sent += int64(block.Len())
+	if limit := s.req.MaxResponseBytes; limit > 0 && s.sent > limit {
+		block.Release()
+		return &datatable.SizeError{Size: s.sent, Limit: limit}
 	}
 	s.begun, s.writing = true, true
 	go s.write(block)

@@ -1,0 +1,61 @@
+package datatable_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/databuffer/databuffertest"
+	"github.com/tablewire/tablewire/datatable"
+)
+
+func TestRangesOfAnyTableAppendAsTheyWere(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawSample(t)
+		wire, err := s.bytes(s.drawPlan(t), datatable.Options{})
+		require.NoError(t, err)
+		pieces := databuffertest.Split(wire, rapid.IntRange(1+len(wire)/2000, page).Draw(t, "segment size"))
+		defer pieces.Release()
+		source, err := datatable.Decode(pieces)
+		require.NoError(t, err)
+		defer source.Release()
+
+		checked, options := 0, drawOptions(t)
+		options.BlockBytes = rapid.IntRange(1, 8*page).Draw(t, "block size")
+		options.Emit = func(block *databuffer.Buffer) error {
+			defer block.Release()
+			table, err := datatable.Decode(block)
+			require.NoError(t, err)
+			defer table.Release()
+			for i, column := range s.columns {
+				column.check(t, table, i, checked)
+			}
+			checked += table.Rows()
+			return nil
+		}
+		b := datatable.NewBuilder(context.Background(), s.schema, options)
+		defer b.Release()
+		cut := rapid.IntRange(0, s.rows).Draw(t, "cut")
+		require.NoError(t, b.AppendRange(source, 0, cut))
+		require.NoError(t, b.AppendRange(source, cut, s.rows))
+		require.NoError(t, b.Flush())
+		require.Equal(t, s.rows, checked)
+	})
+}
+
+func TestAppendRangeNamesAMismatch(t *testing.T) {
+	one := newBuilder(t, datatable.Options{}, datatable.TypeLong)
+	one.Long(7)
+	require.NoError(t, one.EndRow())
+	table := mustDecode(t, finish(t, one))
+	into := func(types ...datatable.Type) *datatable.Builder { return newBuilder(t, datatable.Options{}, types...) }
+
+	assert.ErrorContains(t, into(datatable.TypeLong).AppendRange(table, 0, 2), "no rows 0 up to 2 in a table of 1")
+	assert.ErrorContains(t, into(datatable.TypeLong, datatable.TypeInt).AppendRange(table, 0, 1), "of 1 columns, want 2")
+	assert.ErrorContains(t, into(datatable.TypeTimestamp).AppendRange(table, 0, 1), "column 0")
+}

@@ -1,0 +1,96 @@
+package sched
+
+import (
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
+)
+
+// finish returns the whole answer or, once every block is with the sink, what closes it.
+func (r *Result) finish() (answer *databuffer.Buffer, err error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	if err := r.ctx.Err(); err != nil {
+		return nil, err
+	}
+	if r.stream == nil {
+		answer, err = r.finishWhole()
+	} else {
+		answer, err = r.finishStream()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return answer, r.partial
+}
+
+func (r *Result) finishWhole() (answer *databuffer.Buffer, err error) {
+	switch {
+	case r.isOpaque:
+		answer = databuffer.Join(r.opaque...)
+	case r.shared != nil:
+		rows := r.shared.Buffer()
+		defer rows.Release()
+		answer, err = r.notes.Attach(rows)
+	case r.schema != nil:
+		_ = r.rows().SetNotes(r.notes) // Finish reports its error
+		return r.builder.Finish()
+	default:
+		answer, err = r.notes.Encode()
+	}
+	if limit := r.req.MaxResponseBytes; err == nil && limit > 0 && int64(answer.Len()) > limit {
+		defer answer.Release()
+		return nil, &datatable.SizeError{Size: int64(answer.Len()), Limit: limit}
+	}
+	return answer, err
+}
+
+func (r *Result) finishStream() (*databuffer.Buffer, error) {
+	last, err := r.lastBlock()
+	if err != nil {
+		return nil, err
+	}
+	r.ticket.Release() // what is left is only waiting for the reader
+	if err := r.stream.finish(last); err != nil {
+		return nil, err
+	}
+	if r.isOpaque {
+		return databuffer.Join(), nil
+	}
+	return r.notes.Encode()
+}
+
+// lastBlock returns the rows not yet sent, or nil. An empty result still sends its schema, but no other block is empty.
+func (r *Result) lastBlock() (*databuffer.Buffer, error) {
+	switch {
+	case r.schema == nil || r.builder == nil && r.stream.begun:
+		return nil, nil
+	case r.rows().Pending() > 0 || !r.stream.begun:
+		return r.builder.Finish()
+	default:
+		return nil, r.builder.Flush() // only to learn of a half-made row or an ignored error
+	}
+}
+
+func (r *Result) rows() *datatable.Builder {
+	if r.builder != nil {
+		return r.builder
+	}
+	return r.Rows(r.schema)
+}
+
+// release ends the result on every path. The sink is not in use once it returns.
+func (r *Result) release() {
+	if r.builder != nil {
+		r.builder.Release()
+	}
+	r.shared.Release()
+	for _, buf := range r.opaque {
+		buf.Release()
+	}
+	r.shared, r.opaque = nil, nil
+	r.ticket.Release()
+	if r.stream != nil {
+		_ = r.stream.await() // the request has its outcome already
+	}
+}
