@@ -157,6 +157,7 @@ func (g *Gate) rejudge(e *entry) {
 		g.eject(e, g.reject(e))
 		return
 	}
+	e.pool.noteEstimate(e)
 	if left := e.pool.patience() - g.waited(e); left > 0 {
 		g.after(e, left, (*Gate).expire)
 	} else {

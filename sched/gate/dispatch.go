@@ -139,10 +139,10 @@ func (g *Gate) consider(e *entry) verdict {
 		return skipPool
 	case !p.memory.admits(e, p.remote.InUseBytes):
 		g.shedMemory(e, p)
-		v = p.memory.claim(e, p.remote.InUseBytes)
+		v = p.memory.claim(e, p.remote.InUseBytes, true)
 	case !g.memory.admits(e, 0):
 		g.shedMemory(e, g.pools...)
-		return g.memory.claim(e, 0)
+		return g.memory.claim(e, 0, p.memory.fits(e.priority, p.estimates[e.band()].most, p.memory.inUse+p.remote.InUseBytes))
 	}
 	if v != admit {
 		g.memory.dropFence(e) // one pool's limits must never stop another pool

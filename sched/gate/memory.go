@@ -39,13 +39,19 @@ func (l *ledger) reserve(bytes int64) {
 
 // claim gives the fence to a head that does not fit. Stalled bytes may never
 // drain, so a head that only they keep out must not hold the others up.
-func (l *ledger) claim(e *entry, remote int64) verdict {
-	if l.admits(e, remote-l.stalled) {
-		l.dropFence(e)
-		return skipLane
+// allGetHere says that no earlier limit would stop the other heads of its pool.
+func (l *ledger) claim(e *entry, remote int64, allGetHere bool) verdict {
+	if !l.admits(e, remote-l.stalled) {
+		l.fence = e
+		return skipPool
 	}
-	l.fence = e
-	return skipPool
+	l.dropFence(e)
+	// If the smallest would not fit and the largest would take no fence, visiting the other lanes changes nothing.
+	others, used := e.pool.estimates[e.band()], l.inUse+remote
+	if allGetHere && !l.fits(e.priority, others.least, used) && l.fits(e.priority, others.most, used-l.stalled) {
+		return skipPool
+	}
+	return skipLane
 }
 
 func (l *ledger) dropFence(e *entry) {

@@ -21,8 +21,10 @@ type pool struct {
 
 	waiters [bands]list[entry] // in order of arrival
 	lanes   [bands]heap[group]
-	groups  map[groupKey]*group
-	stalls  [bands]stalls
+	// estimates bound those of the waiters, perhaps loosely.
+	estimates [bands]struct{ least, most int64 }
+	groups    map[groupKey]*group
+	stalls    [bands]stalls
 
 	remote    Usage // of the other nodes together
 	ration    ration
@@ -58,6 +60,15 @@ func (p *pool) patience() time.Duration {
 		return min(p.rules.expiry, p.limits.timeout)
 	}
 	return p.limits.timeout
+}
+
+// noteEstimate follows a waiter's joining, or a change to its estimate.
+func (p *pool) noteEstimate(e *entry) {
+	bounds := &p.estimates[e.band()]
+	if p.waiters[e.band()].len == 1 {
+		bounds.least, bounds.most = e.estimate, e.estimate
+	}
+	bounds.least, bounds.most = min(bounds.least, e.estimate), max(bounds.most, e.estimate)
 }
 
 // hasWaitersFrom reports whether any waiter is in band or above.

@@ -35,6 +35,7 @@ func (g *Gate) join(e *entry) {
 		g.room.outranking = e
 	}
 	p.waiters[band].push(&d.inPool, e)
+	p.noteEstimate(e)
 	if p.waiting++; p.waiting == 1 {
 		p.renewAllowance()
 	}
