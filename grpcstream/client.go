@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/pb"
@@ -82,7 +83,8 @@ func (c *Client) call(ctx context.Context, req *sched.Request, action wire.Actio
 	if err != nil {
 		return nil, fromStatus(err)
 	}
-	switch err := stream.SendMsg(wire.Encode(ctx, req, req.ID, action)); {
+	request := wire.Encode(ctx, req, req.ID, action)
+	switch err := stream.SendMsg(request); {
 	case err == nil, errors.Is(err, io.EOF): // on io.EOF the call has ended, and RecvMsg has the reason
 	case status.Code(err) == codes.Internal: // it could not be encoded
 		return nil, &statusError{err, sched.ErrBadRequest}
@@ -96,12 +98,21 @@ func (c *Client) call(ctx context.Context, req *sched.Request, action wire.Actio
 		table, last, err := receiveTable(stream, limit)
 		if err == nil {
 			err = wire.Charge(ctx, table)
+		} else if refusedForSize(err, request) {
+			err = &statusError{errors.Unwrap(err), sched.ErrBadRequest}
 		}
 		if err != nil {
 			return nil, false, err
 		}
 		return table, last, nil
 	}, nil
+}
+
+// refusedForSize tells a request that was too large from a response that was.
+// gRPC gives both the same status, and only the size in it differs.
+func refusedForSize(err error, request *pb.ServerRequest) bool {
+	failure, ok := errors.AsType[*statusError](err)
+	return ok && errors.Is(failure, datatable.ErrTooLarge) && strings.Contains(failure.Error(), fmt.Sprintf("(%d vs. ", proto.Size(request)))
 }
 
 func receiveTable(stream grpc.ClientStream, limit int) (table *datatable.Table, last bool, err error) {
@@ -148,6 +159,9 @@ func fromStatus(err error) error {
 	case codes.Internal:
 		kind = sched.ErrInternal
 	case codes.Unavailable:
+		if strings.HasPrefix(s.Message(), "overloaded: ") {
+			kind = sched.ErrOverloaded
+		}
 		// gRPC tells a failed greeting from other connection errors only in words.
 		if strings.Contains(s.Message(), "server preface") || strings.Contains(s.Message(), "not a settings frame") {
 			err = fmt.Errorf("the server did not answer in gRPC; the port may be for the TCP protocol, or need TLS: %w", err)

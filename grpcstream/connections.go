@@ -1,25 +1,34 @@
 package grpcstream
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"net"
+	"os"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"google.golang.org/grpc/peer"
 
-	"github.com/tablewire/tablewire/sched"
+	"github.com/tablewire/tablewire/internal/serve"
 )
 
 // Listener wraps the listener that the gRPC server will serve, so that the
-// service can close the connection of a reader that is stuck, along with any
-// other calls on it.
+// service can limit connections, and close that of a reader that is stuck. The
+// service's other calls on it first get one more write timeout to finish, unless
+// a higher priority needs what the stuck one holds.
 //
 // Without it a stuck call still ends at the write timeout and frees its pool
 // slot, but gRPC keeps its last message, which stays charged until the peer
 // reads it or disconnects.
 func (s *Service) Listener(listener net.Listener) net.Listener {
-	return &watchedListener{listener, &s.conns}
+	return &watchedListener{
+		Listener: listener, conns: &s.conns,
+		limit:        cmp.Or(s.MaxConnections, serve.DefaultMaxConnections),
+		writeTimeout: cmp.Or(s.WriteTimeout, serve.DefaultWriteTimeout),
+	}
 }
 
 // connections knows the connections that a service's calls arrive on. gRPC
@@ -28,14 +37,18 @@ func (s *Service) Listener(listener net.Listener) net.Listener {
 type connections struct {
 	mu    sync.Mutex
 	byKey map[net.Addr]*connection
+	open  atomic.Int64 // those from watched listeners
 }
 
 type connection struct {
-	owner  *connections
-	key    net.Addr
-	hangUp func() // nil unless it came through a watched listener
-	calls  int
-	refs   int // calls, plus one while the listener's connection is open
+	owner    *connections
+	key      net.Addr
+	hangUp   func() // nil unless it came through a watched listener
+	refusal  error  // set if it is past the limit
+	calls    int
+	stuck    int // calls that are in cutOff
+	lastLeft time.Time
+	refs     int // calls, plus one while the listener's connection is open
 }
 
 func (cs *connections) retainLocked(addr net.Addr) *connection {
@@ -56,8 +69,8 @@ func (cs *connections) retainLocked(addr net.Addr) *connection {
 	return c
 }
 
-// enter counts a call, which must leave even if it is over the limit.
-func (cs *connections) enter(ctx context.Context, limit int) (c *connection, overLimit error) {
+// enter counts a call, which must leave, and returns how many its connection now has.
+func (cs *connections) enter(ctx context.Context) (c *connection, calls int) {
 	var addr net.Addr
 	if remote, ok := peer.FromContext(ctx); ok {
 		addr = remote.Addr
@@ -65,18 +78,46 @@ func (cs *connections) enter(ctx context.Context, limit int) (c *connection, ove
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	c = cs.retainLocked(addr)
-	if c.calls++; c.calls > limit {
-		return c, fmt.Errorf("%w: the connection has its limit of %d requests in flight", sched.ErrOverloaded, limit)
-	}
-	return c, nil
+	c.calls++
+	return c, c.calls
 }
 
 func (c *connection) leave() { c.release(1) }
 
+// flushTime is how long gRPC gets to send the status of a call that has ended.
+const flushTime = 200 * time.Millisecond
+
+// cutOff closes the connection for a call that is stuck, once the other calls
+// have ended or grace has passed. It does not if the call moves after all.
+func (c *connection) cutOff(moved <-chan struct{}, grace time.Duration) {
+	c.addStuck(1)
+	defer c.addStuck(-1)
+	for deadline := time.Now().Add(grace); c.inUse() && time.Now().Before(deadline); {
+		select {
+		case <-moved:
+			return
+		case <-time.After(flushTime):
+		}
+	}
+	c.hangUp()
+}
+
+func (c *connection) addStuck(n int) {
+	c.owner.mu.Lock()
+	defer c.owner.mu.Unlock()
+	c.stuck += n
+}
+
+func (c *connection) inUse() bool {
+	c.owner.mu.Lock()
+	defer c.owner.mu.Unlock()
+	return c.calls > c.stuck || time.Since(c.lastLeft) < flushTime
+}
+
 func (c *connection) release(calls int) {
 	c.owner.mu.Lock()
 	defer c.owner.mu.Unlock()
-	c.calls -= calls
+	c.calls, c.lastLeft = c.calls-calls, time.Now()
 	if c.refs--; c.refs == 0 {
 		delete(c.owner.byKey, c.key)
 	}
@@ -84,29 +125,64 @@ func (c *connection) release(calls int) {
 
 type watchedListener struct {
 	net.Listener
-	conns *connections
+	conns        *connections
+	limit        int
+	writeTimeout time.Duration
 }
 
+// refusalTime is how long a connection past the limit stays open, so that its first calls learn why.
+const refusalTime = time.Second
+
 func (l *watchedListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		excess := l.conns.open.Add(1) - int64(l.limit)
+		if excess <= serve.MaxRefusals {
+			return l.watch(conn, excess > 0), nil
+		}
+		l.conns.open.Add(-1)
+		_ = conn.Close()
 	}
-	watched := &watchedConn{Conn: conn}
+}
+
+func (l *watchedListener) watch(conn net.Conn, overLimit bool) net.Conn {
+	watched := &watchedConn{Conn: conn, writeTimeout: l.writeTimeout}
 	l.conns.mu.Lock()
 	defer l.conns.mu.Unlock()
 	watched.entry = l.conns.retainLocked(conn.RemoteAddr())
 	watched.entry.hangUp = func() { _ = watched.Close() }
-	return watched, nil
+	if overLimit {
+		watched.entry.refusal = serve.TooManyConnections(l.limit)
+		time.AfterFunc(refusalTime, watched.entry.hangUp)
+	}
+	return watched
 }
 
 type watchedConn struct {
 	net.Conn
-	entry *connection
-	once  sync.Once
+	entry        *connection
+	writeTimeout time.Duration
+	once         sync.Once
+}
+
+// Write has a deadline of its own, since a socket can stay stuck, with pages
+// queued behind it, after the calls that timed them have been cancelled.
+func (c *watchedConn) Write(p []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(c.writeTimeout)) // a failure shows in the write
+	n, err := c.Conn.Write(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		_ = c.Close()
+	}
+	return n, err
 }
 
 func (c *watchedConn) Close() error {
-	c.once.Do(func() { c.entry.release(0) })
+	c.once.Do(func() {
+		c.entry.owner.open.Add(-1)
+		c.entry.release(0)
+	})
 	return c.Conn.Close()
 }

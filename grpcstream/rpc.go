@@ -59,4 +59,4 @@ func (r *rpc) send(ctx context.Context, table *databuffer.Buffer, responseType s
 	return r.sender.send(ctx, &Message{Envelope: envelope, Field: payloadField, Payload: table})
 }
 
-func (r *rpc) setStalled(stalled bool) { r.SetStalled(stalled, r.sender.giveUp) }
+func (r *rpc) setStalled(stalled bool) { r.SetStalled(stalled, r.sender.shed) }

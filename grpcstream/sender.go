@@ -42,15 +42,19 @@ func newSender(front *serve.Front, stream grpc.ServerStream, timeout time.Durati
 }
 
 // giveUp fails every send. Trailers would queue behind the stuck data, so only
-// closing the connection makes gRPC let go of it.
+// closing the connection makes gRPC let go of that.
 func (s *sender) giveUp(cause error) {
 	s.once.Do(func() {
 		s.because = cause
 		close(s.gaveUp)
-		if s.hangUp != nil {
-			s.hangUp()
-		}
 	})
+}
+
+// shed gives the request's memory to a higher priority, which cannot wait.
+func (s *sender) shed(cause error) {
+	if s.giveUp(cause); s.hangUp != nil {
+		s.hangUp()
+	}
 }
 
 func (s *sender) cause() error {

@@ -46,6 +46,12 @@ type Service struct {
 	// MaxInFlight is how many requests of one connection may be open. Others
 	// get [sched.ErrOverloaded]. Zero means 1,024.
 	MaxInFlight int
+	// MaxConnections is how many connections of a [Service.Listener] may be open.
+	// Others get [sched.ErrOverloaded] and are closed. Zero means 65,536.
+	MaxConnections int
+	// ReadTimeout is how long a call has to deliver its request, whose size
+	// [grpc.MaxRecvMsgSize] limits. Zero means 30 seconds.
+	ReadTimeout time.Duration
 	// WriteTimeout is how long a peer has to take each block of a stream, or
 	// each 1 MiB of a whole response. Zero means 30 seconds. See [Service.Listener].
 	WriteTimeout time.Duration
@@ -66,7 +72,7 @@ func Register(server grpc.ServiceRegistrar, scheduler sched.Scheduler) error {
 // Register adds the service to server as tablewire.v1.QueryService, and under
 // Pinot's name too unless the server already has a service of that name.
 func (s *Service) Register(server grpc.ServiceRegistrar) (err error) {
-	if s.MaxInFlight < 0 || s.WriteTimeout < 0 {
+	if min(s.MaxInFlight, s.MaxConnections) < 0 || min(s.ReadTimeout, s.WriteTimeout) < 0 {
 		return errors.New("grpcstream: a service's limits cannot be negative")
 	}
 	if s.front != nil {
@@ -110,22 +116,31 @@ func (s *Service) Drain() {
 }
 
 func (s *Service) submit(stream grpc.ServerStream) error {
-	var msg pb.ServerRequest
-	if err := stream.RecvMsg(&msg); err != nil {
+	ctx, limit := stream.Context(), cmp.Or(s.MaxInFlight, serve.DefaultMaxInFlight)
+	conn, calls := s.conns.enter(ctx)
+	defer conn.leave()
+	overLimit := conn.refusal
+	if calls > limit {
+		overLimit = serve.TooManyRequests(limit)
+	}
+	if calls-limit > limit {
+		// A refusal in a table waits for the request's id, so their number needs a bound too.
+		return status.Error(codes.Unavailable, sched.ExceptionFor(overLimit).Message)
+	}
+	msg, err := s.receive(stream)
+	if err != nil {
 		return err
 	}
-	ctx := stream.Context()
 	r := &rpc{service: s}
 	s.front.Init(ctx, &r.Call)
 	defer r.Cancel(nil)
-	action, err := s.decode(&msg, &r.Request)
+	action, err := s.decode(msg, &r.Request)
 	if err != nil {
 		return status.Error(codes.InvalidArgument, "Bad request: "+sched.ExceptionFor(serve.BadRequest(err)).Message)
 	}
 
-	conn, overLimit := s.conns.enter(ctx, cmp.Or(s.MaxInFlight, serve.DefaultMaxInFlight))
-	defer conn.leave()
-	r.sender = newSender(s.front, stream, cmp.Or(s.WriteTimeout, serve.DefaultWriteTimeout), conn.hangUp, r.setStalled)
+	writeTimeout := cmp.Or(s.WriteTimeout, serve.DefaultWriteTimeout)
+	r.sender = newSender(s.front, stream, writeTimeout, conn.hangUp, r.setStalled)
 	var response serve.Response
 	if err = cmp.Or(s.refusal(), overLimit); err == nil {
 		err = r.Admit(peerOf(ctx))
@@ -135,7 +150,31 @@ func (s *Service) submit(stream grpc.ServerStream) error {
 	} else {
 		response = r.run(action == wire.Stream)
 	}
-	return s.statusOf(ctx, r.sendResponse(ctx, response, action == wire.Stream))
+	err = s.statusOf(ctx, r.sendResponse(ctx, response, action == wire.Stream))
+	if r.sender.cause() != nil && conn.hangUp != nil {
+		conn.cutOff(r.sender.last.done, writeTimeout)
+	}
+	return err
+}
+
+// receive gives RecvMsg a goroutine, since only the end of the call interrupts it.
+func (s *Service) receive(stream grpc.ServerStream) (*pb.ServerRequest, error) {
+	msg, received := new(pb.ServerRequest), make(chan error, 1)
+	go func() {
+		var err error
+		defer func() { received <- err }()
+		defer s.front.Recover(&err, "RecvMsg")
+		err = stream.RecvMsg(msg)
+	}()
+	timeout := cmp.Or(s.ReadTimeout, serve.DefaultReadTimeout)
+	timer := time.NewTimer(timeout)
+	defer timer.Stop()
+	select {
+	case err := <-received:
+		return msg, s.statusOf(stream.Context(), err)
+	case <-timer.C:
+		return nil, status.Errorf(codes.InvalidArgument, "Bad request: it was not finished within %v", timeout)
+	}
 }
 
 func (s *Service) decode(msg *pb.ServerRequest, req *sched.Request) (action wire.Action, err error) {
@@ -155,7 +194,7 @@ func (s *Service) refusal() error {
 	}
 }
 
-// statusOf reports a failure to send. Query errors travel in tables instead.
+// statusOf reports a failure to receive or send. Query errors travel in tables instead.
 func (s *Service) statusOf(ctx context.Context, err error) error {
 	switch {
 	case err == nil:

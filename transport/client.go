@@ -10,6 +10,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/wire"
@@ -185,7 +186,10 @@ func (c *Client) dial(ctx context.Context) (*clientConn, error) {
 		dial = (&tls.Dialer{Config: c.TLS}).DialContext
 	}
 	socket, err := dial(ctx, cmp.Or(c.Network, "tcp"), c.Address)
-	if err != nil {
+	if deadline, ok := ctx.Deadline(); err != nil && ok && !time.Now().Before(deadline) {
+		// The socket's own timer may have fired before the context's.
+		return nil, fmt.Errorf("transport: connecting to %s: %w", c.Address, context.DeadlineExceeded)
+	} else if err != nil {
 		return nil, fmt.Errorf("transport: %w", err)
 	}
 

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -10,8 +11,6 @@ import (
 	"net"
 	"strconv"
 	"sync"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
@@ -31,6 +30,7 @@ type clientConn struct {
 
 	mu        sync.Mutex
 	exchanges map[int64]*exchange
+	stream    *exchange // the latest, on a connection for streams
 	lastID    int64
 	refusal   error // why the server has stopped reading, if it said
 	err       error
@@ -43,6 +43,10 @@ type exchange struct {
 	streaming bool
 	tables    chan *datatable.Table
 	abandoned chan struct{} // streams only; a whole response never waits for its caller
+	// A stream with an account pays for each page as it arrives. It reads a block
+	// only on a signal from asked, so that it pays for one at a time.
+	account databuffer.Account
+	asked   chan struct{}
 
 	// Guarded by conn.mu.
 	gone       bool
@@ -81,6 +85,9 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action Action
 	x := &exchange{conn: c, id: req.ID, streaming: action == Stream}
 	if x.streaming {
 		x.tables, x.abandoned = make(chan *datatable.Table), make(chan struct{})
+		if x.account = databuffer.AccountFrom(ctx); x.account != nil {
+			x.asked = make(chan struct{})
+		}
 	} else {
 		x.tables = make(chan *datatable.Table, 1)
 	}
@@ -89,7 +96,9 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action Action
 		c.lastID++
 		x.id = c.lastID
 	}
-	c.exchanges[x.id] = x
+	if c.exchanges[x.id] = x; x.streaming {
+		c.stream = x
+	}
 	c.mu.Unlock()
 
 	err := c.enqueue(ctx, req, x.id, action)
@@ -103,7 +112,7 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action Action
 }
 
 func (c *clientConn) enqueue(ctx context.Context, req *sched.Request, id int64, action Action) error {
-	frame, err := proto.MarshalOptions{}.MarshalAppend(make([]byte, tcpconn.PrefixSize, 128), wire.Encode(ctx, req, id, action))
+	frame, err := wire.AppendIDFirst(make([]byte, tcpconn.PrefixSize, 128), wire.Encode(ctx, req, id, action))
 	if err != nil {
 		return fmt.Errorf("%w: %w", sched.ErrBadRequest, err)
 	}
@@ -154,8 +163,28 @@ func (c *clientConn) readResponses() {
 	c.fail(fmt.Errorf("transport: the connection to %s ended: %w", c.address, err))
 }
 
-func (c *clientConn) readResponse(in io.Reader) error {
-	frame, err := ReadFrame(in, c.limit, nil)
+// readFrame charges the frame to the stream that it is for. Whole responses share
+// a connection and name their request at their end, so they are charged afterwards.
+func (c *clientConn) readFrame(in *bufio.Reader) (*databuffer.Buffer, error) {
+	if _, err := in.Peek(1); err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	x := c.stream
+	c.mu.Unlock()
+	if x != nil && x.account != nil {
+		select {
+		case <-x.asked:
+			return ReadFrame(in, c.limit, x.account)
+		case <-x.abandoned:
+		case <-c.dead:
+		}
+	}
+	return ReadFrame(in, c.limit, nil)
+}
+
+func (c *clientConn) readResponse(in *bufio.Reader) error {
+	frame, err := c.readFrame(in)
 	if err != nil {
 		return err
 	}
@@ -176,7 +205,7 @@ func (c *clientConn) readResponse(in io.Reader) error {
 	if id == 0 {
 		c.refusal = sched.ErrorFrom(notes.Exceptions)
 	} else if x != nil && (!x.streaming || !table.HasSchema()) {
-		x.answered = true
+		x.answered, c.stream = true, nil
 		x.freeIDLocked()
 	}
 	wanted := x != nil && !x.gone
@@ -201,22 +230,24 @@ func (c *clientConn) readResponse(in io.Reader) error {
 
 // receive returns the next table, charged to ctx's account, and whether it is the last.
 func (x *exchange) receive(ctx context.Context) (table *datatable.Table, last bool, err error) {
-	select {
-	case table = <-x.tables:
-	case <-ctx.Done():
-		return nil, false, ctx.Err()
-	case <-x.conn.dead:
+	for table == nil {
 		select {
+		case x.asked <- struct{}{}:
 		case table = <-x.tables:
-		default:
-			if err := ctx.Err(); err != nil {
-				return nil, false, err
+		case <-ctx.Done():
+			return nil, false, ctx.Err()
+		case <-x.conn.dead:
+			select {
+			case table = <-x.tables:
+			default:
+				return nil, false, cmp.Or(ctx.Err(), x.conn.err)
 			}
-			return nil, false, x.conn.err
 		}
 	}
-	if err := wire.Charge(ctx, table); err != nil {
-		return nil, false, err
+	if x.account == nil {
+		if err := wire.Charge(ctx, table); err != nil {
+			return nil, false, err
+		}
 	}
 	return table, !x.streaming || !table.HasSchema(), nil
 }

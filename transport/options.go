@@ -9,8 +9,9 @@ import (
 
 // Limits bound what one peer can cost a server. The zero value has the defaults.
 type Limits struct {
-	// MaxRequestBytes is the largest request frame. A larger one ends its
-	// connection, after the requests before it. Zero means 16 MiB.
+	// MaxRequestBytes is the largest request frame. A larger one gets
+	// [sched.ErrBadRequest] and is skipped. It also ends its connection, unless
+	// its first KiB gives its id. Zero means 16 MiB.
 	MaxRequestBytes int
 	// MaxInFlight is how many requests of one connection may be waiting or
 	// running. Others get [sched.ErrOverloaded]. Zero means 1,024.
@@ -45,5 +46,6 @@ type Codec struct {
 	// Decode fills req, which holds the server's defaults, from a frame. It must
 	// copy what it keeps: the frame is reused when it returns. Its error goes to
 	// the client as [sched.ErrBadRequest], so it should set req.ID first.
+	// Of a request that is too large it gets only the start, to find that ID.
 	Decode func(frame []byte, req *sched.Request) (Action, error)
 }

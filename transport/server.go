@@ -7,6 +7,7 @@ import (
 	"net"
 	"sync/atomic"
 
+	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/tcpconn"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -61,7 +62,7 @@ func (s *Server) Serve(listener net.Listener) error {
 			defer s.group.Remove(c)
 			defer s.open.Add(-1)
 			defer c.Close()
-			if excess <= tcpconn.MaxRefusals {
+			if excess <= serve.MaxRefusals {
 				c.serve(excess > 0)
 			}
 		}()

@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"sync"
 	"time"
 
+	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/tcpconn"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -29,24 +31,32 @@ func newServerConn(config *tcpconn.Config, conn net.Conn, tlsConfig *tls.Config)
 	return &serverConn{config: config, socket: socket{conn}}
 }
 
+var errNeedsTLS = fmt.Errorf("%w: the server takes only TLS connections", sched.ErrBadRequest)
+
 func (c *serverConn) serve(overLimit bool) {
 	conn := c.socket.conn
+	var refusal error
 	peer, err := c.handshake()
-	if err != nil {
+	if notTLS, ok := errors.AsType[tls.RecordHeaderError](err); ok && notTLS.Conn != nil {
+		conn, refusal = notTLS.Conn, errNeedsTLS
+	} else if err != nil {
 		c.config.Logger.Debug("tablewire: TLS handshake failed", "peer", conn.RemoteAddr(), "error", err)
 		return
+	} else if overLimit {
+		refusal = serve.TooManyConnections(c.config.MaxConnections)
 	}
-	core := tcpconn.New(context.Background(), c.config, c.socket, peer)
+	core := tcpconn.New(context.Background(), c.config, socket{conn}, peer)
 	c.mu.Lock()
 	c.core = core
 	c.mu.Unlock()
 
-	if overLimit {
-		err = c.config.TooManyConnections()
-	} else if err = c.readRequests(core); !errors.Is(err, sched.ErrBadRequest) {
-		return
+	if refusal == nil {
+		if refusal = core.ReadRequests(conn); !errors.Is(refusal, sched.ErrBadRequest) {
+			return
+		}
+		_ = conn.SetReadDeadline(time.Time{})
 	}
-	core.Fail(err)
+	core.Fail(refusal)
 	_, _ = io.Copy(io.Discard, conn) // until the peer or the drain closes it
 }
 
@@ -61,20 +71,6 @@ func (c *serverConn) handshake() (sched.Peer, error) {
 	err := secure.HandshakeContext(ctx)
 	peer.TLS = new(secure.ConnectionState())
 	return peer, err
-}
-
-func (c *serverConn) readRequests(core *tcpconn.Conn) error {
-	frames := tcpconn.NewReader(c.config, c.socket.conn)
-	for {
-		for eased := core.Congestion(); eased != nil; eased = core.Congestion() {
-			<-eased
-		}
-		frame, err := frames.Next()
-		if err != nil {
-			return err
-		}
-		core.Handle(frame)
-	}
 }
 
 func (c *serverConn) Drain() { c.end((*tcpconn.Conn).Drain) }
@@ -96,11 +92,16 @@ type socket struct{ conn net.Conn }
 
 func (s socket) Writer() (io.Writer, error) { return s.conn, nil }
 
-func (s socket) CloseGracefully() {
-	time.AfterFunc(tcpconn.Linger, s.Close)
-	if half, ok := s.conn.(interface{ CloseWrite() error }); ok {
-		go func() { _ = half.CloseWrite() }() // TLS writes an alert, which can block
+func (s socket) CloseGracefully(limit time.Duration) {
+	secure, ok := s.conn.(*tls.Conn)
+	if !ok {
+		tcpconn.Linger(s.conn, limit, s.Close)
+		return
 	}
+	go func() {
+		_ = secure.CloseWrite() // writes an alert, which can block for a few seconds
+		tcpconn.Linger(secure.NetConn(), limit, s.Close)
+	}()
 }
 
 func (s socket) Close() { closeNow(s.conn) }

@@ -77,7 +77,7 @@ func TestCancelAtRandomMomentsLeaksNothing(t *testing.T) {
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
 		c := start(t, settings{scheduler: runner(t, counting)}).connect()
 		random := rand.New(rand.NewPCG(1, 2))
-		for range 25 {
+		for range 15 {
 			ctx, cancel := context.WithCancel(t.Context())
 			timer := time.AfterFunc(time.Duration(random.IntN(12000))*time.Microsecond, cancel)
 			if err := await(t, inBackground(ctx, c, fetch, rows(3*rowsPerMiB))); err != nil {

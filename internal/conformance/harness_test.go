@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -86,13 +87,28 @@ func over(t *testing.T, names []string, test func(t *testing.T, start starter)) 
 		}
 		t.Run(tr.name, func(t *testing.T) {
 			checkLeaks(t)
-			test(t, func(t *testing.T, s settings) *server {
-				if s.logger == nil {
-					s.logger = quiet
-				}
-				return tr.start(t, s)
-			})
+			test(t, quietly(tr.start))
 		})
+	}
+}
+
+// together is overEach for tests that mostly wait: it runs the transports at
+// once, and checks for leaks when all have ended.
+func together(t *testing.T, test func(t *testing.T, start starter)) {
+	checkLeaks(t)
+	var all sync.WaitGroup
+	for _, tr := range transports {
+		all.Go(func() { t.Run(tr.name, func(t *testing.T) { test(t, quietly(tr.start)) }) })
+	}
+	all.Wait()
+}
+
+func quietly(start starter) starter {
+	return func(t *testing.T, s settings) *server {
+		if s.logger == nil {
+			s.logger = quiet
+		}
+		return start(t, s)
 	}
 }
 

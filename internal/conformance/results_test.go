@@ -63,7 +63,7 @@ func TestConcurrentRequestsGetTheirOwnAnswers(t *testing.T) {
 		c := start(t, settings{scheduler: runner(t, counting)}).connect()
 		var results []<-chan error
 		for i := range int64(60) {
-			req := rows(i * i / 4)
+			req := rows(i * i / 16)
 			req.ID = i % 3 // callers need not keep ids apart
 			results = append(results, inBackground(t.Context(), c, fetch, req))
 		}

@@ -114,7 +114,8 @@ func startGRPC(t *testing.T, s settings) *server {
 	gs := grpc.NewServer(options...)
 	service := &grpcstream.Service{
 		Scheduler: s.scheduler, Intake: s.intake, Logger: s.logger,
-		MaxInFlight: s.limits.MaxInFlight, WriteTimeout: s.limits.WriteTimeout,
+		MaxInFlight: s.limits.MaxInFlight, MaxConnections: s.limits.MaxConnections,
+		ReadTimeout: s.limits.ReadTimeout, WriteTimeout: s.limits.WriteTimeout,
 	}
 	require.NoError(t, service.Register(gs))
 	go func() { _ = gs.Serve(service.Listener(hookedListener{listener, s.accept})) }()
@@ -175,5 +176,5 @@ func newIdentity(name string) identity {
 	}
 	pool := x509.NewCertPool()
 	pool.AddCert(leaf)
-	return identity{[]tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}, pool}
+	return identity{[]tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private, Leaf: leaf}}, pool}
 }

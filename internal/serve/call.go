@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
@@ -17,12 +16,6 @@ import (
 	"github.com/tablewire/tablewire/internal/override"
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
-)
-
-// Defaults that every server shares.
-const (
-	DefaultWriteTimeout = 30 * time.Second
-	DefaultMaxInFlight  = 1024
 )
 
 // A Front is the part of a server that does not depend on its transport.

@@ -7,10 +7,6 @@ import (
 	"time"
 )
 
-// MaxRefusals is how many connections past the limit are told why, at one time.
-// That takes a moment each, so any more are just closed.
-const MaxRefusals = 64
-
 // Accept waits out passing failures, such as a lack of file descriptors.
 func Accept(listener net.Listener, logger *slog.Logger) (net.Conn, error) {
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {

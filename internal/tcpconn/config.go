@@ -56,23 +56,10 @@ func NewConfig(scheduler sched.Scheduler, intake sched.Intake, codec Codec, limi
 	return &Config{Front: front, codec: codec, Limits: Limits{
 		MaxRequestBytes: cmp.Or(limits.MaxRequestBytes, 16<<20),
 		MaxInFlight:     cmp.Or(limits.MaxInFlight, serve.DefaultMaxInFlight),
-		MaxConnections:  cmp.Or(limits.MaxConnections, 1<<16),
-		ReadTimeout:     cmp.Or(limits.ReadTimeout, 30*time.Second),
+		MaxConnections:  cmp.Or(limits.MaxConnections, serve.DefaultMaxConnections),
+		ReadTimeout:     cmp.Or(limits.ReadTimeout, serve.DefaultReadTimeout),
 		WriteTimeout:    cmp.Or(limits.WriteTimeout, serve.DefaultWriteTimeout),
 	}}, nil
-}
-
-// CheckLength refuses a request frame by its length prefix.
-func (c *Config) CheckLength(length uint32) error {
-	if int64(length) > int64(c.MaxRequestBytes) {
-		return fmt.Errorf("%w: a request of %d bytes is over the limit of %d", sched.ErrBadRequest, length, c.MaxRequestBytes)
-	}
-	return nil
-}
-
-// TooManyConnections is the refusal of a connection past MaxConnections.
-func (c *Config) TooManyConnections() error {
-	return fmt.Errorf("%w: the server has its limit of %d connections", sched.ErrOverloaded, c.MaxConnections)
 }
 
 func decodeProtobuf(frame []byte, req *sched.Request) (wire.Action, error) {

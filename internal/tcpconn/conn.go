@@ -2,9 +2,9 @@ package tcpconn
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/tablewire/tablewire/internal/delivery"
 	"github.com/tablewire/tablewire/internal/serve"
@@ -18,8 +18,8 @@ type Socket interface {
 	// Writer returns where frames go. It may block.
 	Writer() (io.Writer, error)
 	// CloseGracefully follows the last write. The server closes the Conn once
-	// the peer has had time to read.
-	CloseGracefully()
+	// the peer has had time to read, which is at most limit.
+	CloseGracefully(limit time.Duration)
 	// Close unblocks reads and writes. It must not block.
 	Close()
 }
@@ -117,7 +117,7 @@ func (c *Conn) register(k *call) error {
 	case c.ending || c.closed:
 		return delivery.ErrWithdrawn
 	case c.running >= c.config.MaxInFlight:
-		return fmt.Errorf("%w: the connection has its limit of %d requests in flight", sched.ErrOverloaded, c.running)
+		return serve.TooManyRequests(c.config.MaxInFlight)
 	case c.calls == nil:
 		c.calls = make(map[int64]*call)
 	}
@@ -195,7 +195,7 @@ func (c *Conn) closeIfDrained() {
 	c.drained = c.drained || now
 	c.mu.Unlock()
 	if now {
-		c.socket.CloseGracefully()
+		c.socket.CloseGracefully(c.config.WriteTimeout)
 	}
 }
 

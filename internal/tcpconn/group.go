@@ -6,12 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 )
-
-// Linger is how long a socket stays half-closed. Closing with input unread
-// resets the connection, which can destroy answers that the peer has not read.
-const Linger = 500 * time.Millisecond
 
 // ErrServerClosed is returned by a server that was shut down or closed.
 var ErrServerClosed = errors.New("tablewire: server closed")

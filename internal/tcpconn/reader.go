@@ -4,83 +4,105 @@ import (
 	"bufio"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
 	"slices"
 	"time"
-
-	"github.com/tablewire/tablewire/sched"
 )
 
-// A Reader reads request frames with blocking calls.
-type Reader struct {
-	config *Config
-	conn   net.Conn
-	in     *bufio.Reader
-	peeked int // bytes of the last frame, which is still in the buffer
-}
-
-// NewReader returns a reader of conn.
-func NewReader(config *Config, conn net.Conn) *Reader {
-	return &Reader{config: config, conn: conn, in: bufio.NewReader(conn)}
-}
-
-// Next returns the next frame, which is valid until the following call. An
-// error that wraps [sched.ErrBadRequest] is one to tell the peer of.
-func (r *Reader) Next() ([]byte, error) {
-	_, _ = r.in.Discard(r.peeked) // cannot fail: they are buffered
-	r.peeked = 0
-	if _, err := r.in.Peek(1); err != nil {
-		return nil, err
+// ReadRequests handles conn's frames, with blocking reads, until that fails. An
+// error that wraps sched.ErrBadRequest is one to tell the peer of.
+func (c *Conn) ReadRequests(conn net.Conn) error {
+	r := reader{core: c, conn: conn, in: bufio.NewReader(conn)}
+	for {
+		for eased := c.Congestion(); eased != nil; eased = c.Congestion() {
+			<-eased
+		}
+		if _, err := r.in.Peek(1); err != nil {
+			return err
+		}
+		err := r.handleFrame()
+		if errors.Is(err, os.ErrDeadlineExceeded) && r.late != nil {
+			return r.late()
+		} else if err != nil {
+			return err
+		}
 	}
+}
+
+type reader struct {
+	core *Conn
+	conn net.Conn
+	in   *bufio.Reader
+	late func() error // the refusal, while a deadline is set
+}
+
+func (r *reader) handleFrame() error {
 	if !r.wholeFrameBuffered() {
-		// A failure to set a deadline shows in the read.
-		_ = r.conn.SetReadDeadline(time.Now().Add(r.config.ReadTimeout))
-		defer func() { _ = r.conn.SetReadDeadline(time.Time{}) }()
+		r.expect(FramePlan{})
 	}
-	frame, err := r.readFrame()
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		err = r.config.FrameTimeout()
+	prefix, err := r.in.Peek(PrefixSize)
+	if err != nil {
+		return err
 	}
-	return frame, err
+	plan := r.core.config.Plan(binary.BigEndian.Uint32(prefix))
+	_, _ = r.in.Discard(PrefixSize) // cannot fail: it is buffered
+	if plan.Skip > 0 {
+		err = r.skip(plan)
+	} else {
+		err = r.handle(plan.Keep)
+	}
+	if err == nil && r.late != nil {
+		r.late = nil
+		_ = r.conn.SetReadDeadline(time.Time{})
+	}
+	return err
 }
 
-// FrameTimeout is the refusal of a frame that was begun and not finished in time.
-func (c *Config) FrameTimeout() error {
-	return fmt.Errorf("%w: a frame was not finished within %v", sched.ErrBadRequest, c.ReadTimeout)
+func (r *reader) expect(plan FramePlan) {
+	var timeout time.Duration
+	timeout, r.late = r.core.config.Patience(plan)
+	_ = r.conn.SetReadDeadline(time.Now().Add(timeout)) // a failure shows in the read
 }
 
-func (r *Reader) wholeFrameBuffered() bool {
+func (r *reader) wholeFrameBuffered() bool {
 	data, _ := r.in.Peek(r.in.Buffered())
 	return len(data) >= PrefixSize && int64(len(data)-PrefixSize) >= int64(binary.BigEndian.Uint32(data))
 }
 
-func (r *Reader) readFrame() ([]byte, error) {
-	prefix, err := r.in.Peek(PrefixSize)
-	if err != nil {
-		return nil, err
-	}
-	length := binary.BigEndian.Uint32(prefix)
-	if err := r.config.CheckLength(length); err != nil {
-		return nil, err
-	}
-	_, _ = r.in.Discard(PrefixSize)
-	if int(length) <= r.in.Size() {
-		frame, err := r.in.Peek(int(length))
-		r.peeked = len(frame)
-		return frame, err
+func (r *reader) handle(length int) error {
+	if length <= r.in.Size() {
+		frame, err := r.in.Peek(length)
+		if err == nil {
+			r.core.Handle(frame)
+			_, err = r.in.Discard(length)
+		}
+		return err
 	}
 	// The frame grows with what arrives, so a length alone allocates nothing.
 	var frame []byte
-	for len(frame) < int(length) {
+	for len(frame) < length {
 		have := len(frame)
-		more := min(int(length)-have, max(have, r.in.Size()))
+		more := min(length-have, max(have, r.in.Size()))
 		frame = slices.Grow(frame, more)[:have+more]
 		if _, err := io.ReadFull(r.in, frame[have:]); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return frame, nil
+	r.core.Handle(frame)
+	return nil
+}
+
+func (r *reader) skip(plan FramePlan) error {
+	r.expect(plan)
+	head, err := r.in.Peek(plan.Keep)
+	if err == nil {
+		err = r.core.HandleHead(head, plan)
+	}
+	if err == nil {
+		r.expect(FramePlan{})
+		_, err = io.CopyN(io.Discard, r.in, int64(plan.Keep)+plan.Skip)
+	}
+	return err
 }

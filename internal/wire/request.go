@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/tablewire/tablewire/internal/pb"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
@@ -82,6 +84,17 @@ func Encode(ctx context.Context, req *sched.Request, id int64, action Action) *p
 		setNumber(keyTimeout, max(timeout-1, 0).Milliseconds()+1) // rounded up, since 0 is not allowed
 	}
 	return &pb.ServerRequest{Metadata: keys, Sql: req.Query, Segments: req.Segments}
+}
+
+// AppendIDFirst appends msg, which it uses up, with its id ahead of all else. A
+// server can then answer it even if it is too large to read.
+func AppendIDFirst(frame []byte, msg *pb.ServerRequest) ([]byte, error) {
+	id, _ := take(msg.GetMetadata(), keyRequestID)
+	frame, err := proto.MarshalOptions{}.MarshalAppend(frame, &pb.ServerRequest{Metadata: map[string]string{keyRequestID: id}})
+	if err != nil {
+		return nil, err
+	}
+	return proto.MarshalOptions{}.MarshalAppend(frame, msg) // protobuf merges the two
 }
 
 // WithSizeLimit returns req, or a copy of it, that asks for at most limit bytes.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/panjf2000/gnet/v2"
 
+	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/tcpconn"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -23,11 +24,13 @@ type conn struct {
 	core   *tcpconn.Conn
 	socket socket
 
-	writable bool
-	unread   []byte      // part of a frame or, while it is paused, whole ones too
-	deadline *time.Timer // set while a frame is unfinished
-	failed   bool        // the rest of the input is ignored
-	paused   net.Conn    // to enroll when the peer has caught up
+	writable   bool
+	unread     []byte      // part of a frame or, while it is paused, whole ones too
+	deadline   *time.Timer // set while a frame is unfinished
+	timingHead bool        // the deadline is for the head of an oversized frame
+	skip       int64       // bytes of an oversized frame that are still to come
+	failed     bool        // the rest of the input is ignored
+	paused     net.Conn    // to enroll when the peer has caught up
 }
 
 func newConn(e *engine, addr net.Addr) *conn {
@@ -48,7 +51,7 @@ func (c *conn) end() {
 func (c *conn) refuse(socket net.Conn) {
 	defer c.end()
 	c.socket.setOut(socket)
-	c.core.Fail(c.engine.config.TooManyConnections())
+	c.core.Fail(serve.TooManyConnections(c.engine.config.MaxConnections))
 	_, _ = io.Copy(io.Discard, socket)
 }
 
@@ -121,14 +124,31 @@ func (c *conn) consume(data []byte) (eased <-chan struct{}) {
 		c.unread = append(c.unread, data...)
 		data = c.unread
 	}
-	for len(data) >= tcpconn.PrefixSize && !c.failed {
-		length := binary.BigEndian.Uint32(data)
-		if err := c.engine.config.CheckLength(length); err != nil {
-			c.failed = true
-			c.core.Fail(err)
-			break
+	data, eased = c.handleFrames(data)
+	if c.failed || len(data) == 0 && c.skip == 0 {
+		c.unread = nil
+		c.stopDeadline()
+		return nil
+	}
+	if !kept || len(data) < len(c.unread) {
+		c.unread = append([]byte(nil), data...)
+	}
+	if eased == nil {
+		c.awaitRest()
+	}
+	return eased
+}
+
+func (c *conn) handleFrames(data []byte) (rest []byte, eased <-chan struct{}) {
+	for !c.failed {
+		if c.skip > 0 {
+			n := min(c.skip, int64(len(data)))
+			if c.skip, data = c.skip-n, data[n:]; c.skip == 0 {
+				c.stopDeadline()
+			}
 		}
-		if int(length) > len(data)-tcpconn.PrefixSize {
+		plan := c.plan(data)
+		if len(data)-tcpconn.PrefixSize < plan.Keep {
 			break
 		}
 		if c.stopDeadline(); c.failed {
@@ -137,23 +157,37 @@ func (c *conn) consume(data []byte) (eased <-chan struct{}) {
 		if eased = c.core.Congestion(); eased != nil {
 			break
 		}
-		end := tcpconn.PrefixSize + int(length)
-		c.core.Handle(data[tcpconn.PrefixSize:end])
-		data = data[end:]
+		frame := data[tcpconn.PrefixSize:][:plan.Keep]
+		if plan.Skip == 0 {
+			c.core.Handle(frame)
+		} else if err := c.core.HandleHead(frame, plan); err != nil {
+			c.failed = true
+			c.core.Fail(err)
+		}
+		data, c.skip = data[tcpconn.PrefixSize+plan.Keep:], plan.Skip
 	}
+	return data, eased
+}
 
-	if c.failed || len(data) == 0 {
-		c.unread = nil
+// plan is zero until data holds a whole length.
+func (c *conn) plan(data []byte) tcpconn.FramePlan {
+	if len(data) < tcpconn.PrefixSize {
+		return tcpconn.FramePlan{}
+	}
+	return c.engine.config.Plan(binary.BigEndian.Uint32(data))
+}
+
+// awaitRest times the unfinished frame from its first byte, or the head of an oversized one from its length.
+func (c *conn) awaitRest() {
+	plan := c.plan(c.unread)
+	if head := plan.Skip > 0; head != c.timingHead {
 		c.stopDeadline()
-		return nil
+		c.timingHead = head
 	}
-	if !kept || len(data) < len(c.unread) {
-		c.unread = append([]byte(nil), data...)
+	if c.deadline == nil && !c.failed {
+		timeout, late := c.engine.config.Patience(plan)
+		c.deadline = time.AfterFunc(timeout, func() { c.core.Fail(late()) })
 	}
-	if config := c.engine.config; eased == nil && c.deadline == nil {
-		c.deadline = time.AfterFunc(config.ReadTimeout, func() { c.core.Fail(config.FrameTimeout()) })
-	}
-	return eased
 }
 
 func (c *conn) stopDeadline() {

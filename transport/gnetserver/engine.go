@@ -10,6 +10,7 @@ import (
 
 	"github.com/panjf2000/gnet/v2"
 
+	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/tcpconn"
 	"github.com/tablewire/tablewire/transport"
 )
@@ -61,7 +62,7 @@ func (e *engine) admit(socket net.Conn) {
 	excess := e.server.open.Add(1) - int64(e.config.MaxConnections)
 	e.users.Add(1)
 	switch {
-	case !e.server.group.Add(c.core) || excess > tcpconn.MaxRefusals:
+	case !e.server.group.Add(c.core) || excess > serve.MaxRefusals:
 		_ = socket.Close()
 		c.end()
 	case excess > 0:

@@ -45,24 +45,25 @@ func (s *socket) setOut(out net.Conn) {
 	}
 }
 
-func (s *socket) Writer() (io.Writer, error) {
+func (s *socket) output() net.Conn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.out == nil {
-		return nil, net.ErrClosed
-	}
-	return s.out, nil
+	return s.out
 }
 
-func (s *socket) CloseGracefully() {
-	out, _ := s.Writer()
-	half, ok := out.(interface{ CloseWrite() error })
-	if !ok {
-		s.Close() // nothing was ever written, so nothing can be lost
-		return
+func (s *socket) Writer() (io.Writer, error) {
+	if out := s.output(); out != nil {
+		return out, nil
 	}
-	_ = half.CloseWrite()
-	time.AfterFunc(tcpconn.Linger, s.Close)
+	return nil, net.ErrClosed
+}
+
+func (s *socket) CloseGracefully(limit time.Duration) {
+	if out := s.output(); out != nil {
+		tcpconn.Linger(out, limit, s.Close)
+	} else {
+		s.Close() // nothing was ever written, so nothing can be lost
+	}
 }
 
 func (s *socket) Close() {

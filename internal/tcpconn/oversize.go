@@ -1,0 +1,62 @@
+package tcpconn
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tablewire/tablewire/internal/wire"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// A request that is too large is answered under its own id and skipped, so that
+// it fails alone. The id must be in the frame's head, which must follow the
+// length promptly. Anything else is probably not this protocol at all.
+const (
+	maxHeadBytes = 1 << 10
+	headTimeout  = 250 * time.Millisecond
+)
+
+// A FramePlan says how to read a frame whose length is known.
+type FramePlan struct {
+	// Keep is how many bytes to pass to [Conn.Handle] or, if Skip is not
+	// zero, to [Conn.HandleHead]. Skip is how many to discard after those.
+	Keep int
+	Skip int64
+}
+
+// Plan returns how to read a frame of the given length.
+func (c *Config) Plan(length uint32) FramePlan {
+	if int64(length) <= int64(c.MaxRequestBytes) {
+		return FramePlan{Keep: int(length)}
+	}
+	keep := min(int64(length)-1, maxHeadBytes)
+	return FramePlan{Keep: int(keep), Skip: int64(length) - keep}
+}
+
+// Patience returns how long the peer has to send the bytes that p keeps, and its refusal if it is late.
+func (c *Config) Patience(p FramePlan) (time.Duration, func() error) {
+	if p.Skip == 0 {
+		return c.ReadTimeout, c.frameTimeout
+	}
+	return min(c.ReadTimeout, headTimeout), func() error { return c.tooLarge(p) }
+}
+
+func (c *Config) frameTimeout() error {
+	return fmt.Errorf("%w: a frame was not finished within %v", sched.ErrBadRequest, c.ReadTimeout)
+}
+
+func (c *Config) tooLarge(p FramePlan) error {
+	return fmt.Errorf("%w: a request of %d bytes is over the limit of %d", sched.ErrBadRequest, int64(p.Keep)+p.Skip, c.MaxRequestBytes)
+}
+
+// HandleHead refuses the oversized request that begins with head. If that names
+// no request to answer, it returns the refusal for [Conn.Fail].
+func (c *Conn) HandleHead(head []byte, p FramePlan) error {
+	var req sched.Request
+	action, _ := c.decode(head, &req) // fails, since the frame is cut
+	if req.ID == 0 || action == wire.Cancel {
+		return c.config.tooLarge(p)
+	}
+	c.refuse(req.ID, c.config.tooLarge(p))
+	return nil
+}
