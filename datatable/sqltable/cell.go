@@ -18,11 +18,11 @@ func supported(t datatable.Type) bool {
 		datatable.TypeBytes, datatable.TypeUUID, datatable.TypeBigDecimal:
 		return true
 	}
-	return false
+	return arraySetters[t] != nil
 }
 
-// setCell sets b's next cell, of a supported type, and reports whether the cell
-// holds value unchanged. If not, the row must not be ended.
+// setCell sets b's next cell, which is null or not an array, and reports
+// whether the cell holds value unchanged. If not, the row must not be ended.
 func setCell(b *datatable.Builder, t datatable.Type, value any) bool {
 	if value == nil {
 		b.Null()
@@ -126,6 +126,9 @@ func spell(value any) string {
 	case float64:
 		return spellReal(v)
 	case time.Time:
+		if _, offset := v.Zone(); offset%60 != 0 {
+			v = v.UTC() // RFC 3339 would drop the offset's seconds
+		}
 		return v.Format(time.RFC3339Nano)
 	}
 	return fmt.Sprint(value)

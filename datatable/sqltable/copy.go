@@ -19,8 +19,14 @@ type Options struct {
 	// Type, if set, returns a column's type, or zero to let its values decide.
 	// It suits a strictly typed database: when it names every column's type,
 	// no row is held back. It may return INT, LONG, FLOAT, DOUBLE, BOOLEAN,
-	// TIMESTAMP, STRING, JSON, BYTES, UUID or BIG_DECIMAL.
+	// TIMESTAMP, STRING, JSON, BYTES, UUID or BIG_DECIMAL, or any array but
+	// TIMESTAMP_ARRAY for arrays in PostgreSQL's text form. See [PostgreSQL].
 	Type func(*sql.ColumnType) datatable.Type
+
+	// Wait, if set, is called around every wait for the database, as a handler's
+	// Result.Yield should be. It must call its argument and return its error, or
+	// one of its own. Each call fetches about 64 KiB of rows.
+	Wait func(wait func() error) error
 
 	// LookAheadBytes is the memory, in bytes, at which Copy stops holding rows
 	// back to see their values. Zero means [DefaultLookAheadBytes].
@@ -36,6 +42,13 @@ type Options struct {
 	ReplayBytes int64
 }
 
+func (o Options) wait(wait func() error) error {
+	if o.Wait == nil {
+		return wait()
+	}
+	return o.Wait(wait)
+}
+
 // Copy appends rows to the builder that open returns, and closes rows. It calls
 // open once, when it knows the schema, even for an empty result; the builder
 // stays the caller's to finish or release. Rows that are held back are charged
@@ -44,12 +57,21 @@ type Options struct {
 // Errors of the driver and of the builder are returned as they are.
 func Copy(ctx context.Context, rows *sql.Rows, open func(datatable.Schema) *datatable.Builder, options Options) error {
 	defer rows.Close()
+	err := copyRows(ctx, rows, open, options)
+	if err != nil {
+		_ = options.wait(rows.Close) // which may read the remaining rows
+	}
+	return err
+}
+
+func copyRows(ctx context.Context, rows *sql.Rows, open func(datatable.Schema) *datatable.Builder, options Options) error {
 	columns, err := describe(rows, options.Type)
 	if err != nil {
 		return err
 	}
-	source := newScanner(rows, len(columns))
 	held := backlog{account: databuffer.AccountFrom(ctx)}
+	source := newScanner(rows, len(columns), options, held.account)
+	defer source.release()
 	defer held.release()
 	if slices.ContainsFunc(columns, column.undecided) {
 		if err := survey(source, columns, &held, options); err != nil {
@@ -86,22 +108,29 @@ func survey(source *scanner, columns []column, held *backlog, options Options) e
 			return err
 		}
 		if full {
-			return replay(columns, options)
+			return replay(columns, options, held.account)
 		}
 	}
 	return source.err
 }
 
-func replay(columns []column, options Options) error {
+func replay(columns []column, options Options, account databuffer.Account) error {
 	if options.Replay == nil {
 		return nil
 	}
-	rows, err := options.Replay()
+	var rows *sql.Rows
+	err := options.wait(func() (err error) {
+		rows, err = options.Replay()
+		return err
+	})
+	if rows != nil {
+		defer func() { _ = options.wait(rows.Close) }()
+	}
 	if err != nil {
 		return err
 	}
-	defer rows.Close()
-	source := newScanner(rows, len(columns))
+	source := newScanner(rows, len(columns), options, account)
+	defer source.release()
 	for read := int64(0); (options.ReplayBytes == 0 || read < options.ReplayBytes) && source.next(); {
 		observe(columns, source.row)
 		read += 4 + int64(len(columns)) + payloadBytes(source.row)
@@ -118,8 +147,7 @@ type backlog struct {
 }
 
 func (b *backlog) add(row []any) error {
-	const sliceBytes, boxedBytes = 24, 32
-	b.bytes += sliceBytes + boxedBytes*int64(len(row)) + payloadBytes(row)
+	b.bytes += heapBytes(row)
 	if b.account != nil && b.bytes >= b.charged+databuffer.PageSize {
 		if err := b.account.Charge(b.bytes - b.charged); err != nil {
 			return err
@@ -146,12 +174,20 @@ type rowWriter struct {
 
 func (w *rowWriter) write(row []any) error {
 	for i, value := range row {
-		if !setCell(w.builder, w.schema[i].Type, value) {
-			return &ValueError{Row: w.written, Index: i, Column: w.schema[i], value: sketch(value), cast: castFor(value)}
+		if t := w.schema[i].Type; t >= datatable.TypeIntArray && value != nil {
+			if err := arraySetters[t](w.builder, spell(value)); err != nil {
+				return w.misfit(i, err.Error(), "TEXT")
+			}
+		} else if !setCell(w.builder, t, value) {
+			return w.misfit(i, sketch(value), castFor(value))
 		}
 	}
 	w.written++
 	return w.builder.EndRow()
+}
+
+func (w *rowWriter) misfit(column int, value, cast string) error {
+	return &ValueError{Row: w.written, Index: column, Column: w.schema[column], value: value, cast: cast}
 }
 
 // A ValueError reports a value that its column's type cannot hold unchanged.
@@ -165,6 +201,10 @@ type ValueError struct {
 }
 
 func (e *ValueError) Error() string {
-	return fmt.Sprintf("sqltable: row %d, column %d (%.80q): a %v column cannot hold %s; select it as CAST(... AS %s)",
-		e.Row, e.Index, e.Column.Name, e.Column.Type, e.value, e.cast)
+	article := "a"
+	if e.Column.Type == datatable.TypeInt || e.Column.Type == datatable.TypeIntArray {
+		article = "an"
+	}
+	return fmt.Sprintf("sqltable: row %d, column %d (%.80q): %s %v column cannot hold %s; select it as CAST(... AS %s)",
+		e.Row, e.Index, e.Column.Name, article, e.Column.Type, e.value, e.cast)
 }

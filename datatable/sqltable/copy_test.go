@@ -29,6 +29,7 @@ type result struct {
 	declared string
 	values   []any
 	read     int
+	onRead   func()
 }
 
 func (r *result) Connect(context.Context) (driver.Conn, error) { return r, nil }
@@ -42,6 +43,9 @@ func (r *result) QueryContext(context.Context, string, []driver.NamedValue) (dri
 }
 
 func (r *result) Next(dest []driver.Value) error {
+	if r.onRead != nil {
+		r.onRead()
+	}
 	if r.read == len(r.values) {
 		return io.EOF
 	}
@@ -84,6 +88,7 @@ func copyOf(ctx context.Context, t *testing.T, r *result, options sqltable.Optio
 		datatable.TypeBoolean: cells[bool], datatable.TypeTimestamp: cells[int64],
 		datatable.TypeString: cells[string], datatable.TypeJSON: cells[string], datatable.TypeBytes: cells[[]byte],
 		datatable.TypeUUID: cells[datatable.UUID], datatable.TypeBigDecimal: cells[datatable.Decimal],
+		datatable.TypeIntArray: cells[[]int32], datatable.TypeStringArray: cells[[]string],
 	}[columnType](t, table), nil
 }
 
@@ -121,6 +126,7 @@ func TestValuesDecideTheType(t *testing.T) {
 		"booleans":        {"", []any{true, nil}, datatable.TypeBoolean, []any{true, nil}},
 		"milliseconds":    {"", []any{noon}, datatable.TypeTimestamp, []any{noon.UnixMilli()}},
 		"microseconds":    {"", []any{noon.Add(time.Microsecond)}, datatable.TypeString, []any{"2024-02-29T12:00:00.000001Z"}},
+		"odd offset":      {"", []any{noon.In(time.FixedZone("LMT", 1172)), ""}, datatable.TypeString, []any{"2024-02-29T12:00:00Z", ""}},
 		"narrow Go types": {"", []any{int32(3), float32(0.5)}, datatable.TypeDouble, []any{3.0, 0.5}},
 		"unsigned":        {"", []any{uint64(math.MaxUint64)}, datatable.TypeString, []any{"18446744073709551615"}},
 		"only nulls":      {"unsigned big int", []any{nil}, datatable.TypeLong, []any{nil}},
@@ -231,6 +237,7 @@ func TestDriverErrorsAreNotAShorterResult(t *testing.T) {
 	for _, options := range []sqltable.Options{
 		{},
 		{LookAheadBytes: 1},
+		{Wait: func(wait func() error) error { return wait() }},
 		{LookAheadBytes: 1, Replay: func() (*sql.Rows, error) { return (&result{values: values}).query(t) }},
 	} {
 		_, _, err := copyOf(t.Context(), t, &result{values: values}, options)

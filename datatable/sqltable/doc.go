@@ -21,4 +21,9 @@
 // Copy holds only the first rows in memory. For a longer result it can learn
 // about the rest from a second run of the query, [Options.Replay]. A value that
 // it did not see in time, and that its column cannot hold, is a [*ValueError].
+//
+// # In a handler
+//
+// [Query] runs the query too. Give it Result.Yield as [Options.Wait], and the
+// handler holds its permit only while it writes rows.
 package sqltable

@@ -6,45 +6,112 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/tablewire/tablewire/databuffer"
 )
+
+// batchBytes is the memory at which a batch ends. It spreads the cost of a call
+// of Options.Wait over up to 2,000 values.
+const batchBytes = 64 << 10
 
 // A scanner reads rows as the types of [driver.Value]. The values are safe to
 // keep, but the row is overwritten.
+//
+// Nothing tells whether a driver's next row has arrived, so any of them may be
+// a wait. With Options.Wait, rows are therefore fetched in batches.
 type scanner struct {
+	row []any
+	err error
+
 	rows    *sql.Rows
-	row     []any
+	fetched []any // the row that targets point into
 	targets []any
-	err     error
+	wait    func(func() error) error
+
+	batch        []any // row after row
+	size, served int   // in rows
+	ended        bool
+	account      databuffer.Account
+	charged      int64
 }
 
-func newScanner(rows *sql.Rows, columns int) *scanner {
-	s := &scanner{rows: rows, row: make([]any, columns), targets: make([]any, columns)}
-	for i := range s.row {
-		s.targets[i] = &s.row[i]
+func newScanner(rows *sql.Rows, columns int, options Options, account databuffer.Account) *scanner {
+	s := &scanner{rows: rows, fetched: make([]any, columns), targets: make([]any, columns), wait: options.Wait, account: account}
+	for i := range s.fetched {
+		s.targets[i] = &s.fetched[i]
 	}
 	return s
 }
 
 // next reads a row. After it returns false, err tells a failure from the end.
 func (s *scanner) next() bool {
-	if !s.rows.Next() {
-		s.err = s.rows.Err()
+	if s.wait == nil {
+		s.row, s.err = s.fetched, s.fetch()
+		return s.err == nil && !s.ended
+	}
+	if s.served == s.size && !s.ended {
+		s.err = s.wait(s.fetchBatch)
+	}
+	if s.err != nil || s.served == s.size {
 		return false
 	}
-	if s.err = s.rows.Scan(s.targets...); s.err != nil {
-		return false
+	s.row = s.batch[s.served*len(s.fetched):][:len(s.fetched)]
+	s.served++
+	return true
+}
+
+func (s *scanner) fetchBatch() error {
+	clear(s.batch)
+	s.batch, s.size, s.served = s.batch[:0], 0, 0
+	s.release()
+	var bytes int64
+	for bytes < batchBytes {
+		if err := s.fetch(); err != nil {
+			return err
+		}
+		if s.ended {
+			break
+		}
+		s.batch = append(s.batch, s.fetched...)
+		s.size++
+		bytes += heapBytes(s.fetched)
 	}
-	for i, value := range s.row {
+	if s.account == nil || bytes < databuffer.PageSize {
+		return nil
+	}
+	if err := s.account.Charge(bytes); err != nil {
+		return err
+	}
+	s.charged = bytes
+	return nil
+}
+
+func (s *scanner) release() {
+	if s.charged > 0 {
+		s.account.Refund(s.charged)
+		s.charged = 0
+	}
+}
+
+// fetch takes one row from the driver, or sets ended.
+func (s *scanner) fetch() error {
+	if s.ended = !s.rows.Next(); s.ended {
+		return s.rows.Err()
+	}
+	if err := s.rows.Scan(s.targets...); err != nil {
+		return err
+	}
+	for i, value := range s.fetched {
 		switch value.(type) {
 		case nil, int64, float64, string, []byte, bool, time.Time:
 		default:
-			if s.row[i], s.err = standardize(value); s.err != nil {
-				s.err = fmt.Errorf("sqltable: column %d: %w; select it as CAST(... AS TEXT)", i, s.err)
-				return false
+			var err error
+			if s.fetched[i], err = standardize(value); err != nil {
+				return fmt.Errorf("sqltable: column %d: %w; select it as CAST(... AS TEXT)", i, err)
 			}
 		}
 	}
-	return true
+	return nil
 }
 
 // standardize converts the other types that some drivers give, such as float32.
@@ -53,6 +120,12 @@ func standardize(value any) (driver.Value, error) {
 		return strconv.FormatUint(v, 10), nil
 	}
 	return driver.DefaultParameterConverter.ConvertValue(value)
+}
+
+// heapBytes estimates the memory that holding row takes.
+func heapBytes(row []any) int64 {
+	const sliceBytes, boxedBytes = 24, 32
+	return sliceBytes + boxedBytes*int64(len(row)) + payloadBytes(row)
 }
 
 func payloadBytes(row []any) (n int64) {
