@@ -1,0 +1,224 @@
+package datatable
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"reflect"
+	"strconv"
+	"time"
+)
+
+// A loader sets one variable from one column's cell in the given row. The
+// questions about types are settled when it is made.
+type loader func(row int) error
+
+// A scanColumn makes loaders. Its methods return nil if the types do not go together.
+type scanColumn struct {
+	table *Table
+	index int
+	typ   Type
+}
+
+// sqlScanner is sql.Scanner, which spares this package the import.
+type sqlScanner interface{ Scan(src any) error }
+
+var errNullField = errors.New("the cell is null; make the field a pointer or an sql.Null")
+
+// bind returns a loader of any cell, null or not.
+func (c scanColumn) bind(target reflect.Value) loader {
+	load := c.bindPresent(target)
+	if load == nil {
+		return nil
+	}
+	loadNull := func() error { return errNullField }
+	scanner, scans := target.Addr().Interface().(sqlScanner)
+	switch kind := target.Kind(); {
+	case scans && !isSQLNull(target.Type()):
+		loadNull = func() error { target.SetZero(); return scanner.Scan(nil) }
+	case scans, kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Map:
+		loadNull = func() error { target.SetZero(); return nil }
+	}
+	return func(row int) error {
+		if c.table.IsNull(row, c.index) {
+			return loadNull()
+		}
+		return load(row)
+	}
+}
+
+// isSQLNull matches sql.Null[T], sql.NullString and the like. Setting their fields
+// avoids the allocations of their Scan methods, and their looser conversions.
+func isSQLNull(t reflect.Type) bool {
+	return t.PkgPath() == "database/sql" && t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Valid"
+}
+
+// bindPresent returns a loader of cells that are not null.
+func (c scanColumn) bindPresent(target reflect.Value) loader {
+	scanner, scans := target.Addr().Interface().(sqlScanner)
+	switch t := target.Type(); {
+	case c.typ == TypeUnknown:
+		return func(int) error { return nil } // it has no such cell
+	case isSQLNull(t):
+		valid := target.Field(1)
+		return c.bindPresent(target.Field(0)).then(func() { valid.SetBool(true) })
+	case scans:
+		return c.bindScanner(target, scanner)
+	case t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer:
+		element := t.Elem()
+		scratch := reflect.New(element).Elem()
+		return c.bindPresent(scratch).then(func() {
+			target.Set(reflect.New(element))
+			target.Elem().Set(scratch)
+		})
+	case t.Kind() == reflect.Slice:
+		empty := reflect.MakeSlice(t, 0, 0)
+		return c.bindValue(target).then(func() {
+			if target.IsNil() { // nil stands for null
+				target.Set(empty)
+			}
+		})
+	case target.CanInt() || target.CanUint():
+		return c.bindInteger(target)
+	}
+	return c.bindValue(target)
+}
+
+func (load loader) then(after func()) loader {
+	if load == nil {
+		return nil
+	}
+	return func(row int) error {
+		err := load(row)
+		after()
+		return err
+	}
+}
+
+func (c scanColumn) bindInteger(target reflect.Value) loader {
+	signed := target.CanInt()
+	set := func(v int64) error {
+		switch {
+		case signed && !target.OverflowInt(v):
+			target.SetInt(v)
+		case !signed && v >= 0 && !target.OverflowUint(uint64(v)):
+			target.SetUint(uint64(v))
+		default:
+			return fmt.Errorf("%d does not fit %v", v, target.Type())
+		}
+		return nil
+	}
+	return firstLoader(eachCell(c, set), eachCell(c, func(v int32) error { return set(int64(v)) }))
+}
+
+// bindScanner passes the values that a database/sql driver would.
+func (c scanColumn) bindScanner(target reflect.Value, scanner sqlScanner) loader {
+	scan := func(v any) error {
+		target.SetZero() // earlier records may share what it points to
+		return scanner.Scan(v)
+	}
+	return firstLoader(
+		eachCell(c, func(v time.Time) error { return scan(v) }),
+		eachCell(c, func(v int32) error { return scan(int64(v)) }),
+		eachCell(c, func(v int64) error { return scan(v) }),
+		eachCell(c, func(v float32) error { return scan(float64(v)) }),
+		eachCell(c, func(v float64) error { return scan(v) }),
+		eachCell(c, func(v bool) error { return scan(v) }),
+		eachCell(c, func(v string) error { return scan(v) }),
+		eachCell(c, func(v []byte) error { return scan(v) }),
+		eachCell(c, func(v UUID) error { return scan(v.String()) }),
+		eachCell(c, func(v Decimal) error { return scan(v.String()) }),
+	)
+}
+
+func (c scanColumn) bindValue(target reflect.Value) loader {
+	for _, bind := range valueBinders {
+		if load := bind(c, target); load != nil {
+			return load
+		}
+	}
+	return nil
+}
+
+var valueBinders = [...]func(scanColumn, reflect.Value) loader{
+	bindSame[float32], bindSame[float64], bindSame[bool], bindSame[time.Time], bindSame[string], bindSame[[]byte],
+	bindSame[UUID], bindSame[Decimal], bindSame[Map], bindSame[Object],
+	bindSame[[]int32], bindSame[[]int64], bindSame[[]float32], bindSame[[]float64], bindSame[[]bool],
+	bindSame[[]time.Time], bindSame[[]string], bindSame[[][]byte], bindSame[[]UUID], bindSame[[]Decimal],
+
+	converting(func(v float32) (float64, error) { return float64(v), nil }),
+	converting(func(v UUID) (string, error) { return v.String(), nil }),
+	converting(func(v Decimal) (string, error) { return v.String(), nil }),
+	converting(func(v string) ([]byte, error) { return []byte(v), nil }),
+	converting(parseTime),
+	converting(ratOf),
+	converting(convertEach[int32, int64]),
+	converting(convertEach[int32, int]),
+	converting(convertEach[int64, int]),
+	converting(convertEach[float32, float64]),
+}
+
+func bindSame[T Value](c scanColumn, target reflect.Value) loader {
+	return converting(func(v T) (T, error) { return v, nil })(c, target)
+}
+
+// converting binds columns of From to variables of To, or of a type defined from To.
+func converting[From Value, To any](convert func(From) (To, error)) func(scanColumn, reflect.Value) loader {
+	return func(c scanColumn, target reflect.Value) loader {
+		pointer := reflect.TypeFor[*To]()
+		if !fits(bindingOf[From]().typ, c.typ) || !target.Addr().CanConvert(pointer) {
+			return nil
+		}
+		variable := target.Addr().Convert(pointer).Interface().(*To)
+		return eachCell(c, func(v From) (err error) {
+			*variable, err = convert(v)
+			return err
+		})
+	}
+}
+
+func eachCell[T Value](c scanColumn, set func(T) error) loader {
+	if !fits(bindingOf[T]().typ, c.typ) {
+		return nil
+	}
+	reader, _ := Read[T](c.table, c.index) // the column exists, and fits
+	return func(row int) error { return set(reader.At(row)) }
+}
+
+func firstLoader(candidates ...loader) loader {
+	for _, load := range candidates {
+		if load != nil {
+			return load
+		}
+	}
+	return nil
+}
+
+func parseTime(text string) (time.Time, error) {
+	t, err := time.Parse(time.RFC3339Nano, text)
+	if err != nil {
+		return t, fmt.Errorf("%.40q is not a time in RFC 3339", text)
+	}
+	return t, nil
+}
+
+func ratOf(d Decimal) (r big.Rat, _ error) {
+	scale := int64(d.Scale)
+	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(max(scale, -scale)), nil)
+	if scale < 0 {
+		r.SetInt(power.Mul(power, d.unscaled()))
+	} else {
+		r.SetFrac(d.unscaled(), power)
+	}
+	return r, nil
+}
+
+func convertEach[From, To int | int32 | int64 | float32 | float64](values []From) ([]To, error) {
+	out := make([]To, len(values))
+	for i, v := range values {
+		if out[i] = To(v); From(out[i]) < v || From(out[i]) > v {
+			return nil, fmt.Errorf("%v does not fit an int of %d bits", v, strconv.IntSize)
+		}
+	}
+	return out, nil
+}
