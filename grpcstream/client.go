@@ -28,6 +28,10 @@ type Client struct {
 	// MaxResponseBytes is the largest table accepted: a whole response, or one
 	// block of a stream. Zero means 1 GiB.
 	MaxResponseBytes int
+	// Pinot says that the server is Pinot's own, which reads query options only
+	// from the SQL. A request's Options, timeout and other keys then also go
+	// ahead of its query, as quoted SET statements.
+	Pinot bool
 }
 
 // Query returns the whole response as one table, for the caller to release. Its
@@ -84,6 +88,9 @@ func (c *Client) call(ctx context.Context, req *sched.Request, action wire.Actio
 		return nil, fromStatus(err)
 	}
 	request := wire.Encode(ctx, req, req.ID, action)
+	if c.Pinot {
+		setPinotOptions(request)
+	}
 	switch err := stream.SendMsg(request); {
 	case err == nil, errors.Is(err, io.EOF): // on io.EOF the call has ended, and RecvMsg has the reason
 	case status.Code(err) == codes.Internal: // it could not be encoded
