@@ -7,7 +7,7 @@ BUF := go run github.com/bufbuild/buf/cmd/buf@v1.75.0
 
 in_each_module = set -e; for module in $(MODULES); do (cd $$module && $(1)); done
 
-.PHONY: demo test interop lint bench generate
+.PHONY: demo test integration interop lint bench footprint generate
 
 demo:
 	go run ./cmd/tablewire demo
@@ -16,6 +16,10 @@ demo:
 test:
 	$(call in_each_module,go test -race ./...)
 	go test -run Alloc ./...
+
+# Tests that start real servers on loopback. They need PostgreSQL installed.
+integration:
+	$(call in_each_module,go test -race -tags integration ./...)
 
 # Pinot's own classes against this module. It needs JDK 17 or later, and Maven.
 INTEROP := testdata/interop
@@ -35,6 +39,9 @@ lint:
 
 bench:
 	cd bench && go run .
+
+footprint:
+	cd bench && go run ./footprint
 
 generate:
 	$(BUF) generate proto --template proto/buf.gen.yaml
