@@ -7,6 +7,13 @@ import (
 
 const lingerStep = 500 * time.Millisecond
 
+// AtRest reports whether every answer has been delivered through out, and none is to come without new input.
+func (c *Conn) AtRest(out net.Conn) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.running == 0 && !c.writing && !c.ending && !delivering(out)
+}
+
 // Linger half-closes conn, and calls done when it is safe to close the rest or
 // limit has passed. Input that meets a closed socket resets the connection,
 // which destroys the answers that the kernel has yet to deliver.

@@ -25,6 +25,7 @@ type conn struct {
 	socket socket
 
 	writable   bool
+	active     bool        // there has been input since the last look for rest
 	unread     []byte      // part of a frame or, while it is paused, whole ones too
 	deadline   *time.Timer // set while a frame is unfinished
 	timingHead bool        // the deadline is for the head of an oversized frame
@@ -77,17 +78,25 @@ func (c *conn) opened(in gnet.Conn) gnet.Action {
 	if !c.socket.setIn(in) {
 		return gnet.Close
 	}
+	if c.writable {
+		c.socket.wakeAfter(restAfter) // a wake that fell in the pause was lost
+	}
 	return gnet.None
 }
 
 func (c *conn) read(in gnet.Conn) gnet.Action {
-	if !c.writable {
+	if in.InboundBuffered() == 0 {
+		c.lookForRest()
+		return gnet.None
+	}
+	if c.active = true; !c.writable {
 		out, err := duplicate(in)
 		if err != nil {
 			return c.drop(err)
 		}
 		c.socket.setOut(out)
 		c.writable = true
+		c.socket.wakeAfter(restAfter)
 	}
 	// Taking everything keeps gnet's own buffer, which has no limit, empty.
 	data, _ := in.Next(-1)
@@ -99,6 +108,22 @@ func (c *conn) read(in gnet.Conn) gnet.Action {
 		return c.drop(err)
 	}
 	return gnet.Close
+}
+
+// restAfter is how long a quiet connection keeps its second descriptor. Making
+// one takes about ten system calls, which a busy connection should not repeat.
+const restAfter = 100 * time.Millisecond
+
+func (c *conn) lookForRest() {
+	switch {
+	case !c.writable:
+	case c.active || c.deadline != nil || !c.core.AtRest(c.socket.output()):
+		c.active = false
+		c.socket.wakeAfter(restAfter)
+	default:
+		c.writable = false
+		c.socket.setOut(nil)
+	}
 }
 
 func (c *conn) leftLoop() {

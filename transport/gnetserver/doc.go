@@ -6,5 +6,5 @@
 // without limit, so responses go through a duplicate of the descriptor, with
 // writev, on a goroutine that lasts while there is something to write. Its
 // acceptor stops when descriptors run out, so connections come from a
-// [net.Listener]. A connection that has sent anything uses two descriptors.
+// [net.Listener]. A connection uses two descriptors while it is busy, and one at rest.
 package gnetserver

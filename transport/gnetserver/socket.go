@@ -16,7 +16,8 @@ import (
 type socket struct {
 	mu     sync.Mutex
 	in     gnet.Conn // nil while no loop reads it
-	out    net.Conn  // nil until the peer has sent something
+	out    net.Conn  // nil while the connection is at rest
+	alarm  *time.Timer
 	closed bool
 	joined int // how many times a loop has taken it
 }
@@ -40,9 +41,29 @@ func (s *socket) setIn(in gnet.Conn) bool {
 func (s *socket) setOut(out net.Conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.out = out; s.closed {
+	if s.out != nil {
+		_ = s.out.Close()
+	}
+	if s.out = out; s.closed && out != nil {
 		_ = out.Close()
 	}
+}
+
+// wakeAfter has the loop call OnTraffic, with or without input.
+func (s *socket) wakeAfter(delay time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.alarm != nil {
+		s.alarm.Reset(delay)
+		return
+	}
+	s.alarm = time.AfterFunc(delay, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.in != nil {
+			_ = s.in.Wake(nil)
+		}
+	})
 }
 
 func (s *socket) output() net.Conn {
@@ -62,7 +83,7 @@ func (s *socket) CloseGracefully(limit time.Duration) {
 	if out := s.output(); out != nil {
 		tcpconn.Linger(out, limit, s.Close)
 	} else {
-		s.Close() // nothing was ever written, so nothing can be lost
+		s.Close() // all that was written has been delivered
 	}
 }
 
