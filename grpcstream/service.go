@@ -197,21 +197,12 @@ func (s *Service) refusal() error {
 // statusOf reports a failure to receive or send. Query errors travel in tables instead.
 func (s *Service) statusOf(ctx context.Context, err error) error {
 	switch {
-	case err == nil:
-		return nil
 	case errors.Is(err, serve.ErrWriteTimeout):
 		s.front.Logger.Warn("tablewire: ending a call whose reader is stuck", "peer", peerOf(ctx).Addr)
-		return status.Error(codes.Unavailable, err.Error())
 	case errors.Is(err, errNotMarshaled):
 		s.front.Logger.Error("tablewire: cannot send a response", "error", err)
-		return status.Error(codes.Internal, err.Error())
-	case errors.Is(err, sched.ErrInternal):
-		return status.Error(codes.Internal, sched.ExceptionFor(err).Message)
-	case errors.Is(err, sched.ErrResourceLimit):
-		return status.Error(codes.ResourceExhausted, sched.ExceptionFor(err).Message)
-	default:
-		return err
 	}
+	return StatusError(err)
 }
 
 func peerOf(ctx context.Context) (p sched.Peer) {

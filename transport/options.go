@@ -3,6 +3,7 @@ package transport
 import (
 	"time"
 
+	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -47,5 +48,16 @@ type Codec struct {
 	// copy what it keeps: the frame is reused when it returns. Its error goes to
 	// the client as [sched.ErrBadRequest], so it should set req.ID first.
 	// Of a request that is too large it gets only the start, to find that ID.
+	//
+	// What it puts in req.Body reaches the handler. The server never reuses that,
+	// so it is the handler's to keep.
 	Decode func(frame []byte, req *sched.Request) (Action, error)
+
+	// Encode, if set, makes the content of each response frame, in place of
+	// tables that carry their request's id. Handlers may then answer with any
+	// bytes. The server releases what it returns, which is usually a
+	// [databuffer.Join] of a header and the reply's Body. It must not block, and
+	// may be called from several goroutines at once. If it returns nil or panics,
+	// the request fails, and the connection too if the failure cannot be encoded.
+	Encode func(sched.Reply) *databuffer.Buffer
 }

@@ -27,13 +27,13 @@ func TestResultsArriveWhole(t *testing.T) {
 func TestLargeTableArrivesInPages(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
 		c := start(t, settings{scheduler: runner(t, counting)}).connect()
-		table, err := c.Query(t.Context(), rows(32*rowsPerMiB))
+		table, err := c.Query(t.Context(), rows(256*rowsPerMiB))
 		require.NoError(t, err)
 		defer table.Release()
 		var got tally
 		require.NoError(t, got.add(table))
-		assert.EqualValues(t, 32*rowsPerMiB, got.rows)
-		assert.Greater(t, table.Size(), 32<<20)
+		assert.EqualValues(t, 256*rowsPerMiB, got.rows)
+		assert.Greater(t, table.Size(), 256<<20)
 
 		buf := table.Buffer()
 		defer buf.Release()

@@ -24,6 +24,8 @@ type Front struct {
 	intake    sched.Intake
 	// Logger is never nil. Text from a peer goes only into attributes, which handlers quote.
 	Logger *slog.Logger
+	// Encode, if set, makes each frame, and responses need not be tables.
+	Encode func(sched.Reply) *databuffer.Buffer
 }
 
 // NewFront checks a server's settings, and decides once whether requests go to
@@ -36,7 +38,7 @@ func NewFront(scheduler sched.Scheduler, intake sched.Intake, logger *slog.Logge
 	if err != nil {
 		return nil, fmt.Errorf("tablewire: %w", err)
 	}
-	return &Front{scheduler, intake, cmp.Or(logger, slog.Default())}, nil
+	return &Front{scheduler: scheduler, intake: intake, Logger: cmp.Or(logger, slog.Default())}, nil
 }
 
 // A Call is one request, from its decoding until its last table is made.
@@ -71,7 +73,8 @@ func (c *Call) CancelIfWaiting() {
 type Response struct {
 	// Block is set if a streaming client's rows came whole. It goes first.
 	Block *databuffer.Buffer
-	Last  *databuffer.Buffer
+	// Last is nil only if [Front.Encode] failed.
+	Last *databuffer.Buffer
 }
 
 // Admit applies the request's keys and the server's rules to it.

@@ -17,13 +17,17 @@ func (c *Call) shape(table *databuffer.Buffer, failure error, streaming bool) Re
 		table, failure = nil, lost
 	}
 	if table != nil {
-		response, err := c.shapeTable(table, failure, streaming)
+		shape := c.shapeTable
+		if c.front.Encode != nil {
+			shape = c.encodeLast
+		}
+		response, err := shape(table, failure, streaming)
 		if err == nil {
 			return response
 		}
 		failure = err
 	}
-	return Response{Last: sched.ErrorResponse(c.Request.ID, failure)}
+	return Response{Last: c.front.Failure(&c.Request, failure)}
 }
 
 func (c *Call) shapeTable(table *databuffer.Buffer, partial error, streaming bool) (r Response, err error) {
@@ -63,6 +67,9 @@ var errNoSchema = errors.New("it has no schema, so the client would take it for 
 // prepareBlock takes ownership of block and returns it fit to send.
 func (c *Call) prepareBlock(block *databuffer.Buffer) (*databuffer.Buffer, error) {
 	defer block.Release()
+	if c.front.Encode != nil {
+		return c.front.encode(sched.Reply{Request: &c.Request, Body: block})
+	}
 	outline, err := datatable.Peek(block)
 	if err == nil && !outline.HasSchema {
 		err = errNoSchema

@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/internal/pb"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/wire"
@@ -32,6 +33,7 @@ type Limits struct {
 // Codec mirrors transport.Codec, which documents it.
 type Codec struct {
 	Decode func(frame []byte, req *sched.Request) (wire.Action, error)
+	Encode func(sched.Reply) *databuffer.Buffer
 }
 
 // Config is what a server's connections have in common.
@@ -50,7 +52,7 @@ func NewConfig(scheduler sched.Scheduler, intake sched.Intake, codec Codec, limi
 	if min(limits.MaxRequestBytes, limits.MaxInFlight, limits.MaxConnections) < 0 || min(limits.ReadTimeout, limits.WriteTimeout) < 0 {
 		return nil, errors.New("tablewire: a server's limits cannot be negative")
 	}
-	if codec.Decode == nil {
+	if front.Encode = codec.Encode; codec.Decode == nil {
 		codec.Decode = decodeProtobuf
 	}
 	return &Config{Front: front, codec: codec, Limits: Limits{

@@ -11,8 +11,8 @@ import (
 
 // A frame is a table on its way to the socket.
 type frame struct {
-	call    *call // nil for a refusal
-	table   *databuffer.Buffer
+	call    *call              // nil for a refusal
+	table   *databuffer.Buffer // nil if the codec could not make it, which ends the connection
 	size    int
 	prefix  [PrefixSize]byte
 	band    int
@@ -21,7 +21,10 @@ type frame struct {
 }
 
 func newFrame(k *call, table *databuffer.Buffer, last bool) *frame {
-	f := &frame{call: k, table: table, size: table.Len(), last: last}
+	f := &frame{call: k, table: table, last: last}
+	if table != nil {
+		f.size = table.Len()
+	}
 	binary.BigEndian.PutUint32(f.prefix[:], uint32(f.size))
 	if k != nil {
 		f.band = k.band()

@@ -14,7 +14,7 @@ var errConnClosed = fmt.Errorf("%w: %w", context.Canceled, net.ErrClosed)
 
 // refuse answers a request that was never started.
 func (c *Conn) refuse(id int64, err error) {
-	f := newFrame(nil, sched.ErrorResponse(id, err), true)
+	f := newFrame(nil, c.config.Failure(&sched.Request{ID: id}, err), true)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.enqueueLocked(f)
@@ -92,11 +92,14 @@ func (c *Conn) retire(frames []*frame, err error) {
 func (k *call) abort(cause error) (midFrame bool) {
 	k.Cancel(cause)
 	c := k.conn
+	failure := c.config.Failure(&k.Request, cause) // may be the user's code, so not under the lock
 	c.mu.Lock()
 	dropped := c.outbox.remove(k, func(*frame) bool { return true })
 	if n := len(dropped); n > 0 && dropped[n-1].last {
 		dropped[n-1].last = false
-		c.enqueueLocked(newFrame(k, sched.ErrorResponse(k.id, cause), true))
+		c.enqueueLocked(newFrame(k, failure, true))
+	} else {
+		defer failure.Release()
 	}
 	midFrame = c.outbox.isWriting(k)
 	c.mu.Unlock()

@@ -1,6 +1,7 @@
 package tcpconn
 
 import (
+	"cmp"
 	"io"
 	"net"
 	"sync"
@@ -60,6 +61,9 @@ func (c *Conn) writeAll() {
 func (w *writer) writeFrames(out io.Writer, watchdog *serve.Watchdog) error {
 	defer watchdog.End()
 	for _, f := range w.frames {
+		if f.table == nil {
+			return cmp.Or(w.flush(out, watchdog), errConnClosed)
+		}
 		w.vectors = append(w.vectors, f.prefix[:])
 		for segment := range f.table.BorrowSegments() {
 			// A block is a little over a quantum, and should still be one write.

@@ -1,0 +1,136 @@
+package grpcstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/serve"
+	"github.com/tablewire/tablewire/sched"
+	"github.com/tablewire/tablewire/sched/gate"
+)
+
+// An Exporter streams any bytes from a service's own method, in its own
+// messages, on a server that was created with [ServerOption]. Only Gate is
+// required. It is safe for concurrent use, and its fields must not change.
+type Exporter struct {
+	Gate *gate.Gate
+	// ChunkBytes is the payload of each message but the last. Zero means 1 MiB;
+	// a stock client accepts messages of up to 4 MiB.
+	ChunkBytes int
+	// WriteTimeout is how long a peer has to take each chunk. Zero means 30 seconds.
+	WriteTimeout time.Duration
+	// Logger receives the panics of interceptors. Nil means [slog.Default].
+	Logger *slog.Logger
+
+	conns connections
+}
+
+// Listener is [Service.Listener] for exports.
+func (e *Exporter) Listener(listener net.Listener) net.Listener {
+	return &watchedListener{Listener: listener, conns: &e.conns, limit: serve.DefaultMaxConnections, writeTimeout: e.writeTimeout()}
+}
+
+func (e *Exporter) writeTimeout() time.Duration {
+	return cmp.Or(e.WriteTimeout, serve.DefaultWriteTimeout)
+}
+
+// Export waits for req's turn at the gate, calls write, and sends what it writes
+// as copies of chunk, with the bytes in the field of the given name. It returns
+// the error for the method to return, by [StatusError].
+//
+// One chunk at a time is held, in pages that are charged to the request. While
+// the peer takes it, the request holds no permit. A failed write fails the
+// export, even if write ignores it. w is not safe for concurrent use.
+func (e *Exporter) Export(stream grpc.ServerStream, req gate.Request, chunk proto.Message, field string, write func(ctx context.Context, w io.Writer) error) error {
+	w := &chunkWriter{template: Message{Envelope: chunk, Field: field}, size: cmp.Or(e.ChunkBytes, datatable.DefaultBlockBytes)}
+	_, err := w.template.field()
+	if e.Gate == nil || e.ChunkBytes < 0 || e.WriteTimeout < 0 {
+		err = errors.New("grpcstream: an Exporter needs a Gate, and its limits cannot be negative")
+	}
+	if err != nil {
+		return StatusError(fmt.Errorf("%w: %w", sched.ErrInternal, err))
+	}
+	conn, _ := e.conns.enter(stream.Context())
+	defer conn.leave()
+	req.MinMemory = max(req.MinMemory, int64(w.size)+databuffer.PageSize)
+	if err = conn.refusal; err == nil {
+		w.ticket, err = e.Gate.Acquire(stream.Context(), req)
+	}
+	if err != nil {
+		return StatusError(err)
+	}
+
+	front := &serve.Front{Logger: cmp.Or(e.Logger, slog.Default())}
+	w.sender = newSender(front, stream, e.writeTimeout(), conn.hangUp, w.setStalled)
+	err = w.run(stream.Context(), write)
+	if w.sender.cause() != nil && conn.hangUp != nil {
+		conn.cutOff(w.sender.last.done, e.writeTimeout())
+	}
+	return StatusError(err)
+}
+
+type chunkWriter struct {
+	ctx      context.Context
+	template Message
+	size     int
+	ticket   gate.Ticket
+	sender   *sender
+	pages    databuffer.Writer
+	err      error
+}
+
+var errExportEnded = errors.New("grpcstream: a write after the export has ended")
+
+func (w *chunkWriter) run(ctx context.Context, write func(context.Context, io.Writer) error) error {
+	defer w.ticket.Release()
+	defer w.pages.Release()
+	defer func() { w.err = errExportEnded }()
+	w.ctx, w.pages.Account = databuffer.WithAccount(w.ticket.Context(ctx), w.ticket), w.ticket
+	if err := write(w.ctx, w); err != nil || w.err != nil {
+		return cmp.Or(w.err, err)
+	}
+	if w.pages.Len() == 0 {
+		return nil
+	}
+	w.ticket.Release() // what is left is only waiting for the reader
+	return w.send(ctx)
+}
+
+func (w *chunkWriter) Write(p []byte) (written int, _ error) {
+	for written < len(p) && w.err == nil {
+		var n int
+		n, w.err = w.pages.Write(p[written:][:min(len(p)-written, w.size-w.pages.Len())])
+		if written += n; w.pages.Len() == w.size {
+			w.err = w.ticket.Yield(w.ctx, func() error { return w.send(w.ctx) })
+		}
+	}
+	if w.err != nil && w.ctx.Err() != nil {
+		w.err = context.Cause(w.ctx)
+	}
+	return written, w.err
+}
+
+func (w *chunkWriter) send(ctx context.Context) error {
+	m := w.template
+	m.Payload = w.pages.Finish()
+	return w.sender.send(ctx, &m)
+}
+
+func (w *chunkWriter) setStalled(stalled bool) {
+	if stalled {
+		w.ticket.Stall(w.sender.shed)
+	} else {
+		w.ticket.Unstall()
+	}
+}

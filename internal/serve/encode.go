@@ -1,0 +1,44 @@
+package serve
+
+import (
+	"fmt"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// Failure returns the frame that answers req with err, or nil if the codec cannot make one.
+func (f *Front) Failure(req *sched.Request, err error) *databuffer.Buffer {
+	if f.Encode == nil {
+		return sched.ErrorResponse(req.ID, err)
+	}
+	empty := databuffer.Join()
+	defer empty.Release()
+	frame, _ := f.encode(sched.Reply{Request: req, Body: empty, Last: true, Err: err})
+	return frame
+}
+
+func (c *Call) encodeLast(body *databuffer.Buffer, partial error, _ bool) (r Response, err error) {
+	if size, limit := int64(body.Len()), c.Request.MaxResponseBytes; limit > 0 && size > limit {
+		return r, &datatable.SizeError{Size: size, Limit: limit}
+	}
+	r.Last, err = c.front.encode(sched.Reply{Request: &c.Request, Body: body, Last: true, Err: partial})
+	return r, err
+}
+
+func (f *Front) encode(reply sched.Reply) (_ *databuffer.Buffer, err error) {
+	defer f.Recover(&err, "Codec.Encode")
+	frame := f.Encode(reply)
+	switch {
+	case frame == nil:
+		return nil, fmt.Errorf("%w: Codec.Encode returned nil", sched.ErrInternal)
+	case frame == reply.Body: // which its owner releases too
+		frame = frame.Retain()
+	}
+	if size := frame.Len(); size > datatable.MaxTableBytes {
+		frame.Release()
+		return nil, &datatable.SizeError{Size: int64(size), Limit: datatable.MaxTableBytes}
+	}
+	return frame, nil
+}
