@@ -29,6 +29,10 @@ type Config struct {
 	Parts int
 	// Logger receives handlers' panics. Nil means [slog.Default].
 	Logger *slog.Logger
+	// Observe, if set, is called once for each request, when it has ended and any
+	// server has written or dropped its last byte. Calls are concurrent, and must
+	// not block. Package prommetrics has one.
+	Observe func(Report)
 }
 
 // A Runner is the built-in [Scheduler]. It runs one handler under a gate.
@@ -64,7 +68,7 @@ func (r *Runner) Gate() *gate.Gate { return r.config.Gate }
 
 // SubmitResponse implements [Scheduler].
 func (r *Runner) SubmitResponse(ctx context.Context, req *Request) *Future {
-	t := &task{runner: r, req: req, ctx: ctx, tracker: delivery.Claim(ctx), future: new(Future)}
+	t := &task{runner: r, req: req, ctx: ctx, tracker: delivery.Claim(ctx), future: new(Future), meter: newMeter(&r.config, req)}
 	if req.Timeout != 0 {
 		// A server has usually applied the timeout already, and a timer is not free.
 		if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) > req.Timeout {

@@ -23,6 +23,7 @@ type stream struct {
 	shed context.CancelCauseFunc
 
 	sent    int64
+	blocked time.Duration // spent waiting for the sink
 	begun   bool
 	writing bool
 	written chan error
@@ -56,7 +57,9 @@ func (s *stream) finish(last *databuffer.Buffer) error {
 
 func (s *stream) await() error {
 	if s.writing {
+		start := time.Now()
 		s.writing, s.err = false, <-s.written
+		s.blocked += time.Since(start)
 	}
 	return s.err
 }

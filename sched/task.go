@@ -19,6 +19,7 @@ type task struct {
 	stopTimer context.CancelFunc
 	tracker   *delivery.Tracker // nil unless the request came through one of our servers
 	future    *Future
+	meter     *meter // nil unless requests are observed
 
 	started bool
 	table   *databuffer.Buffer
@@ -37,10 +38,12 @@ func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
 		defer shed(nil)
 	}
 	res := newResult(ctx, t.req, ticket, t.runner.config, shed)
+	defer t.meter.addStream(res.stream)
 	defer res.release()
 	defer t.runner.config.recoverTo(&err, t.req)
 
 	if err = t.awaitRoom(ctx, ticket); err == nil {
+		t.meter.begin()
 		err = t.runner.handler.Handle(ctx, t.req, res)
 	}
 	if err == nil {
@@ -97,6 +100,7 @@ func (t *task) done(_ context.Context, err error) {
 	if t.stopTimer != nil {
 		t.stopTimer()
 	}
+	t.meter.end(t, err)
 	t.future.Settle(t.table, err)
 }
 

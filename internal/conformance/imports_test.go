@@ -20,6 +20,7 @@ func TestPackagesImportOnlyWhatTheyNeed(t *testing.T) {
 		"datatable/tablejson": {"golang.org/x/text"},
 		"sched":               nil,
 		"sched/gate":          nil,
+		"sched/prommetrics":   append([]string{"github.com/prometheus/", "github.com/beorn7/perks", "github.com/cespare/xxhash", "github.com/munnerz/goautoneg", "golang.org/x/sys"}, protobuf...),
 		"compat":              nil,
 		"transport":           protobuf,
 		"transport/pinot":     append([]string{"github.com/apache/thrift"}, protobuf...),

@@ -42,6 +42,10 @@ type Tracker struct {
 	mu     sync.Mutex
 	stage  stage
 	holder Holder
+
+	receipt Receipt
+	ended   bool
+	onEnd   func(Receipt)
 }
 
 type trackerKey struct{}

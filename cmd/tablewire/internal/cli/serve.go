@@ -26,6 +26,7 @@ type serveOptions struct {
 	db           string
 	synthetic    bool
 	addresses    map[string]string // by transport name
+	http         string
 	limits       limitFlags
 	writeTimeout duration
 	drainTimeout duration
@@ -42,7 +43,7 @@ func serveCommand() *cobra.Command {
 		Use:   "serve (--db FILE | --synthetic)",
 		Short: "Answer queries from a SQLite file, or with generated rows",
 		Long: "Answer queries from a SQLite file, or with generated rows.\n\n" +
-			"With no listener named, it serves TCP on 127.0.0.1:8098 and gRPC on 127.0.0.1:8090.",
+			"With no listener for queries named, it serves TCP on 127.0.0.1:8098 and gRPC on 127.0.0.1:8090.",
 		Example: "  tablewire serve --db shop.db\n  tablewire serve --synthetic --tcp 127.0.0.1:0 --permits 2",
 		Args:    arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -73,6 +74,10 @@ func serveCommand() *cobra.Command {
 			return t.CheckAddress(address)
 		})
 	}
+	flags.Func("http", "serve /metrics, /healthz and /status, which shows query text, on `HOST:PORT`", func(address string) error {
+		options.http = address
+		return endpoint.Transport{}.CheckAddress(address)
+	})
 	return cmd
 }
 
@@ -127,6 +132,7 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	}
 	node, err := endpoint.Start(ctx, handler, endpoint.Config{
 		Addresses:    addresses,
+		HTTP:         o.http,
 		Gate:         gate.Config{Policy: limits.Policy, Limits: limits.Limits},
 		Intake:       sched.Intake{MaxPriority: new(sched.Priority(o.maxPriority))},
 		TLS:          secure,

@@ -12,17 +12,21 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tablewire/tablewire/cmd/tablewire/internal/monitor"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
+	"github.com/tablewire/tablewire/sched/prommetrics"
 )
 
 // Config configures a [Node].
 type Config struct {
 	// Addresses holds an address for each transport to serve, by name.
 	Addresses map[string]string
-	Gate      gate.Config
-	Intake    sched.Intake
-	TLS       *tls.Config
+	// HTTP is where to offer metrics, health and status. Empty means nowhere.
+	HTTP   string
+	Gate   gate.Config
+	Intake sched.Intake
+	TLS    *tls.Config
 	// WriteTimeout is how long a client may take no data. Zero means the servers' default.
 	WriteTimeout time.Duration
 	Logger       *slog.Logger
@@ -33,6 +37,7 @@ type Node struct {
 	gate    *gate.Gate
 	urls    []URL
 	servers []server
+	monitor *monitor.Server // nil without Config.HTTP
 	serving sync.WaitGroup
 	failed  chan error
 }
@@ -43,18 +48,33 @@ func Start(ctx context.Context, handler sched.Handler, config Config) (*Node, er
 	if err != nil {
 		return nil, err
 	}
-	scheduler, err := sched.New(handler, sched.Config{Gate: g, Logger: config.Logger})
+	n := &Node{gate: g, failed: make(chan error, len(config.Addresses)+1)}
+	scheduling := sched.Config{Gate: g, Logger: config.Logger}
+	if config.HTTP != "" {
+		metrics := prommetrics.New(g)
+		scheduling.Observe, n.monitor = metrics.Observe, monitor.New(g, metrics, config.TLS, config.Logger)
+	}
+	scheduler, err := sched.New(handler, scheduling)
 	if err != nil {
 		g.Close()
 		return nil, err
 	}
-	n := &Node{gate: g, failed: make(chan error, len(config.Addresses))}
 	for _, t := range Transports() {
 		if address, ok := config.Addresses[t.Name]; ok {
 			if err := n.listen(ctx, URL{t, address}, scheduler, config); err != nil {
 				n.Close()
 				return nil, fmt.Errorf("cannot listen on %v: %w", URL{t, address}, err)
 			}
+		}
+	}
+	if n.monitor != nil {
+		url := URL{Transport{Scheme: "http"}, config.HTTP}
+		if config.TLS != nil {
+			url.Transport.Scheme = "https"
+		}
+		if err := n.serve(ctx, url, n.monitor.Serve); err != nil {
+			n.Close()
+			return nil, fmt.Errorf("cannot listen on %v: %w", url, err)
 		}
 	}
 	return n, nil
@@ -66,13 +86,17 @@ func (n *Node) listen(ctx context.Context, url URL, scheduler sched.Scheduler, c
 		return err
 	}
 	n.servers = append(n.servers, server)
+	return n.serve(ctx, url, server.Serve)
+}
+
+func (n *Node) serve(ctx context.Context, url URL, serve func(net.Listener) error) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, url.Transport.Network(), url.Address)
 	if err != nil {
 		return rootCause(err)
 	}
 	url.Address = listener.Addr().String()
 	n.urls = append(n.urls, url)
-	n.serving.Go(func() { n.failed <- fmt.Errorf("stopped serving %v: %w", url, server.Serve(listener)) })
+	n.serving.Go(func() { n.failed <- fmt.Errorf("stopped serving %v: %w", url, serve(listener)) })
 	return nil
 }
 
@@ -93,7 +117,8 @@ func (n *Node) Wait(ctx context.Context) error {
 }
 
 // Shutdown turns new and waiting requests away, and returns once the others
-// have been sent in full, or with ctx's error. Close must follow.
+// have been sent in full, or with ctx's error. HTTP stays up to report on the
+// drain. Close must follow.
 func (n *Node) Shutdown(ctx context.Context) error {
 	n.gate.Close()
 	var draining errgroup.Group
@@ -111,6 +136,9 @@ func (n *Node) Close() {
 	n.gate.Close() // first, or a request that is cut off would hand its permit to a waiter
 	for _, s := range n.servers {
 		_ = s.Close()
+	}
+	if n.monitor != nil {
+		_ = n.monitor.Close()
 	}
 	n.serving.Wait()
 }

@@ -1,0 +1,67 @@
+// Package monitor is the HTTP side of a node: its metrics, health and status.
+package monitor
+
+import (
+	"cmp"
+	"crypto/tls"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/tablewire/tablewire/sched/gate"
+)
+
+// A Server answers /metrics, /healthz and /status.
+type Server struct {
+	http   *http.Server
+	secure *tls.Config
+}
+
+// New returns the server for a gate and its metrics. Without TLS, secure is nil.
+func New(g *gate.Gate, metrics prometheus.Collector, secure *tls.Config, logger *slog.Logger) *Server {
+	errorLog := slog.NewLogLogger(cmp.Or(logger, slog.Default()).Handler(), slog.LevelWarn)
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(metrics, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorLog: errorLog}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if g.Stats().Closed {
+			http.Error(w, "draining", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})
+	mux.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, newStatus(g.Stats(), g.Requests()))
+	})
+	return &Server{secure: secure, http: &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("X-Content-Type-Options", "nosniff")
+			w.Header().Set("Cache-Control", "no-store")
+			mux.ServeHTTP(w, r)
+		}),
+		ReadTimeout:    10 * time.Second, // bounds the TLS handshake and the headers too
+		WriteTimeout:   30 * time.Second,
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 16 << 10,
+		ErrorLog:       errorLog,
+	}}
+}
+
+// Serve answers on listener until Close.
+func (s *Server) Serve(listener net.Listener) error {
+	if s.secure != nil {
+		listener = tls.NewListener(listener, s.secure)
+	}
+	return s.http.Serve(listener)
+}
+
+// Close closes the listener and every connection.
+func (s *Server) Close() error { return s.http.Close() }

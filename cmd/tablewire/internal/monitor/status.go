@@ -1,0 +1,188 @@
+package monitor
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tablewire/tablewire/sched/gate"
+)
+
+// These bound the document, whatever clients and other nodes send.
+const (
+	maxRequestsPerState = 100
+	maxPools            = 1000
+	maxNodeEntries      = 2000 // one for each other node and pool
+	maxQueryCharacters  = 500
+	maxNameCharacters   = 128
+)
+
+// status and the types below are the format of /status. Fields may be added,
+// but not renamed or removed. A nil limit means none.
+type status struct {
+	Draining bool               `json:"draining"`
+	Policy   gate.Policy        `json:"policy"`
+	Permits  permits            `json:"permits"`
+	Memory   memory             `json:"memory"`
+	Pools    []pool             `json:"pools"`
+	Cluster  *cluster           `json:"cluster"`
+	Nodes    []node             `json:"nodes"`
+	States   map[gate.State]int `json:"states"`
+	Requests []request          `json:"requests"`
+	Omitted  omitted            `json:"omitted"`
+}
+
+type permits struct {
+	Limit *int `json:"limit"`
+	Held  int  `json:"held"`
+}
+
+type memory struct {
+	LimitBytes   *int64 `json:"limit_bytes"`
+	InUseBytes   int64  `json:"in_use_bytes"`
+	StalledBytes int64  `json:"stalled_bytes"`
+}
+
+type pool struct {
+	Name           string `json:"name"`
+	Configured     bool   `json:"configured"`
+	MaxRunning     *int   `json:"max_running"`
+	MaxQueued      *int   `json:"max_queued"`
+	MaxMemoryBytes *int64 `json:"max_memory_bytes"`
+	Local          usage  `json:"local"`
+	Cluster        usage  `json:"cluster"`
+}
+
+type usage struct {
+	Running    int   `json:"running"`
+	Queued     int   `json:"queued"`
+	InUseBytes int64 `json:"in_use_bytes"`
+}
+
+type cluster struct {
+	Stale           bool    `json:"stale"`
+	TopicAgeSeconds float64 `json:"topic_age_seconds"`
+}
+
+type node struct {
+	Name  string     `json:"name"`
+	Local bool       `json:"local"`
+	Stale bool       `json:"stale"`
+	Pools []nodePool `json:"pools"`
+}
+
+type nodePool struct {
+	Name string `json:"name"`
+	usage
+}
+
+type request struct {
+	Query          string     `json:"query"`
+	Pool           string     `json:"pool"`
+	Group          string     `json:"group"`
+	Priority       string     `json:"priority"`
+	State          gate.State `json:"state"`
+	Reason         *reason    `json:"reason"`
+	Stalled        bool       `json:"stalled"`
+	AgeSeconds     float64    `json:"age_seconds"`
+	EstimatedBytes int64      `json:"estimated_bytes"`
+	ActualBytes    int64      `json:"actual_bytes"`
+}
+
+type reason struct {
+	Cause   gate.Cause `json:"cause"`
+	Message string     `json:"message"`
+}
+
+type omitted struct {
+	Pools       int `json:"pools"`
+	NodeEntries int `json:"node_entries"`
+	Requests    int `json:"requests"`
+}
+
+func newStatus(stats gate.Stats, requests []gate.RequestInfo) status {
+	s := status{
+		Draining: stats.Closed,
+		Policy:   stats.Policy,
+		Permits:  permits{limit(stats.Permits.Limit), stats.Permits.Inbound},
+		Memory:   memory{limit(stats.Memory.LimitBytes), stats.Memory.InUseBytes, stats.Memory.StalledBytes},
+		Pools:    []pool{},
+		Nodes:    []node{{Local: true, Pools: []nodePool{}}},
+		States:   map[gate.State]int{gate.StateWaiting: 0, gate.StateRunning: 0, gate.StateYielded: 0, gate.StateResuming: 0, gate.StateSending: 0},
+		Requests: []request{},
+	}
+	s.addPools(stats.Pools)
+	if stats.Cluster != nil {
+		s.addCluster(stats.Cluster)
+	}
+	for _, r := range requests {
+		s.addRequest(r)
+	}
+	return s
+}
+
+// addPools puts the configured ones first, so that other nodes' pools cannot crowd them out.
+func (s *status) addPools(pools []gate.PoolStats) {
+	for _, configured := range []bool{true, false} {
+		for _, p := range pools {
+			if p.Configured == configured {
+				s.addPool(p)
+			}
+		}
+	}
+}
+
+func (s *status) addPool(p gate.PoolStats) {
+	if len(s.Pools) == maxPools {
+		s.Omitted.Pools++
+		return
+	}
+	shown := pool{Name: shorten(p.Name, maxNameCharacters), Configured: p.Configured, Local: usageOf(p.Local), Cluster: usageOf(p.Cluster)}
+	if p.Configured {
+		shown.MaxRunning, shown.MaxQueued, shown.MaxMemoryBytes = limit(p.MaxRunning), limit(p.MaxQueued), limit(p.MaxMemory)
+	}
+	s.Pools = append(s.Pools, shown)
+	if self := &s.Nodes[0]; p.Configured || shown.Local != (usage{}) {
+		self.Pools = append(self.Pools, nodePool{shown.Name, shown.Local})
+	}
+}
+
+func (s *status) addCluster(c *gate.ClusterStats) {
+	s.Cluster = &cluster{c.Stale, c.TopicAge.Seconds()}
+	s.Nodes[0].Name = shorten(c.Node, maxNameCharacters)
+	slices.SortStableFunc(c.Entries, func(a, b gate.Entry) int { return cmp.Compare(a.Node, b.Node) })
+	entries := c.Entries[:min(len(c.Entries), maxNodeEntries)]
+	s.Omitted.NodeEntries = len(c.Entries) - len(entries)
+	for i, e := range entries {
+		if i == 0 || e.Node != entries[i-1].Node {
+			s.Nodes = append(s.Nodes, node{Name: shorten(e.Node, maxNameCharacters), Stale: c.Stale})
+		}
+		n := &s.Nodes[len(s.Nodes)-1]
+		n.Pools = append(n.Pools, nodePool{shorten(e.Pool, maxNameCharacters), usageOf(e.Usage)})
+	}
+}
+
+// addRequest limits each state apart, so that a long queue hides nothing that runs.
+func (s *status) addRequest(r gate.RequestInfo) {
+	if s.States[r.State]++; s.States[r.State] > maxRequestsPerState {
+		s.Omitted.Requests++
+		return
+	}
+	shown := request{
+		Query: shorten(r.Label, maxQueryCharacters), Pool: shorten(r.Pool, maxNameCharacters), Group: shorten(r.Group, maxNameCharacters),
+		Priority: r.Priority.String(), State: r.State, Stalled: r.Stalled, AgeSeconds: r.Age.Seconds(),
+		EstimatedBytes: r.EstimatedBytes, ActualBytes: r.ActualBytes,
+	}
+	if r.Reason.Cause != "" {
+		shown.Reason = &reason{r.Reason.Cause, r.Reason.String()}
+	}
+	s.Requests = append(s.Requests, shown)
+}
+
+func usageOf(u gate.Usage) usage { return usage{u.Running, u.Queued, u.InUseBytes} }
+
+func limit[T int | int64](n T) *T {
+	if n < 0 {
+		return nil
+	}
+	return &n
+}
