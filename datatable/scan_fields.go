@@ -31,19 +31,21 @@ func (c scanColumn) bind(target reflect.Value) loader {
 	if load == nil {
 		return nil
 	}
-	loadNull := func() error { return errNullField }
 	scanner, scans := target.Addr().Interface().(sqlScanner)
-	switch kind := target.Kind(); {
-	case scans && !isSQLNull(target.Type()):
-		loadNull = func() error { target.SetZero(); return scanner.Scan(nil) }
-	case scans, kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Map:
-		loadNull = func() error { target.SetZero(); return nil }
-	}
+	kind := target.Kind()
+	zeroIsNull := isSQLNull(target.Type()) || !scans && (kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map)
 	return func(row int) error {
-		if c.table.IsNull(row, c.index) {
-			return loadNull()
+		if !c.table.IsNull(row, c.index) {
+			return load(row)
 		}
-		return load(row)
+		target.SetZero()
+		switch {
+		case zeroIsNull:
+			return nil
+		case scans:
+			return scanner.Scan(nil)
+		}
+		return errNullField
 	}
 }
 
