@@ -38,6 +38,7 @@ func (r *rpc) run(streaming bool) serve.Response {
 }
 
 func (r *rpc) sendResponse(ctx context.Context, response serve.Response, streaming bool) error {
+	defer r.End()
 	if !streaming {
 		return r.send(ctx, response.Last, wholeResponse)
 	}
@@ -53,10 +54,15 @@ func (r *rpc) sendResponse(ctx context.Context, response serve.Response, streami
 func (r *rpc) send(ctx context.Context, table *databuffer.Buffer, responseType string) error {
 	if err := r.sender.cause(); err != nil {
 		table.Release()
+		r.Drop()
 		return err
 	}
 	envelope := &pb.ServerResponse{Metadata: map[string]string{responseTypeKey: responseType}}
-	return r.sender.send(ctx, &Message{Envelope: envelope, Field: payloadField, Payload: table})
+	err := r.sender.send(ctx, &Message{Envelope: envelope, Field: payloadField, Payload: table})
+	if err != nil {
+		r.Drop()
+	}
+	return err
 }
 
 func (r *rpc) setStalled(stalled bool) { r.SetStalled(stalled, r.sender.shed) }

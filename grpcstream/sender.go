@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/tablewire/tablewire/internal/delivery"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -18,7 +19,8 @@ type sender struct {
 	front    *serve.Front
 	stream   grpc.ServerStream
 	watchdog serve.Watchdog
-	hangUp   func() // closes the connection; nil if it is out of reach
+	hangUp   func()            // closes the connection; nil if it is out of reach
+	tracker  *delivery.Tracker // told of the bytes written; may be nil
 	last     *transfer
 
 	once    sync.Once
@@ -104,6 +106,7 @@ func (s *sender) write(m *Message) error {
 	s.watchdog.Begin()
 	defer s.watchdog.End()
 	m.loan, m.onProgress = newLoan(), s.watchdog.Progress
+	size := m.Payload.Len()
 	err := s.sendMsg(m)
 	m.Payload.Release()
 	ctx := s.stream.Context()
@@ -116,6 +119,10 @@ func (s *sender) write(m *Message) error {
 	case err == nil:
 		select {
 		case <-m.loan.returned:
+			// gRPC also frees what it drops, and then the call has ended.
+			if s.tracker != nil && ctx.Err() == nil {
+				s.tracker.Wrote(size, size)
+			}
 			return nil
 		case <-ctx.Done():
 			err = ctx.Err()

@@ -141,6 +141,7 @@ func (s *Service) submit(stream grpc.ServerStream) error {
 
 	writeTimeout := cmp.Or(s.WriteTimeout, serve.DefaultWriteTimeout)
 	r.sender = newSender(s.front, stream, writeTimeout, conn.hangUp, r.setStalled)
+	r.sender.tracker = &r.Tracker
 	var response serve.Response
 	if err = cmp.Or(s.refusal(), overLimit); err == nil {
 		err = r.Admit(peerOf(ctx))

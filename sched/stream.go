@@ -57,9 +57,10 @@ func (s *stream) finish(last *databuffer.Buffer) error {
 
 func (s *stream) await() error {
 	if s.writing {
-		start := time.Now()
+		if s.config.Observe != nil {
+			defer func(start time.Time) { s.blocked += time.Since(start) }(time.Now())
+		}
 		s.writing, s.err = false, <-s.written
-		s.blocked += time.Since(start)
 	}
 	return s.err
 }

@@ -84,6 +84,9 @@ func (c *Conn) retire(frames []*frame, err error) {
 		if f.written != nil {
 			f.written <- err
 		}
+		if f.last && f.call != nil {
+			f.call.End()
+		}
 	}
 }
 
@@ -97,6 +100,7 @@ func (k *call) abort(cause error) (midFrame bool) {
 	dropped := c.outbox.remove(k, func(*frame) bool { return true })
 	if n := len(dropped); n > 0 && dropped[n-1].last {
 		dropped[n-1].last = false
+		k.Drop()
 		c.enqueueLocked(newFrame(k, failure, true))
 	} else {
 		defer failure.Release()

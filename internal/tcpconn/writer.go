@@ -18,6 +18,7 @@ type writer struct {
 	vectors [][]byte
 	pending net.Buffers // net.Buffers consumes its slice, so it gets a view
 	size    int
+	written int64 // of frames, prefixes included
 }
 
 var writerPool = sync.Pool{New: func() any { return &writer{vectors: make([][]byte, 0, maxVectors)} }}
@@ -52,8 +53,19 @@ func (c *Conn) writeAll() {
 		c.mu.Lock()
 		c.outbox.batch = nil
 		c.mu.Unlock()
+		w.creditCalls()
 		c.retire(w.frames, err)
 		clear(w.frames)
+	}
+}
+
+// creditCalls tells each frame's request how much of its table the socket took.
+func (w *writer) creditCalls() {
+	for _, f := range w.frames {
+		n := min(w.written, PrefixSize+int64(f.size))
+		if w.written -= n; f.call != nil {
+			f.call.Wrote(int(max(0, n-PrefixSize)), f.size)
+		}
 	}
 }
 
@@ -82,7 +94,8 @@ func (w *writer) writeFrames(out io.Writer, watchdog *serve.Watchdog) error {
 func (w *writer) flush(out io.Writer, watchdog *serve.Watchdog) error {
 	watchdog.Begin()
 	w.pending = w.vectors
-	_, err := w.pending.WriteTo(out)
+	n, err := w.pending.WriteTo(out)
+	w.written += n
 	clear(w.vectors)
 	w.vectors, w.size = w.vectors[:0], 0
 	return err
