@@ -102,6 +102,17 @@ func (s *sender) sendMsg(m *Message) (err error) {
 	return s.stream.SendMsg(m)
 }
 
+// credit counts a message that gRPC has freed. It also frees what it drops, and then the call has ended.
+func (s *sender) credit(size int) {
+	switch {
+	case s.tracker == nil:
+	case s.stream.Context().Err() != nil:
+		s.tracker.Drop()
+	default:
+		s.tracker.Wrote(size, size)
+	}
+}
+
 func (s *sender) write(m *Message) error {
 	s.watchdog.Begin()
 	defer s.watchdog.End()
@@ -119,10 +130,7 @@ func (s *sender) write(m *Message) error {
 	case err == nil:
 		select {
 		case <-m.loan.returned:
-			// gRPC also frees what it drops, and then the call has ended.
-			if s.tracker != nil && ctx.Err() == nil {
-				s.tracker.Wrote(size, size)
-			}
+			s.credit(size)
 			return nil
 		case <-ctx.Done():
 			err = ctx.Err()
