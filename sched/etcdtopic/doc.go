@@ -1,0 +1,15 @@
+// Package etcdtopic shares the counts of a gate's pools through etcd, so that a
+// pool's limits hold across many nodes. No request waits for etcd: while it is
+// away, each node decides on the last counts that it heard.
+//
+// Each node keeps one key, under a lease, and watches the others:
+//
+//	/tablewire/nodes/NAME
+//	{"version":1,"writer":"X7…/1","pools":{"default":{"running":2,"queued":9,"turn":4}}}
+//
+// Nodes of different releases read each other's keys, so the format only grows:
+// readers ignore the fields that they do not know. docs/clusters.md defines it.
+//
+// A busy node writes once per heartbeat. etcd keeps every write until it is
+// compacted, which by default is never: run it with auto-compaction.
+package etcdtopic
