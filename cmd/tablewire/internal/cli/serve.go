@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,7 @@ type serveOptions struct {
 	drainTimeout duration
 	maxPriority  priority
 	tls          tlsFlags
+	cluster      clusterFlags
 }
 
 func serveCommand() *cobra.Command {
@@ -64,6 +66,7 @@ func serveCommand() *cobra.Command {
 	flags.Var(&options.drainTimeout, "drain-timeout", "on SIGTERM or SIGINT, give running requests this long to finish")
 	flags.Var(&options.maxPriority, "max-priority", "lower any request above this priority")
 	options.tls.registerForServer(flags)
+	options.cluster.register(flags)
 	for _, t := range endpoint.Transports() {
 		where := " on `HOST:PORT`; port 0 takes a free one"
 		if t.Network() == "unix" {
@@ -96,7 +99,7 @@ func (o *serveOptions) validate() error {
 	case o.tls.authorities != "" && o.tls.certificate == "":
 		return errors.New("--tls-client-ca needs --tls-cert and --tls-key")
 	}
-	return o.tls.validate()
+	return cmp.Or(o.tls.validate(), o.cluster.validate())
 }
 
 // serve runs until a listener fails, or until ctx has ended and the node has drained.
@@ -130,14 +133,20 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	if len(addresses) == 0 {
 		addresses = map[string]string{"tcp": "127.0.0.1:8098", "grpc": "127.0.0.1:8090"}
 	}
+	logger := slog.New(slog.NewTextHandler(messages, nil))
+	topic, leave, err := o.cluster.join(logger)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	node, err := endpoint.Start(ctx, handler, endpoint.Config{
 		Addresses:    addresses,
 		HTTP:         o.http,
-		Gate:         gate.Config{Policy: limits.Policy, Limits: limits.Limits},
+		Gate:         gate.Config{Policy: limits.Policy, Limits: limits.Limits, Topic: topic, Node: o.cluster.node},
 		Intake:       sched.Intake{MaxPriority: new(sched.Priority(o.maxPriority))},
 		TLS:          secure,
 		WriteTimeout: time.Duration(o.writeTimeout),
-		Logger:       slog.New(slog.NewTextHandler(messages, nil)),
+		Logger:       logger,
 	})
 	if err != nil {
 		return err
