@@ -45,3 +45,5 @@ footprint:
 
 generate:
 	$(BUF) generate proto --template proto/buf.gen.yaml
+	$(BUF) generate bench/rowspb --template proto/buf.gen.yaml
+	$(BUF) generate examples/export/exportpb --template examples/export/exportpb/buf.gen.yaml

@@ -25,7 +25,7 @@ import (
 
 // comparisons lists every family, in the order of the table.
 func comparisons() []comparison {
-	return slices.Concat(sendComparisons(), gateComparisons())
+	return slices.Concat(buildComparisons(), pinotComparisons(), sendComparisons(), endToEndComparisons(), smallComparisons(), gateComparisons())
 }
 
 func main() { os.Exit(run(os.Args[1:], comparisons(), os.Stdout, os.Stderr)) }

@@ -5,7 +5,10 @@ import (
 	"time"
 )
 
-var gigabytesPerSecond = unit{symbol: "GB/s"}
+var (
+	gigabytesPerSecond = unit{symbol: "GB/s"}
+	nanosecondsPerRow  = unit{symbol: "ns/row", lowerIsBetter: true}
+)
 
 // A cost is the mean of one job over a turn. Allocation is the whole process's,
 // so it counts both ends of a connection.
@@ -50,5 +53,13 @@ func (p plan) throughput(payloadBytes int, job func() error) func() (sample, err
 			figure: float64(payloadBytes) / 1e9 / c.seconds,
 			extras: map[string]float64{"allocated_percent": 100 * c.allocatedBytes / float64(payloadBytes)},
 		}, nil
+	}
+}
+
+// perRow measures, in [nanosecondsPerRow], a job over the given number of rows.
+func (p plan) perRow(rows int, job func() error) func() (sample, error) {
+	return func() (sample, error) {
+		c, err := p.repeat(job)
+		return sample{c.seconds * 1e9 / float64(rows), map[string]float64{"allocated_bytes_per_row": c.allocatedBytes / float64(rows)}}, err
 	}
 }

@@ -13,9 +13,9 @@ import (
 // sendComparisons time the transports alone, on a result that is already built.
 func sendComparisons() []comparison {
 	return []comparison{
-		{name: "send/tcp", unit: gigabytesPerSecond, target: 0.9, setUp: setUpSendTCP},
-		{name: "send/gnet", unit: gigabytesPerSecond, target: 0.85, setUp: setUpSendGnet},
-		{name: "send/grpc", unit: gigabytesPerSecond, target: 1.8, setUp: setUpSendGRPC},
+		{name: "send/tcp", unit: gigabytesPerSecond, target: 0.95, setUp: setUpSendTCP},
+		{name: "send/gnet", unit: gigabytesPerSecond, target: 0.9, setUp: setUpSendGnet},
+		{name: "send/grpc", unit: gigabytesPerSecond, target: 2.2, setUp: setUpSendGRPC},
 	}
 }
 
@@ -86,26 +86,14 @@ func (r *readyResult) SubmitResponse(ctx context.Context, req *sched.Request) *s
 
 // verify compares every cell of the tables that fetch visits with the result.
 func (r *readyResult) verify(fetch func(visit func(*datatable.Table) error) error) error {
-	checker := r.workload.NewChecker()
-	if err := fetch(checker.Check); err != nil {
-		return err
-	}
-	if checker.Rows() != r.rows {
-		return fmt.Errorf("got %d rows, want %d", checker.Rows(), r.rows)
-	}
-	return nil
+	return verify(r.workload, int(r.rows), fetch)
 }
 
 // visitBytes lends a serialized table to visit.
 func visitBytes(serialized []byte, visit func(*datatable.Table) error) error {
 	buf := databuffer.Wrap(serialized)
 	defer buf.Release()
-	table, err := datatable.Decode(buf)
-	if err != nil {
-		return err
-	}
-	defer table.Release()
-	return visit(table)
+	return visitBuffer(buf, visit)
 }
 
 // checkSize keeps a timed job from winning with an error reply. A response may be

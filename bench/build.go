@@ -1,0 +1,131 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/workload"
+)
+
+const workloadRows = 1_000_000
+
+// A job is a workload, and which API it is appended through.
+type job struct {
+	workload  workload.Workload
+	byColumns bool
+}
+
+func newJob(api, name string) job {
+	w, _ := workload.Named(name)
+	return job{w, api == "columns"}
+}
+
+func (j job) appendTo(b *datatable.Builder, data workload.Data) error {
+	if j.byColumns {
+		return data.AppendColumns(b)
+	}
+	return data.AppendRows(b)
+}
+
+// build lends visit each table: one if whole, and otherwise the blocks of a stream.
+func (j job) build(ctx context.Context, data workload.Data, whole bool, visit func(*databuffer.Buffer) error) error {
+	lend := func(table *databuffer.Buffer) error {
+		defer table.Release()
+		return visit(table)
+	}
+	var options datatable.Options
+	if !whole {
+		options.Emit = lend
+	}
+	b := datatable.NewBuilder(ctx, data.Schema(), options)
+	_ = j.appendTo(b, data) // Finish reports its error
+	last, err := b.Finish()
+	if err != nil {
+		return err
+	}
+	return lend(last)
+}
+
+// verify compares every cell of the tables that fetch visits with the workload's first rows.
+func verify(w workload.Workload, rows int, fetch func(visit func(*datatable.Table) error) error) error {
+	checker := w.NewChecker()
+	if err := fetch(checker.Check); err != nil {
+		return err
+	}
+	if checker.Rows() != int64(rows) {
+		return fmt.Errorf("got %d rows, want %d", checker.Rows(), rows)
+	}
+	return nil
+}
+
+func visitBuffer(buf *databuffer.Buffer, visit func(*datatable.Table) error) error {
+	table, err := datatable.Decode(buf)
+	if err != nil {
+		return err
+	}
+	defer table.Release()
+	return visit(table)
+}
+
+func (j job) buildSide(f *fixture, data workload.Data, whole bool) side {
+	return side{
+		check: func() error {
+			return verify(j.workload, data.Len(), func(visit func(*datatable.Table) error) error {
+				return j.build(f.ctx, data, whole, func(buf *databuffer.Buffer) error { return visitBuffer(buf, visit) })
+			})
+		},
+		measure: f.perRow(data.Len(), func() error {
+			return j.build(f.ctx, data, whole, func(*databuffer.Buffer) error { return nil })
+		}),
+	}
+}
+
+func buildComparisons() []comparison {
+	row := func(api, name string, target float64) comparison {
+		return comparison{"build/" + api + "/" + name, nanosecondsPerRow, target, newJob(api, name).setUpBuild}
+	}
+	scaling := func(name string) comparison {
+		return comparison{"scale/" + name, nanosecondsPerRow, 0.84, newJob("rows", name).setUpScaling}
+	}
+	return []comparison{
+		row("rows", "numeric", 2.2), row("rows", "mixed", 1.5), row("columns", "numeric", 0.6), row("columns", "mixed", 0.5),
+		scaling("numeric"), scaling("mixed"),
+	}
+}
+
+// setUpBuild has both sides serialize a piece at a time and drop it, as a streaming server does.
+func (j job) setUpBuild(f *fixture) (ours, rival side, err error) {
+	data := j.workload.Data(f.sized(workloadRows))
+	source := newArrowSource(data, j.byColumns)
+	serialize := func(out io.Writer) error {
+		w := ipc.NewWriter(out, ipc.WithSchema(source.schema), ipc.WithAllocator(source.allocator))
+		return errors.Join(source.writeTo(w.Write), w.Close())
+	}
+	discard := func() error { return serialize(io.Discard) }
+	rival = side{measure: f.perRow(data.Len(), discard), check: func() error {
+		var stream bytes.Buffer
+		if err := serialize(&stream); err != nil {
+			return err
+		}
+		r, err := ipc.NewReader(&stream)
+		if err != nil {
+			return err
+		}
+		got, err := digestBatches(r, func() {})
+		return errors.Join(err, got.expect(digestOf(data)))
+	}}
+	return j.buildSide(f, data, false), rival, source.tune(f.plan, discard)
+}
+
+// setUpScaling sets one table of ten times the rows against one of the usual size.
+func (j job) setUpScaling(f *fixture) (ours, rival side, err error) {
+	rows := f.sized(workloadRows)
+	return j.buildSide(f, j.workload.Data(10*rows), true), j.buildSide(f, j.workload.Data(rows), true), nil
+}
