@@ -30,13 +30,14 @@ type Exporter struct {
 	ChunkBytes int
 	// WriteTimeout is how long a peer has to take each chunk. Zero means 30 seconds.
 	WriteTimeout time.Duration
-	// Logger receives the panics of interceptors. Nil means [slog.Default].
+	// Logger receives interceptors' panics, and a missing codec. Nil means [slog.Default].
 	Logger *slog.Logger
 
 	conns connections
 }
 
-// Listener is [Service.Listener] for exports.
+// Listener is [Service.Listener] for exports. It sees no other calls, so those
+// that share a connection with a stuck export end with it.
 func (e *Exporter) Listener(listener net.Listener) net.Listener {
 	return &watchedListener{Listener: listener, conns: &e.conns, limit: serve.DefaultMaxConnections, writeTimeout: e.writeTimeout()}
 }
@@ -51,7 +52,8 @@ func (e *Exporter) writeTimeout() time.Duration {
 //
 // One chunk at a time is held, in pages that are charged to the request. While
 // the peer takes it, the request holds no permit. A failed write fails the
-// export, even if write ignores it. w is not safe for concurrent use.
+// export, even if write ignores it, and so does the end of ctx. w is not safe for
+// concurrent use. An export of no bytes sends no message.
 func (e *Exporter) Export(stream grpc.ServerStream, req gate.Request, chunk proto.Message, field string, write func(ctx context.Context, w io.Writer) error) error {
 	w := &chunkWriter{template: Message{Envelope: chunk, Field: field}, size: cmp.Or(e.ChunkBytes, datatable.DefaultBlockBytes)}
 	_, err := w.template.field()
@@ -97,17 +99,19 @@ func (w *chunkWriter) run(ctx context.Context, write func(context.Context, io.Wr
 	defer w.pages.Release()
 	defer func() { w.err = errExportEnded }()
 	w.ctx, w.pages.Account = databuffer.WithAccount(w.ticket.Context(ctx), w.ticket), w.ticket
-	if err := write(w.ctx, w); err != nil || w.err != nil {
-		return cmp.Or(w.err, err)
-	}
-	if w.pages.Len() == 0 {
-		return nil
+	// A write that stops quietly when its context ends must not pass for a whole export.
+	err := write(w.ctx, w)
+	if err = cmp.Or(context.Cause(w.ctx), w.err, err); err != nil || w.pages.Len() == 0 {
+		return err
 	}
 	w.ticket.Release() // what is left is only waiting for the reader
 	return w.send(ctx)
 }
 
 func (w *chunkWriter) Write(p []byte) (written int, _ error) {
+	if w.err == nil {
+		w.err = w.ctx.Err()
+	}
 	for written < len(p) && w.err == nil {
 		var n int
 		n, w.err = w.pages.Write(p[written:][:min(len(p)-written, w.size-w.pages.Len())])
@@ -115,7 +119,7 @@ func (w *chunkWriter) Write(p []byte) (written int, _ error) {
 			w.err = w.ticket.Yield(w.ctx, func() error { return w.send(w.ctx) })
 		}
 	}
-	if w.err != nil && w.ctx.Err() != nil {
+	if w.err != nil && !errors.Is(w.err, errExportEnded) && w.ctx.Err() != nil {
 		w.err = context.Cause(w.ctx)
 	}
 	return written, w.err

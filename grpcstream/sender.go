@@ -3,6 +3,7 @@ package grpcstream
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -35,6 +36,9 @@ type transfer struct {
 }
 
 var errNotMarshaled = errors.New("grpcstream: a Message was not encoded by the page codec; create the server with grpcstream.ServerOption()")
+
+// marshalFailure is all that tells gRPC's failure to encode a message from an interceptor's error.
+const marshalFailure = "grpc: error while marshaling"
 
 func newSender(front *serve.Front, stream grpc.ServerStream, timeout time.Duration, hangUp func(), onStall func(bool)) *sender {
 	s := &sender{front: front, stream: stream, hangUp: hangUp, gaveUp: make(chan struct{})}
@@ -123,10 +127,11 @@ func (s *sender) write(m *Message) error {
 	ctx := s.stream.Context()
 	switch {
 	case errors.Is(err, sched.ErrInternal):
-	case err != nil && !m.loan.wasOpened() && ctx.Err() == nil:
+	case err != nil && !m.loan.wasOpened() && strings.Contains(err.Error(), marshalFailure):
+		s.front.Logger.Error("tablewire: cannot send a response", "error", errors.Join(errNotMarshaled, err))
 		return errors.Join(errNotMarshaled, err)
 	case !m.loan.wasOpened():
-		return err // an interceptor dropped or replaced the message
+		return err // an interceptor refused, dropped or replaced the message
 	case err == nil:
 		select {
 		case <-m.loan.returned:

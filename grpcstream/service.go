@@ -197,11 +197,8 @@ func (s *Service) refusal() error {
 
 // statusOf reports a failure to receive or send. Query errors travel in tables instead.
 func (s *Service) statusOf(ctx context.Context, err error) error {
-	switch {
-	case errors.Is(err, serve.ErrWriteTimeout):
+	if errors.Is(err, serve.ErrWriteTimeout) {
 		s.front.Logger.Warn("tablewire: ending a call whose reader is stuck", "peer", peerOf(ctx).Addr)
-	case errors.Is(err, errNotMarshaled):
-		s.front.Logger.Error("tablewire: cannot send a response", "error", err)
 	}
 	return StatusError(err)
 }

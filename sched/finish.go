@@ -26,6 +26,8 @@ func (r *Result) finish() (answer *databuffer.Buffer, err error) {
 
 func (r *Result) finishWhole() (answer *databuffer.Buffer, err error) {
 	switch {
+	case len(r.opaque) == 1:
+		answer = r.opaque[0].Retain() // which, unlike Join, does not copy the list of segments
 	case r.isOpaque:
 		answer = databuffer.Join(r.opaque...)
 	case r.shared != nil:

@@ -15,7 +15,8 @@ import (
 // blocks, limits and releasing. It is not safe for concurrent use.
 //
 // A mistake or a limit fails the request even if the handler ignores the error
-// that reports it. A handler that writes nothing answers with a metadata-only table.
+// that reports it. A handler that writes nothing answers with a metadata-only
+// table, or with no bytes if the server's codec encodes responses.
 type Result struct {
 	ctx    context.Context
 	req    *Request
@@ -48,6 +49,9 @@ func (r *Result) fail(err error) error {
 	}
 	return r.err
 }
+
+// isBlank reports whether the answer has no schema, and no metadata but its request id.
+func (r *Result) isBlank() bool { return r.schema == nil && len(r.notes.Metadata) == 1 }
 
 var errMixedAnswer = errors.New("sched: the handler answered both with a Buffer and with a table")
 

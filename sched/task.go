@@ -47,6 +47,9 @@ func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
 		err = t.runner.handler.Handle(ctx, t.req, res)
 	}
 	if err == nil {
+		if t.tracker != nil && t.tracker.OwnFormat && res.isBlank() {
+			res.isOpaque = true // or the peer would get a table where it expects no bytes
+		}
 		t.table, err = res.finish()
 	}
 	if p, ok := errors.AsType[*gate.PanicError](err); ok {

@@ -59,5 +59,8 @@ type Codec struct {
 	// [databuffer.Join] of a header and the reply's Body. It must not block, and
 	// may be called from several goroutines at once. If it returns nil or panics,
 	// the request fails, and the connection too if the failure cannot be encoded.
+	//
+	// A frame may be made and never sent, as when its request is cancelled, so
+	// Encode should keep no state.
 	Encode func(sched.Reply) *databuffer.Buffer
 }

@@ -38,6 +38,8 @@ type Tracker struct {
 	// AwaitRoom, if set, returns nil when the connection can take another
 	// response, and otherwise a function that waits until that may have changed.
 	AwaitRoom func() (wait func(context.Context) error)
+	// OwnFormat is set if the server's codec encodes responses, which then need not be tables.
+	OwnFormat bool
 
 	mu     sync.Mutex
 	stage  stage

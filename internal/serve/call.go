@@ -54,7 +54,7 @@ type Call struct {
 
 // Init readies c for a decoder to fill in its Request. The caller must later call Start or Cancel.
 func (f *Front) Init(ctx context.Context, c *Call) {
-	c.front = f
+	c.front, c.OwnFormat = f, f.Encode != nil
 	c.Request.Priority, c.Request.Timeout = f.intake.DefaultPriority, f.intake.DefaultTimeout
 	c.ctx, c.cancel = context.WithCancelCause(delivery.With(ctx, &c.Tracker))
 }

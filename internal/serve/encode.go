@@ -15,7 +15,10 @@ func (f *Front) Failure(req *sched.Request, err error) *databuffer.Buffer {
 	}
 	empty := databuffer.Join()
 	defer empty.Release()
-	frame, _ := f.encode(sched.Reply{Request: req, Body: empty, Last: true, Err: err})
+	frame, err := f.encode(sched.Reply{Request: req, Body: empty, Last: true, Err: err})
+	if err != nil {
+		f.Logger.Error("tablewire: cannot encode a failure", "request", req.ID, "error", err)
+	}
 	return frame
 }
 
@@ -27,18 +30,26 @@ func (c *Call) encodeLast(body *databuffer.Buffer, partial error, _ bool) (r Res
 	return r, err
 }
 
-func (f *Front) encode(reply sched.Reply) (_ *databuffer.Buffer, err error) {
+func (f *Front) encode(reply sched.Reply) (made *databuffer.Buffer, err error) {
+	defer func() {
+		if err != nil {
+			made.Release()
+			made = nil
+		}
+	}()
 	defer f.Recover(&err, "Codec.Encode")
+	// With a handle of its own, a codec that releases Body fails one request and not the process.
+	reply.Body = reply.Body.Retain()
+	defer reply.Body.Release()
 	frame := f.Encode(reply)
 	switch {
 	case frame == nil:
 		return nil, fmt.Errorf("%w: Codec.Encode returned nil", sched.ErrInternal)
-	case frame == reply.Body: // which its owner releases too
+	case frame == reply.Body:
 		frame = frame.Retain()
 	}
 	if size := frame.Len(); size > datatable.MaxTableBytes {
-		frame.Release()
-		return nil, &datatable.SizeError{Size: int64(size), Limit: datatable.MaxTableBytes}
+		return frame, &datatable.SizeError{Size: int64(size), Limit: datatable.MaxTableBytes}
 	}
 	return frame, nil
 }
