@@ -28,9 +28,10 @@ func whileSound[T any](b *Builder, elements []T) iter.Seq[T] {
 
 // IntArray sets an INT_ARRAY cell. Like every array setter, it takes nil as empty, not null.
 func (b *Builder) IntArray(v []int32) {
-	if !b.beginArray(TypeIntArray, len(v)) {
+	if !b.wants(TypeIntArray) {
 		return
 	}
+	b.setRef(TypeIntArray, len(v))
 	if spare := b.variable.BorrowSpare(); len(v) <= len(spare)/4 {
 		for i, x := range v {
 			binary.BigEndian.PutUint32(spare[4*i:], uint32(x))

@@ -9,12 +9,13 @@ type binding[T any] struct {
 	set func(*Builder, T)
 	// get decodes a slot, into reuse if that is a slice with room.
 	get func(v *valueReader, slot uint64, reuse T) T
-	// weigh estimates the bytes that a value takes outside its slot. Nil means few or none.
-	weigh func(T) int
-	// scatter and gather copy between values and slots that lie stride bytes
-	// apart. Only numbers have them.
-	scatter func(slots []byte, stride int, values []T)
-	gather  func(values []T, slots []byte, stride int)
+	// weigh estimates the bytes that values take outside their slots. Nil means few or none.
+	weigh func([]T) int
+
+	// These are optional, and do for many cells what set and get do for one.
+	fill   func(*Builder, []T)
+	getAll func(v *valueReader, slots []uint64, dst []T)
+	gather func(values []T, slots []byte, stride int)
 }
 
 func fits(goType, column Type) bool { return goType == column || goType == column.plain() }
@@ -29,34 +30,38 @@ func bindingOf[T Value]() *binding[T] {
 }
 
 var bindings = [...]any{
-	&binding[int32]{typ: TypeInt, set: (*Builder).Int, get: getInt, scatter: scatterInts, gather: gatherInts},
-	&binding[int64]{typ: TypeLong, set: (*Builder).Long, get: getLong, scatter: scatterLongs, gather: gatherLongs},
-	&binding[float32]{typ: TypeFloat, set: (*Builder).Float, get: getFloat, scatter: scatterFloats, gather: gatherFloats},
-	&binding[float64]{typ: TypeDouble, set: (*Builder).Double, get: getDouble, scatter: scatterDoubles, gather: gatherDoubles},
-	&binding[string]{typ: TypeString, set: (*Builder).String, get: getString, weigh: weighString},
-	&binding[[]byte]{typ: TypeBytes, set: (*Builder).Bytes, get: getBytes, weigh: weighBytes},
+	&binding[int32]{typ: TypeInt, set: (*Builder).Int, get: getInt, fill: fillNumbers[int32], gather: gather[int32]},
+	&binding[int64]{typ: TypeLong, set: (*Builder).Long, get: getLong, fill: fillNumbers[int64], gather: gather[int64]},
+	&binding[float32]{typ: TypeFloat, set: (*Builder).Float, get: getFloat, fill: fillNumbers[float32], gather: gather[float32]},
+	&binding[float64]{typ: TypeDouble, set: (*Builder).Double, get: getDouble, fill: fillNumbers[float64], gather: gather[float64]},
+	&binding[string]{typ: TypeString, set: (*Builder).String, get: getString, weigh: weighText[string], fill: fillStrings, getAll: getAllStrings},
+	&binding[[]byte]{typ: TypeBytes, set: (*Builder).Bytes, get: getBytes, weigh: weighText[[]byte], fill: fillBytes},
 	&binding[bool]{typ: TypeBoolean, set: (*Builder).Bool, get: getBool},
 	&binding[time.Time]{typ: TypeTimestamp, set: (*Builder).Timestamp, get: getTime},
 	&binding[UUID]{typ: TypeUUID, set: (*Builder).UUID, get: getUUID},
-	&binding[Decimal]{typ: TypeBigDecimal, set: (*Builder).Decimal, get: getDecimal, weigh: weighDecimal},
-	&binding[Map]{typ: TypeMap, set: (*Builder).Map, get: getMap, weigh: weighMap},
-	&binding[Object]{typ: TypeObject, set: (*Builder).Object, get: getObject, weigh: func(o Object) int { return len(o.Payload) }},
+	&binding[Decimal]{typ: TypeBigDecimal, set: (*Builder).Decimal, get: getDecimal, weigh: weighEach(weighDecimal)},
+	&binding[Map]{typ: TypeMap, set: (*Builder).Map, get: getMap, weigh: weighEach(weighMap)},
+	&binding[Object]{typ: TypeObject, set: (*Builder).Object, get: getObject, weigh: weighEach(func(o Object) int { return len(o.Payload) })},
 
-	&binding[[]int32]{typ: TypeIntArray, set: (*Builder).IntArray, get: getNumbers(4, gatherInts), weigh: weighFlat[int32](4)},
-	&binding[[]int64]{typ: TypeLongArray, set: (*Builder).LongArray, get: getNumbers(8, gatherLongs), weigh: weighFlat[int64](8)},
-	&binding[[]float32]{typ: TypeFloatArray, set: (*Builder).FloatArray, get: getNumbers(4, gatherFloats), weigh: weighFlat[float32](4)},
-	&binding[[]float64]{typ: TypeDoubleArray, set: (*Builder).DoubleArray, get: getNumbers(8, gatherDoubles), weigh: weighFlat[float64](8)},
+	&binding[[]int32]{typ: TypeIntArray, set: (*Builder).IntArray, get: getIntArray, weigh: weighFlat[int32](4), fill: fillIntArrays, getAll: getAllIntArrays},
+	&binding[[]int64]{typ: TypeLongArray, set: (*Builder).LongArray, get: getNumbers[int64](8), weigh: weighFlat[int64](8)},
+	&binding[[]float32]{typ: TypeFloatArray, set: (*Builder).FloatArray, get: getNumbers[float32](4), weigh: weighFlat[float32](4)},
+	&binding[[]float64]{typ: TypeDoubleArray, set: (*Builder).DoubleArray, get: getNumbers[float64](8), weigh: weighFlat[float64](8)},
 	&binding[[]bool]{typ: TypeBooleanArray, set: (*Builder).BoolArray, get: getSlots(4, getBool), weigh: weighFlat[bool](4)},
 	&binding[[]time.Time]{typ: TypeTimestampArray, set: (*Builder).TimestampArray, get: getSlots(8, getTime), weigh: weighFlat[time.Time](8)},
-	&binding[[]string]{typ: TypeStringArray, set: (*Builder).StringArray, get: getSlots(4, getString), weigh: weighEach(weighString)},
-	&binding[[][]byte]{typ: TypeBytesArray, set: (*Builder).BytesArray, get: getElements(getBytes), weigh: weighEach(weighBytes)},
+	&binding[[]string]{typ: TypeStringArray, set: (*Builder).StringArray, get: getSlots(4, getString), weigh: weighEach(weighText[string])},
+	&binding[[][]byte]{typ: TypeBytesArray, set: (*Builder).BytesArray, get: getElements(getBytes), weigh: weighEach(weighText[[]byte])},
 	&binding[[]UUID]{typ: TypeUUIDArray, set: (*Builder).UUIDArray, get: getElements(getUUID), weigh: weighFlat[UUID](20)},
-	&binding[[]Decimal]{typ: TypeBigDecimalArray, set: (*Builder).DecimalArray, get: getElements(getDecimal), weigh: weighEach(weighDecimal)},
+	&binding[[]Decimal]{typ: TypeBigDecimalArray, set: (*Builder).DecimalArray, get: getElements(getDecimal), weigh: weighEach(weighEach(weighDecimal))},
 }
 
-func weighString(s string) int { return len(s) }
-
-func weighBytes(b []byte) int { return len(b) }
+func weighText[S string | []byte](values []S) int {
+	weight := 4 * len(values)
+	for _, v := range values {
+		weight += len(v)
+	}
+	return weight
+}
 
 func weighDecimal(d Decimal) int { return minDecimalSize + d.unscaled().BitLen()/8 }
 
@@ -68,8 +73,14 @@ func weighMap(m Map) int {
 	return weight
 }
 
-func weighFlat[T any](size int) func([]T) int {
-	return func(elements []T) int { return size * len(elements) }
+func weighFlat[T any](size int) func([][]T) int {
+	return func(arrays [][]T) int {
+		elements := 0
+		for _, array := range arrays {
+			elements += len(array)
+		}
+		return size * elements
+	}
 }
 
 func weighEach[T any](weigh func(T) int) func([]T) int {

@@ -68,7 +68,7 @@ func (b *Builder) wantsExactly(t Type) bool {
 
 // setRef sets a slot to n and the offset of whatever is next written to the variable section.
 func (b *Builder) setRef(t Type, n int) {
-	b.set64(t, uint64(b.variable.Len())<<32|uint64(uint32(n)))
+	b.set64(t, joinRef(b.variable.Len(), n))
 }
 
 // Timestamp sets a TIMESTAMP cell. The format keeps whole milliseconds, so v is rounded down.
@@ -98,7 +98,11 @@ func (b *Builder) Bytes(v []byte) { b.setBytes(TypeBytes, v) }
 func (b *Builder) setBytes(t Type, v []byte) {
 	if b.wants(t) {
 		b.setRef(t, len(v))
-		put(b, &b.variable, v)
+		if spare := b.variable.BorrowSpare(); len(v) <= len(spare) {
+			b.variable.Advance(copy(spare, v))
+		} else {
+			put(b, &b.variable, v)
+		}
 	}
 }
 

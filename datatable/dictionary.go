@@ -3,9 +3,7 @@ package datatable
 import (
 	"encoding/binary"
 	"errors"
-	"hash/maphash"
 	"math/bits"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -13,8 +11,7 @@ import (
 
 var errInvalidUTF8 = errors.New("the text is not valid UTF-8; binary data belongs in a BYTES column")
 
-// A dictionary is the table's strings, in pages, and an index that finds
-// repeats by comparing with those pages, so that no string is held twice.
+// A dictionary is the table's strings, in pages, and an index that finds repeats.
 type dictionary struct {
 	entries databuffer.Writer
 	count   int
@@ -32,7 +29,7 @@ func (d *dictionary) finish() *databuffer.Buffer {
 func (d *dictionary) release() {
 	d.entries.Release()
 	if d.index != nil {
-		d.slots = min(len(d.index.slots), 2<<bits.Len(uint(d.index.used)))
+		d.slots = min(len(d.index.slots), maxLoadInverse<<bits.Len(uint(d.index.used)))
 		d.index.recycle()
 	}
 	d.index, d.count = nil, 0
@@ -52,10 +49,11 @@ const (
 	alwaysShared = 64       // a repeat longer than this wastes too much to risk
 )
 
-func (s *sharing) record(missed bool) {
-	s.misses += boolWord(missed)
-	if s.lookups++; s.lookups == sharingTrial {
-		if s.misses > sharingTrial*7/8 {
+// recordMiss also ends a trial, so that a hit need only be counted.
+func (s *sharing) recordMiss() {
+	s.misses++
+	if s.lookups++; s.lookups >= sharingTrial {
+		if s.misses > s.lookups/8*7 {
 			s.skip = sharingPause
 		}
 		s.lookups, s.misses = 0, 0
@@ -71,26 +69,45 @@ func (b *Builder) intern(s string, cell int) uint32 {
 		}
 		d.index = newStringIndex(max(d.slots, minIndexSlots))
 	}
-	share := &b.sharing[cell/4]
+	share := &b.sharing[uint(cell)/4]
 	if share.skip > 0 && len(s) <= alwaysShared && s != "" {
 		share.skip--
+		if spare := d.entries.BorrowSpare(); len(spare) >= 4+maxInlineKey && isWordy(s) {
+			// Most text is short and ASCII, and then three words check it and copy it.
+			if k := wordsOf(s); k.ascii() {
+				k.putEntry((*[4 + maxInlineKey]byte)(spare), len(s))
+				d.entries.Advance(4 + len(s))
+				d.count++
+				return uint32(d.count - 1)
+			}
+		}
 		return b.addEntry(s, cell)
 	}
 
-	hash := uint32(maphash.String(d.index.seed, s)) | 1<<31
-	slot := d.index.find(s, hash)
-	missed := slot.hash == 0
-	if !b.options.Canonical {
-		share.record(missed)
+	var k key
+	var slot *indexSlot
+	if isWordy(s) {
+		k = wordsOf(s)
+		slot = d.index.findInline(k, len(s))
+	} else {
+		k, slot = d.index.find(s, d.entries.Len()+4)
 	}
-	if !missed {
+	if slot.size != 0 {
+		share.lookups++
 		return slot.id
 	}
-	offset := d.entries.Len() + 4
+	return b.addIndexed(s, cell, k, slot)
+}
+
+func (b *Builder) addIndexed(s string, cell int, k key, slot *indexSlot) uint32 {
+	d := &b.dictionary
+	if !b.options.Canonical {
+		b.sharing[cell/4].recordMiss()
+	}
 	id := b.addEntry(s, cell)
 	if b.err == nil && (b.options.Canonical || d.index.used < maxIndexedStrings) {
-		*slot = indexSlot{hash, id, uint32(offset), uint32(len(s))}
-		if d.index.used++; d.index.used > len(d.index.slots)/2 {
+		*slot = indexSlot{k, uint32(len(s)) + 1, id}
+		if d.index.used++; d.index.used > len(d.index.slots)/maxLoadInverse {
 			d.index = d.index.doubled()
 		}
 	}
@@ -127,82 +144,4 @@ func putEntryPart[S string | []byte](b *Builder, data S) {
 		}
 		d.index.pages = append(d.index.pages, (*[databuffer.PageSize]byte)(d.entries.BorrowSpare()))
 	}
-}
-
-const (
-	minIndexSlots = 64
-	// maxIndexedStrings holds the index, which no account pays for, to 4 MiB.
-	maxIndexedStrings = 128 << 10
-)
-
-// A stringIndex is an open-addressing hash table, at most half full.
-type stringIndex struct {
-	slots []indexSlot
-	used  int
-	seed  maphash.Seed
-	pages []*[databuffer.PageSize]byte // of the entries
-}
-
-type indexSlot struct {
-	hash           uint32 // 0 marks a free slot
-	id             uint32
-	offset, length uint32 // in the entries
-}
-
-// indexPools has a pool for each power of two.
-var indexPools [32]sync.Pool
-
-func newStringIndex(slots int) *stringIndex {
-	if x, ok := indexPools[bits.Len(uint(slots))].Get().(*stringIndex); ok {
-		return x
-	}
-	return &stringIndex{slots: make([]indexSlot, slots), seed: maphash.MakeSeed()}
-}
-
-func (x *stringIndex) recycle() {
-	clear(x.slots)
-	clear(x.pages)
-	x.used, x.pages = 0, x.pages[:0]
-	indexPools[bits.Len(uint(len(x.slots)))].Put(x)
-}
-
-// find returns the slot that holds s, or the free one where it belongs.
-func (x *stringIndex) find(s string, hash uint32) *indexSlot {
-	mask := uint32(len(x.slots) - 1)
-	for i := hash; ; i++ {
-		slot := &x.slots[i&mask]
-		if slot.hash == 0 || slot.hash == hash && int(slot.length) == len(s) && x.holds(slot.offset, s) {
-			return slot
-		}
-	}
-}
-
-// holds reports whether s is what the entries have at offset.
-func (x *stringIndex) holds(offset uint32, s string) bool {
-	for s != "" {
-		stored := x.pages[offset/databuffer.PageSize][offset%databuffer.PageSize:]
-		n := min(len(stored), len(s))
-		if string(stored[:n]) != s[:n] {
-			return false
-		}
-		s, offset = s[n:], offset+uint32(n)
-	}
-	return true
-}
-
-func (x *stringIndex) doubled() *stringIndex {
-	bigger := newStringIndex(2 * len(x.slots))
-	bigger.used, bigger.seed, bigger.pages = x.used, x.seed, append(bigger.pages, x.pages...)
-	mask := uint32(len(bigger.slots) - 1)
-	for _, slot := range x.slots {
-		if slot.hash != 0 {
-			i := slot.hash
-			for bigger.slots[i&mask].hash != 0 {
-				i++
-			}
-			bigger.slots[i&mask] = slot
-		}
-	}
-	x.recycle()
-	return bigger
 }

@@ -76,7 +76,7 @@ func getMap(v *valueReader, slot uint64, _ Map) Map {
 }
 
 // getNumbers returns the getter of an array of numbers.
-func getNumbers[T any](size int, gather func([]T, []byte, int)) func(*valueReader, uint64, []T) []T {
+func getNumbers[T number](size int) func(*valueReader, uint64, []T) []T {
 	return func(v *valueReader, slot uint64, reuse []T) []T {
 		offset, n := v.follow(slot)
 		out := resize(reuse, n)

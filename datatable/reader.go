@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"sync"
 )
 
 // A Reader reads one column of a table as values of type T. A null cell reads
@@ -39,8 +40,8 @@ func ReadBorrowed(table *Table, column int) (*Reader[Borrowed], error) {
 }
 
 var (
-	borrowedBytes  = binding[Borrowed]{typ: TypeBytes, get: getBorrowedBytes}
-	borrowedString = binding[Borrowed]{typ: TypeString, get: getBorrowedString}
+	borrowedBytes  = binding[Borrowed]{typ: TypeBytes, get: getBorrowedBytes, getAll: getAllBorrowedBytes}
+	borrowedString = binding[Borrowed]{typ: TypeString, get: getBorrowedString, getAll: getAllBorrowedStrings}
 )
 
 func newReader[T any](table *Table, column int, b *binding[T]) (*Reader[T], error) {
@@ -121,19 +122,29 @@ func (r *Reader[T]) fillNumbers(dst []T, row int) {
 }
 
 func (r *Reader[T]) fillValues(dst []T, row int) {
-	var batch [slotBatch]uint64
-	var zero T
-	get := r.binding.get
+	batch := slotBatches.Get().(*[slotBatch]uint64) // it would escape from the stack
+	defer slotBatches.Put(batch)
 	for len(dst) > 0 {
 		slots := batch[:min(len(batch), len(dst))]
 		r.slots.load(&r.fixed, slots, row)
-		for i, slot := range slots {
-			if r.nulls.has(row + i) {
-				dst[i] = zero
-			} else {
-				dst[i] = get(&r.values, slot, dst[i])
-			}
+		if r.binding.getAll != nil && r.nulls == nil {
+			r.binding.getAll(&r.values, slots, dst)
+		} else {
+			r.getEach(slots, dst, row)
 		}
 		dst, row = dst[len(slots):], row+len(slots)
+	}
+}
+
+var slotBatches = sync.Pool{New: func() any { return new([slotBatch]uint64) }}
+
+func (r *Reader[T]) getEach(slots []uint64, dst []T, row int) {
+	var zero T
+	for i, slot := range slots {
+		if r.nulls.has(row + i) {
+			dst[i] = zero
+		} else {
+			dst[i] = r.binding.get(&r.values, slot, dst[i])
+		}
 	}
 }

@@ -55,3 +55,5 @@ func (s slotColumn) load(c *cursor, dst []uint64, row int) {
 
 // splitRef takes apart a slot that points into the variable section.
 func splitRef(slot uint64) (offset, n int) { return int(int32(slot >> 32)), int(int32(slot)) }
+
+func joinRef(offset, n int) uint64 { return uint64(offset)<<32 | uint64(uint32(n)) }

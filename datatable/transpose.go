@@ -5,69 +5,51 @@ import (
 	"math"
 )
 
-// These loops transpose numbers between a column's slice and its slots. They
-// are spelled out per type because a generic one would make a call per value.
+type number interface {
+	int32 | int64 | float32 | float64
+}
 
-func scatterInts(slots []byte, stride int, values []int32) {
-	at := 0
-	for _, v := range values {
-		binary.BigEndian.PutUint32(slots[at:at+4:at+4], uint32(v))
-		at += stride
+// plainScatter and plainGather transpose numbers between a column's slice and
+// slots that lie stride bytes apart. They are the twins of the assembly.
+
+func plainScatter[T number](slots []byte, stride int, values []T) {
+	switch values := any(values).(type) {
+	case []int32:
+		for i, v := range values {
+			binary.BigEndian.PutUint32(slots[i*stride:], uint32(v))
+		}
+	case []int64:
+		for i, v := range values {
+			binary.BigEndian.PutUint64(slots[i*stride:], uint64(v))
+		}
+	case []float32:
+		for i, v := range values {
+			binary.BigEndian.PutUint32(slots[i*stride:], math.Float32bits(v))
+		}
+	case []float64:
+		for i, v := range values {
+			binary.BigEndian.PutUint64(slots[i*stride:], math.Float64bits(v))
+		}
 	}
 }
 
-func gatherInts(values []int32, slots []byte, stride int) {
-	at := 0
-	for i := range values {
-		values[i] = int32(binary.BigEndian.Uint32(slots[at : at+4 : at+4]))
-		at += stride
-	}
-}
-
-func scatterLongs(slots []byte, stride int, values []int64) {
-	at := 0
-	for _, v := range values {
-		binary.BigEndian.PutUint64(slots[at:at+8:at+8], uint64(v))
-		at += stride
-	}
-}
-
-func gatherLongs(values []int64, slots []byte, stride int) {
-	at := 0
-	for i := range values {
-		values[i] = int64(binary.BigEndian.Uint64(slots[at : at+8 : at+8]))
-		at += stride
-	}
-}
-
-func scatterFloats(slots []byte, stride int, values []float32) {
-	at := 0
-	for _, v := range values {
-		binary.BigEndian.PutUint32(slots[at:at+4:at+4], math.Float32bits(v))
-		at += stride
-	}
-}
-
-func gatherFloats(values []float32, slots []byte, stride int) {
-	at := 0
-	for i := range values {
-		values[i] = math.Float32frombits(binary.BigEndian.Uint32(slots[at : at+4 : at+4]))
-		at += stride
-	}
-}
-
-func scatterDoubles(slots []byte, stride int, values []float64) {
-	at := 0
-	for _, v := range values {
-		binary.BigEndian.PutUint64(slots[at:at+8:at+8], math.Float64bits(v))
-		at += stride
-	}
-}
-
-func gatherDoubles(values []float64, slots []byte, stride int) {
-	at := 0
-	for i := range values {
-		values[i] = math.Float64frombits(binary.BigEndian.Uint64(slots[at : at+8 : at+8]))
-		at += stride
+func plainGather[T number](values []T, slots []byte, stride int) {
+	switch values := any(values).(type) {
+	case []int32:
+		for i := range values {
+			values[i] = int32(binary.BigEndian.Uint32(slots[i*stride:]))
+		}
+	case []int64:
+		for i := range values {
+			values[i] = int64(binary.BigEndian.Uint64(slots[i*stride:]))
+		}
+	case []float32:
+		for i := range values {
+			values[i] = math.Float32frombits(binary.BigEndian.Uint32(slots[i*stride:]))
+		}
+	case []float64:
+		for i := range values {
+			values[i] = math.Float64frombits(binary.BigEndian.Uint64(slots[i*stride:]))
+		}
 	}
 }

@@ -154,27 +154,17 @@ func (s *plainSource[T]) length() int { return len(s.values) }
 func (s *plainSource[T]) fits(column Type) bool { return fits(s.binding.typ, column) }
 
 func (s *plainSource[T]) weigh(start, end int) int {
-	weight := 0
-	if weigh := s.binding.weigh; weigh != nil {
-		for _, v := range s.values[start:end] {
-			weight += weigh(v)
-		}
+	if s.binding.weigh == nil {
+		return 0
 	}
-	return weight
+	return s.binding.weigh(s.values[start:end])
 }
 
 func (s *plainSource[T]) fill(b *Builder, start, end int) {
-	cell, set := b.at, s.binding.set
-	if scatter := s.binding.scatter; scatter != nil {
-		scatter(b.window[b.base+cell:], b.width, s.values[start:end])
-		b.stepDown(cell, end-start)
-		return
-	}
-	for _, v := range s.values[start:end] {
-		if set(b, v); b.err != nil {
-			return
-		}
-		b.stepDown(cell, 1)
+	if s.binding.fill != nil {
+		s.binding.fill(b, s.values[start:end])
+	} else {
+		fillEach(b, s.values[start:end], s.binding.set)
 	}
 }
 

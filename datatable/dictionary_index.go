@@ -1,0 +1,150 @@
+package datatable
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/tablewire/tablewire/databuffer"
+)
+
+const (
+	minIndexSlots  = 64
+	maxLoadInverse = 2
+	// maxIndexedStrings holds the index, which no account pays for, to 4 MiB.
+	maxIndexedStrings = 64 << 10
+	maxInlineKey      = 24
+)
+
+// A key stands for a string in the index. Together with its length, it is the
+// whole of a short one, which is then found without a call or a second memory
+// access. For a longer one it is the hash, and the offset in the entries.
+type key struct{ first, middle, last uint64 }
+
+// isWordy reports whether three overlapping words cover s.
+func isWordy(s string) bool { return uint(len(s)-8) <= maxInlineKey-8 }
+
+func wordsOf(s string) key {
+	last := uint(len(s) - 8)
+	return key{wordAt(s), wordAt(s[last/2:]), wordAt(s[last:])}
+}
+
+func wordAt(s string) uint64 { return binary.LittleEndian.Uint64([]byte(s[:8])) }
+
+func (k key) ascii() bool { return (k.first|k.middle|k.last)&0x8080808080808080 == 0 }
+
+// putEntry writes the dictionary entry of a wordy string.
+func (k key) putEntry(out *[4 + maxInlineKey]byte, length int) {
+	last := min(uint(length-8), maxInlineKey-8)
+	binary.BigEndian.PutUint32(out[:], uint32(length))
+	binary.LittleEndian.PutUint64(out[4:], k.first)
+	binary.LittleEndian.PutUint64(out[4+last/2:], k.middle)
+	binary.LittleEndian.PutUint64(out[4+last:], k.last)
+}
+
+// A stringIndex is an open-addressing hash table. Its seeds are random, so data cannot be made to collide.
+type stringIndex struct {
+	slots    []indexSlot
+	used     int
+	seed     key
+	longSeed maphash.Seed
+	pages    []*[databuffer.PageSize]byte // of the entries
+}
+
+type indexSlot struct {
+	key
+	size uint32 // the length plus one; 0 marks a free slot
+	id   uint32
+}
+
+// indexPools has a pool for each power of two.
+var indexPools [bits.UintSize]sync.Pool
+
+func newStringIndex(slots int) *stringIndex {
+	if x, ok := indexPools[bits.Len(uint(slots))].Get().(*stringIndex); ok {
+		return x
+	}
+	return &stringIndex{slots: make([]indexSlot, slots), seed: key{rand.Uint64(), rand.Uint64(), rand.Uint64()}, longSeed: maphash.MakeSeed()}
+}
+
+func (x *stringIndex) recycle() {
+	clear(x.slots)
+	clear(x.pages)
+	x.used, x.pages = 0, x.pages[:0]
+	indexPools[bits.Len(uint(len(x.slots)))].Put(x)
+}
+
+func fold(a, b uint64) uint64 {
+	high, low := bits.Mul64(a, b)
+	return high ^ low
+}
+
+func (x *stringIndex) hashInline(k key) uint {
+	return uint(fold(fold(k.first^x.seed.first, k.last^x.seed.last)^k.middle, x.seed.middle|1))
+}
+
+// findInline returns the slot that holds a short string, or the free one where it belongs.
+func (x *stringIndex) findInline(k key, length int) *indexSlot {
+	slots := x.slots
+	for i := x.hashInline(k); ; i++ {
+		slot := &slots[i&uint(len(slots)-1)]
+		differs := (slot.first ^ k.first) | (slot.middle ^ k.middle) | (slot.last ^ k.last) | uint64(slot.size^uint32(length+1))
+		if differs == 0 || slot.size == 0 {
+			return slot
+		}
+	}
+}
+
+// find is findInline for a string that is not wordy. It also returns the key to store, were s added at offset.
+func (x *stringIndex) find(s string, offset int) (key, *indexSlot) {
+	var k key
+	if len(s) < 8 {
+		for i := range len(s) {
+			k.first = k.first<<8 | uint64(s[i])
+		}
+		return k, x.findInline(k, len(s))
+	}
+	k = key{first: maphash.String(x.longSeed, s), last: uint64(offset)}
+	for i := uint(k.first); ; i++ {
+		slot := &x.slots[i&uint(len(x.slots)-1)]
+		if slot.size == 0 || slot.first == k.first && int64(slot.size) == int64(len(s))+1 && x.holds(uint32(slot.last), s) {
+			return k, slot
+		}
+	}
+}
+
+// holds reports whether s is what the entries have at offset.
+func (x *stringIndex) holds(offset uint32, s string) bool {
+	for s != "" {
+		stored := x.pages[offset/databuffer.PageSize][offset%databuffer.PageSize:]
+		n := min(len(stored), len(s))
+		if string(stored[:n]) != s[:n] {
+			return false
+		}
+		s, offset = s[n:], offset+uint32(n)
+	}
+	return true
+}
+
+func (x *stringIndex) doubled() *stringIndex {
+	bigger := newStringIndex(2 * len(x.slots))
+	bigger.used, bigger.longSeed, bigger.pages = x.used, x.longSeed, append(bigger.pages, x.pages...)
+	mask := uint(len(bigger.slots) - 1)
+	for _, slot := range x.slots {
+		if slot.size == 0 {
+			continue
+		}
+		i := uint(slot.first)
+		if slot.size <= maxInlineKey+1 {
+			i = bigger.hashInline(slot.key)
+		}
+		for bigger.slots[i&mask].size != 0 {
+			i++
+		}
+		bigger.slots[i&mask] = slot
+	}
+	x.recycle()
+	return bigger
+}
