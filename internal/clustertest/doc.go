@@ -1,0 +1,3 @@
+// Package clustertest tests clusters on a real etcd, with real server processes.
+// It holds only tests, which need the build tag integration and etcd on the PATH.
+package clustertest
