@@ -31,26 +31,26 @@ func (b *Builder) Double(v float64) { b.set64(TypeDouble, math.Float64bits(v)) }
 func (b *Builder) Bool(v bool) { b.set32(TypeBoolean, boolWord(v)) }
 
 func (b *Builder) set32(t Type, slot uint32) {
-	if b.expects[b.at] != t {
+	if b.expected() != t {
 		b.refuse(t)
 		return
 	}
-	binary.BigEndian.PutUint32(b.window[b.base+b.at:], slot)
+	binary.BigEndian.PutUint32(b.slot32()[:], slot)
 	b.at += 4
 }
 
 func (b *Builder) set64(t Type, slot uint64) {
-	if b.expects[b.at] != t {
+	if b.expected() != t {
 		b.refuse(t)
 		return
 	}
-	binary.BigEndian.PutUint64(b.window[b.base+b.at:], slot)
+	binary.BigEndian.PutUint64(b.slot64()[:], slot)
 	b.at += 8
 }
 
 // wants reports whether the next cell has the plain type t, and refuses it otherwise.
 func (b *Builder) wants(t Type) bool {
-	if b.expects[b.at] != t {
+	if b.expected() != t {
 		b.refuse(t)
 		return false
 	}
