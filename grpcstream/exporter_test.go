@@ -44,9 +44,9 @@ func (s *recordedStream) export(e *grpcstream.Exporter, write func(context.Conte
 	return e.Export(s, gate.Request{}, new(wrapperspb.BytesValue), "value", write)
 }
 
-func newExporter(t *testing.T, config gate.Config) *grpcstream.Exporter {
+func newExporter(t *testing.T) *grpcstream.Exporter {
 	databuffertest.CheckLeaks(t)
-	g, err := gate.New(config)
+	g, err := gate.New(gate.Config{})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.Empty(t, g.Requests()) })
 	return &grpcstream.Exporter{Gate: g, ChunkBytes: 4}
@@ -63,20 +63,20 @@ func writing(texts ...string) func(context.Context, io.Writer) error {
 
 func TestExportCutsWritesOfAnySize(t *testing.T) {
 	stream := &recordedStream{ctx: t.Context()}
-	require.NoError(t, stream.export(newExporter(t, gate.Config{}), writing("a", "", "bcdefghij", "kl", "m")))
+	require.NoError(t, stream.export(newExporter(t), writing("a", "", "bcdefghij", "kl", "m")))
 	assert.Equal(t, []string{"abcd", "efgh", "ijkl", "m"}, stream.chunks)
 }
 
 func TestExportFailsIfAFailedWriteIsIgnored(t *testing.T) {
 	stream := &recordedStream{ctx: t.Context(), err: status.Error(codes.Aborted, "no")}
-	assert.Equal(t, stream.err, stream.export(newExporter(t, gate.Config{}), writing("abcdefgh", "ijkl")))
+	assert.Equal(t, stream.err, stream.export(newExporter(t), writing("abcdefgh", "ijkl")))
 	assert.Len(t, stream.chunks, 1)
 }
 
 func TestExportThatStopsWithItsContextIsNotWhole(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	stream := &recordedStream{ctx: ctx}
-	err := stream.export(newExporter(t, gate.Config{}), func(_ context.Context, w io.Writer) error {
+	err := stream.export(newExporter(t), func(_ context.Context, w io.Writer) error {
 		cancel(sched.ErrResourceLimit)
 		_, err := io.WriteString(w, "a")
 		assert.ErrorIs(t, err, sched.ErrResourceLimit)
@@ -87,7 +87,7 @@ func TestExportThatStopsWithItsContextIsNotWhole(t *testing.T) {
 	ctx, stop := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer stop()
 	stream = &recordedStream{ctx: ctx}
-	err = stream.export(newExporter(t, gate.Config{}), func(ctx context.Context, _ io.Writer) error {
+	err = stream.export(newExporter(t), func(ctx context.Context, _ io.Writer) error {
 		<-ctx.Done()
 		return nil
 	})
@@ -98,7 +98,7 @@ func TestExportHoldsNothingAfterAPanicOrItsEnd(t *testing.T) {
 	stream := &recordedStream{ctx: t.Context()}
 	var kept io.Writer
 	assert.PanicsWithValue(t, "for the interceptors", func() {
-		_ = stream.export(newExporter(t, gate.Config{}), func(_ context.Context, w io.Writer) error {
+		_ = stream.export(newExporter(t), func(_ context.Context, w io.Writer) error {
 			kept = w
 			_, _ = io.WriteString(w, "abcde")
 			panic("for the interceptors")
@@ -110,7 +110,7 @@ func TestExportHoldsNothingAfterAPanicOrItsEnd(t *testing.T) {
 }
 
 func TestExportNamesAMistakeInItsSetup(t *testing.T) {
-	e, stream := newExporter(t, gate.Config{}), &recordedStream{ctx: t.Context()}
+	e, stream := newExporter(t), &recordedStream{ctx: t.Context()}
 	assert.ErrorContains(t, stream.export(new(grpcstream.Exporter), writing("a")), "needs a Gate")
 	assert.ErrorContains(t, e.Export(stream, gate.Request{}, new(wrapperspb.StringValue), "value", writing("a")), `no singular bytes field named "value"`)
 	assert.Empty(t, stream.chunks)
@@ -118,7 +118,7 @@ func TestExportNamesAMistakeInItsSetup(t *testing.T) {
 
 func TestExportLogsAMissingCodec(t *testing.T) {
 	var logged bytes.Buffer
-	e := newExporter(t, gate.Config{})
+	e := newExporter(t)
 	e.Logger = slog.New(slog.NewTextHandler(&logged, nil))
 	stream := &recordedStream{ctx: t.Context(), err: status.Error(codes.Internal, "grpc: error while marshaling: not a message")}
 	assert.Equal(t, codes.Internal, status.Code(stream.export(e, writing("a"))))

@@ -42,10 +42,10 @@ func (f *Front) encode(reply sched.Reply) (made *databuffer.Buffer, err error) {
 	reply.Body = reply.Body.Retain()
 	defer reply.Body.Release()
 	frame := f.Encode(reply)
-	switch {
-	case frame == nil:
+	switch frame {
+	case nil:
 		return nil, fmt.Errorf("%w: Codec.Encode returned nil", sched.ErrInternal)
-	case frame == reply.Body:
+	case reply.Body:
 		frame = frame.Retain()
 	}
 	if size := frame.Len(); size > datatable.MaxTableBytes {
