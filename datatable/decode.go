@@ -9,7 +9,7 @@ func (l *layout) decode() (err error) {
 	if l.header, err = decodeHeader(l.buf); err != nil {
 		return err
 	}
-	if l.notes, err = decodeNotes(l.buf, l.header); err != nil || !l.header.hasSchema() {
+	if err = l.checkNotes(); err != nil || !l.header.hasSchema() {
 		return err
 	}
 	p := l.header.parser(l.buf, schemaSection)

@@ -107,32 +107,50 @@ func (k metadataKey) appendValue(out []byte, value string) ([]byte, error) {
 	}
 }
 
-func decodeMetadata(p *parser) map[string]string {
+// A metadataValue is a number, or else text that is borrowed from the table.
+type metadataValue struct {
+	number int64
+	text   []byte
+}
+
+func eachMetadata(p *parser, visit func(metadataKey, metadataValue)) {
 	length := p.count(1)
 	if length == 0 {
-		return nil
+		return
 	}
 	p.end = p.at + length
-	var metadata map[string]string
 	// Java's writer can count entries that it then omits, so the section's end also stops us.
 	for count := p.int32(); count > 0 && p.at < p.end && p.err == nil; count-- {
 		id := p.int32()
 		if id < 0 || int(id) >= len(metadataKeys) {
 			break // the end of an unknown value cannot be found
 		}
+		switch key := metadataKeys[id]; key.typ {
+		case TypeInt:
+			visit(key, metadataValue{number: int64(p.int32())})
+		case TypeLong:
+			visit(key, metadataValue{number: p.int64()})
+		case TypeBoolean:
+			visit(key, metadataValue{text: p.borrow(1)})
+		default:
+			visit(key, metadataValue{text: p.borrowString()})
+		}
+	}
+}
+
+func decodeMetadata(p *parser) (metadata map[string]string) {
+	eachMetadata(p, func(key metadataKey, value metadataValue) {
 		if metadata == nil {
 			metadata = make(map[string]string)
 		}
-		switch key := metadataKeys[id]; key.typ {
-		case TypeInt:
-			metadata[key.name] = strconv.Itoa(int(p.int32()))
-		case TypeLong:
-			metadata[key.name] = strconv.FormatInt(p.int64(), 10)
+		switch key.typ {
+		case TypeInt, TypeLong:
+			metadata[key.name] = strconv.FormatInt(value.number, 10)
 		case TypeBoolean:
-			metadata[key.name] = strconv.FormatBool(string(p.borrow(1)) == "\x01")
+			metadata[key.name] = strconv.FormatBool(string(value.text) == "\x01")
 		default:
-			metadata[key.name] = p.string()
+			metadata[key.name] = string(value.text)
 		}
-	}
+	})
 	return metadata
 }

@@ -55,8 +55,6 @@ func (n Notes) Attach(table *databuffer.Buffer) (*databuffer.Buffer, error) {
 	), nil
 }
 
-func (n Notes) clone() Notes { return Notes{maps.Clone(n.Metadata), slices.Clone(n.Exceptions)} }
-
 type encodedNotes struct{ exceptions, metadata []byte }
 
 // noNotes is shared, so it is never written to.
@@ -66,7 +64,10 @@ func (e encodedNotes) size() int { return len(e.exceptions) + len(e.metadata) }
 
 func (n Notes) encode() (encodedNotes, error) {
 	exceptions := lastPerCode(n.Exceptions)
-	out := appendInt(nil, len(exceptions))
+	out := noNotes.exceptions
+	if len(exceptions) > 0 {
+		out = appendInt(nil, len(exceptions))
+	}
 	for _, e := range exceptions {
 		if e.Code < 0 || e.Code > CodeUnknown {
 			return encodedNotes{}, fmt.Errorf("datatable: exception code %d is outside 0 to %d", e.Code, CodeUnknown)
@@ -93,22 +94,38 @@ func lastPerCode(exceptions []Exception) []Exception {
 	return unique
 }
 
-func decodeNotes(buf *databuffer.Buffer, h header) (Notes, error) {
-	var n Notes
-	if p := h.parser(buf, exceptionsSection); p.at < p.end {
-		for range p.count(8) {
-			if n.Exceptions = append(n.Exceptions, Exception{Code(p.int32()), p.string()}); p.err != nil {
-				break
-			}
-		}
-		if p.err != nil {
-			return Notes{}, p.err
-		}
-		n.Exceptions = lastPerCode(n.Exceptions)
+func decodeNotes(buf *databuffer.Buffer, h header) (n Notes, err error) {
+	if n.Exceptions, err = decodeExceptions(buf, h); err != nil {
+		return Notes{}, err
 	}
 	p := h.parser(buf, metadataSection)
 	n.Metadata = decodeMetadata(&p)
 	return n, p.err
+}
+
+func decodeExceptions(buf *databuffer.Buffer, h header) (exceptions []Exception, err error) {
+	p := h.parser(buf, exceptionsSection)
+	if p.at == p.end {
+		return nil, nil
+	}
+	for count := p.count(8); count > 0 && p.err == nil; count-- {
+		exceptions = append(exceptions, Exception{Code(p.int32()), p.string()})
+	}
+	return lastPerCode(exceptions), p.err
+}
+
+// checkNotes makes no map, since most readers want only the request id.
+func (l *layout) checkNotes() (err error) {
+	if l.exceptions, err = decodeExceptions(l.buf, l.header); err != nil {
+		return err
+	}
+	p := l.header.parser(l.buf, metadataSection)
+	eachMetadata(&p, func(key metadataKey, value metadataValue) {
+		if key.name == KeyRequestID {
+			l.requestID, l.hasRequestID = value.number, true
+		}
+	})
+	return p.err
 }
 
 // An Outline is what can be learned of a table without looking at its rows.

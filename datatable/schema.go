@@ -137,11 +137,20 @@ func (s Schema) encode() []byte {
 
 func decodeSchema(p *parser) Schema {
 	s := make(Schema, p.count(8))
-	for i := range s {
-		s[i].Name = p.string()
+	start := p.at
+	text := string(p.borrow(p.end - start)) // which every name is a part of
+	p.at = start
+	next := func() string {
+		if n := int(p.int32()); p.skip(n) {
+			return text[p.at-start-n:][:n]
+		}
+		return ""
 	}
 	for i := range s {
-		name := p.string()
+		s[i].Name = next()
+	}
+	for i := range s {
+		name := next()
 		var err error
 		if s[i].Type, err = ParseType(name); err != nil {
 			p.failf("%s has the unknown type %.40q", s.describe(i), name)

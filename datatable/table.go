@@ -20,15 +20,17 @@ type layout struct {
 	refs atomic.Int32
 	buf  *databuffer.Buffer
 
-	header     header
-	notes      Notes
-	schema     Schema
-	offsets    []int
-	width      int
-	fixed      int      // offset of the fixed section
-	variable   int      // offset of the variable section
-	nulls      []rowSet // by column; nil if no cell is null
-	dictionary dictionaryView
+	header       header
+	exceptions   []Exception
+	requestID    int64
+	hasRequestID bool
+	schema       Schema
+	offsets      []int
+	width        int
+	fixed        int      // offset of the fixed section
+	variable     int      // offset of the variable section
+	nulls        []rowSet // by column; nil if no cell is null
+	dictionary   dictionaryView
 }
 
 // Decode checks a serialized table and returns a handle that shares buf's
@@ -110,7 +112,20 @@ func (t *Table) Schema() Schema { return slices.Clone(t.live().schema) }
 // Notes returns the metadata and the exceptions. Metadata from the first key
 // that this package does not know onwards is left out, because the format gives
 // no way to find the end of such a value.
-func (t *Table) Notes() Notes { return t.live().notes.clone() }
+func (t *Table) Notes() Notes {
+	l := t.live()
+	notes, _ := decodeNotes(l.buf, l.header) // Decode has checked them
+	return notes
+}
+
+// Exceptions returns those of [Table.Notes], at less cost.
+func (t *Table) Exceptions() []Exception { return slices.Clone(t.live().exceptions) }
+
+// RequestID returns the metadata under [KeyRequestID], if there is any.
+func (t *Table) RequestID() (id int64, ok bool) {
+	l := t.live()
+	return l.requestID, l.hasRequestID
+}
 
 // IsNull reports whether a cell is null, in any of the format's ways to say so.
 // It panics if the cell is outside the table.

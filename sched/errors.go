@@ -105,6 +105,9 @@ func capMessage(text string) string {
 // none. It matches the sender's kind with errors.Is, and [datatable.Exception]
 // with errors.As.
 func ErrorFrom(exceptions []datatable.Exception) error {
+	if len(exceptions) == 0 {
+		return nil
+	}
 	errs := make([]error, len(exceptions))
 	for i, e := range exceptions {
 		errs[i] = &remoteError{e, kindOf(e)}

@@ -168,7 +168,11 @@ func (r *Result) Buffer(buf *databuffer.Buffer) error {
 
 // SetMetadata adds one of Pinot's statistics, such as "numDocsScanned", to the
 // answer. See [datatable.Notes].
-func (r *Result) SetMetadata(key, value string) { r.notes.Metadata[key] = value }
+func (r *Result) SetMetadata(key, value string) {
+	if key != datatable.KeyRequestID { // which is the server's to set
+		r.notes.Metadata[key] = value
+	}
+}
 
 // AddError marks the answer as partial: the caller gets its rows and err too.
 func (r *Result) AddError(err error) {

@@ -50,7 +50,9 @@ func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
 		if t.tracker != nil && t.tracker.OwnFormat && res.isBlank() {
 			res.isOpaque = true // or the peer would get a table where it expects no bytes
 		}
-		t.table, err = res.finish()
+		if t.table, err = res.finish(); t.tracker != nil && !res.isOpaque {
+			t.tracker.Vouch(t.table, t.req.ID)
+		}
 	}
 	if p, ok := errors.AsType[*gate.PanicError](err); ok {
 		return t.runner.config.reportPanic(p.Value, p.Stack, t.req)

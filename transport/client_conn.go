@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"strconv"
+	"runtime"
 	"sync"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -112,7 +112,7 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action Action
 }
 
 func (c *clientConn) enqueue(ctx context.Context, req *sched.Request, id int64, action Action) error {
-	frame, err := wire.AppendIDFirst(make([]byte, tcpconn.PrefixSize, 128), wire.Encode(ctx, req, id, action))
+	frame, err := wire.AppendRequest(ctx, make([]byte, tcpconn.PrefixSize, 96+len(req.Query)), req, id, action)
 	if err != nil {
 		return fmt.Errorf("%w: %w", sched.ErrBadRequest, err)
 	}
@@ -136,6 +136,9 @@ func (c *clientConn) writeRequests() {
 			return
 		case frame := <-c.requests:
 			_, err := out.Write(frame)
+			if len(c.requests) == 0 && c.hasCompany() {
+				runtime.Gosched() // callers that are about to send can then share the system call
+			}
 			if err == nil && len(c.requests) == 0 {
 				err = out.Flush()
 			}
@@ -144,6 +147,12 @@ func (c *clientConn) writeRequests() {
 			}
 		}
 	}
+}
+
+func (c *clientConn) hasCompany() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.exchanges) > 1
 }
 
 func (c *clientConn) readResponses() {
@@ -193,17 +202,16 @@ func (c *clientConn) readResponse(in *bufio.Reader) error {
 	if err != nil {
 		return err
 	}
-	notes := table.Notes()
-	id, err := strconv.ParseInt(notes.Metadata[datatable.KeyRequestID], 10, 64)
-	if err != nil {
-		table.Release()
-		return errors.Join(errors.New("a response has no requestId"), sched.ErrorFrom(notes.Exceptions))
+	id, ok := table.RequestID()
+	if !ok {
+		defer table.Release()
+		return errors.Join(errors.New("a response has no requestId"), sched.ErrorFrom(table.Exceptions()))
 	}
 
 	c.mu.Lock()
 	x := c.exchanges[id]
 	if id == 0 {
-		c.refusal = sched.ErrorFrom(notes.Exceptions)
+		c.refusal = sched.ErrorFrom(table.Exceptions())
 	} else if x != nil && (!x.streaming || !table.HasSchema()) {
 		x.answered, c.stream = true, nil
 		x.freeIDLocked()

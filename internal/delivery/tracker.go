@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
@@ -41,9 +42,11 @@ type Tracker struct {
 	// OwnFormat is set if the server's codec encodes responses, which then need not be tables.
 	OwnFormat bool
 
-	mu     sync.Mutex
-	stage  stage
-	holder Holder
+	mu        sync.Mutex
+	vouched   *databuffer.Buffer
+	vouchedID int64
+	stage     stage
+	holder    Holder
 
 	receipt Receipt
 	ended   bool
@@ -95,4 +98,18 @@ func (t *Tracker) SetStalled(stalled bool, shed func(cause error)) {
 	default:
 		holder.Unstall()
 	}
+}
+
+// Vouch says that response is a table that carries id, which spares the server a look inside.
+func (t *Tracker) Vouch(response *databuffer.Buffer, id int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.vouched, t.vouchedID = response, id
+}
+
+// Vouched reports whether Vouch was called with the same arguments.
+func (t *Tracker) Vouched(response *databuffer.Buffer, id int64) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.vouched == response && t.vouchedID == id
 }

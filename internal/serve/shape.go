@@ -31,6 +31,9 @@ func (c *Call) shape(table *databuffer.Buffer, failure error, streaming bool) Re
 }
 
 func (c *Call) shapeTable(table *databuffer.Buffer, partial error, streaming bool) (r Response, err error) {
+	if limit := c.Request.MaxResponseBytes; !streaming && partial == nil && (limit == 0 || int64(table.Len()) <= limit) && c.Vouched(table, c.Request.ID) {
+		return Response{Last: table.Retain()}, nil
+	}
 	outline, err := datatable.Peek(table)
 	if err != nil {
 		return r, fmt.Errorf("%w: the response is not a table: %w", sched.ErrInternal, err)

@@ -9,8 +9,6 @@ import (
 	"log/slog"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/internal/pb"
 	"github.com/tablewire/tablewire/internal/serve"
@@ -66,7 +64,7 @@ func NewConfig(scheduler sched.Scheduler, intake sched.Intake, codec Codec, limi
 
 func decodeProtobuf(frame []byte, req *sched.Request) (wire.Action, error) {
 	var msg pb.ServerRequest
-	malformed := proto.Unmarshal(frame, &msg)
+	malformed := wire.ParseRequest(frame, &msg)
 	// The fields before a fault may still give the id to answer.
 	action, err := wire.Decode(&msg, req, nil)
 	if malformed != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"net"
+	"runtime"
 	"sync"
 
 	"github.com/tablewire/tablewire/internal/serve"
@@ -11,6 +12,8 @@ import (
 
 // maxVectors is the most slices that the kernel takes in one writev.
 const maxVectors = 1024
+
+const gatherBytes, lowestBand = 8 << 10, 2
 
 // A writer is the scratch space of one run of writes. It is pooled, so that an idle connection holds none.
 type writer struct {
@@ -34,6 +37,7 @@ func (c *Conn) writeAll() {
 			err = errConnClosed
 		}
 		c.mu.Lock()
+		c.gatherLocked()
 		if w.frames = c.outbox.takeBatch(w.frames); len(w.frames) == 0 {
 			c.writing, c.outbox.batch = false, nil
 			c.mu.Unlock()
@@ -56,6 +60,17 @@ func (c *Conn) writeAll() {
 		w.creditCalls()
 		c.retire(w.frames, err)
 		clear(w.frames)
+	}
+}
+
+// gatherLocked lets the handlers that are about to finish do so, while that
+// adds small frames, so that they share one system call. A High frame does not wait.
+func (c *Conn) gatherLocked() {
+	for seen := 0; c.running > 0 && c.outbox.frames > seen && c.outbox.bytesAhead(0) == 0 && c.outbox.bytesAhead(lowestBand) < gatherBytes; {
+		seen = c.outbox.frames
+		c.mu.Unlock()
+		runtime.Gosched()
+		c.mu.Lock()
 	}
 }
 

@@ -6,13 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"strconv"
 	"strings"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/tablewire/tablewire/internal/pb"
 	"github.com/tablewire/tablewire/sched"
@@ -51,21 +48,26 @@ const (
 
 // Encode returns req as a message with the given id. Its timeout is the sooner of req's and ctx's.
 func Encode(ctx context.Context, req *sched.Request, id int64, action Action) *pb.ServerRequest {
-	keys := make(map[string]string, len(req.Options)+1)
-	maps.Copy(keys, req.Options)
+	keys := map[string]string{keyRequestID: strconv.FormatInt(id, 10)}
+	eachKey(ctx, req, action, func(key, value string) { keys[key] = value })
+	return &pb.ServerRequest{Metadata: keys, Sql: req.Query, Segments: req.Segments}
+}
+
+// eachKey visits the metadata but for the id. Of a key that comes twice, the second counts.
+func eachKey(ctx context.Context, req *sched.Request, action Action, visit func(key, value string)) {
 	set := func(key, value string, wanted bool) {
 		if wanted {
-			keys[key] = value
+			visit(key, value)
 		}
 	}
 	setNumber := func(key string, n int64) {
 		if n != 0 {
-			keys[key] = strconv.FormatInt(n, 10)
+			visit(key, strconv.FormatInt(n, 10))
 		}
 	}
-	delete(keys, keyCancel)
-	delete(keys, keyStreaming)
-	keys[keyRequestID] = strconv.FormatInt(id, 10)
+	for key, value := range req.Options {
+		set(key, value, key != keyRequestID && key != keyCancel && key != keyStreaming)
+	}
 	set(keyStreaming, "true", action == Stream)
 	set(keyCancel, "true", action == Cancel)
 	set(keySecondary, "true", req.Secondary)
@@ -83,18 +85,6 @@ func Encode(ctx context.Context, req *sched.Request, id int64, action Action) *p
 	if timeout != 0 {
 		setNumber(keyTimeout, max(timeout-1, 0).Milliseconds()+1) // rounded up, since 0 is not allowed
 	}
-	return &pb.ServerRequest{Metadata: keys, Sql: req.Query, Segments: req.Segments}
-}
-
-// AppendIDFirst appends msg, which it uses up, with its id ahead of all else. A
-// server can then answer it even if it is too large to read.
-func AppendIDFirst(frame []byte, msg *pb.ServerRequest) ([]byte, error) {
-	id, _ := take(msg.GetMetadata(), keyRequestID)
-	frame, err := proto.MarshalOptions{}.MarshalAppend(frame, &pb.ServerRequest{Metadata: map[string]string{keyRequestID: id}})
-	if err != nil {
-		return nil, err
-	}
-	return proto.MarshalOptions{}.MarshalAppend(frame, msg) // protobuf merges the two
 }
 
 // WithSizeLimit returns req, or a copy of it, that asks for at most limit bytes.

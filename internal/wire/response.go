@@ -32,7 +32,7 @@ func Charge(ctx context.Context, table *datatable.Table) error {
 // Whole turns the table of a whole response into a client's result: the table,
 // an error, or both for a partial result.
 func Whole(table *datatable.Table) (*datatable.Table, error) {
-	err := sched.ErrorFrom(table.Notes().Exceptions)
+	err := sched.ErrorFrom(table.Exceptions())
 	if err != nil && !table.HasSchema() {
 		table.Release()
 		return nil, err
@@ -58,7 +58,7 @@ func Drain(receive Receiver, yield func(*datatable.Table, error) bool) {
 			break
 		}
 		last = isLast
-		failure = errors.Join(failure, sched.ErrorFrom(table.Notes().Exceptions))
+		failure = errors.Join(failure, sched.ErrorFrom(table.Exceptions()))
 
 		switch {
 		case table.HasSchema() && !hasSchema:

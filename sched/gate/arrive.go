@@ -158,11 +158,6 @@ func (g *Gate) rejudge(e *entry) {
 		return
 	}
 	e.pool.noteEstimate(e)
-	if left := e.pool.patience() - g.waited(e); left > 0 {
-		g.after(e, left, (*Gate).expire)
-	} else {
-		g.expire(e) // a timer would lose the race with the dispatch that follows
-	}
 }
 
 // unhindered reports whether e can run now, given that nothing else waits.

@@ -1,5 +1,7 @@
 package gate
 
+import "time"
+
 // enqueue decides whether an arrival that dispatch has passed over may stay. It
 // has joined its lane, so the counts of others are one less.
 func (g *Gate) enqueue(e *entry, unbounded bool) error {
@@ -22,7 +24,9 @@ func (g *Gate) enqueue(e *entry, unbounded bool) error {
 		p.counters.TimedOut++
 		return refusal(ErrQueueTimeout, g.whyWaiting(e))
 	}
-	g.after(e, p.patience(), (*Gate).expire)
+	if p.expiry == nil {
+		g.expireLater(p, p.patience())
+	}
 	return nil
 }
 
@@ -68,6 +72,39 @@ func (g *Gate) newestWaiter(band int) *entry {
 		}
 	}
 	return newest
+}
+
+// expireLater sets the pool's one timer. Its waiters all have the same patience, so the oldest go first.
+func (g *Gate) expireLater(p *pool, delay time.Duration) {
+	var timer *time.Timer
+	timer = time.AfterFunc(delay, func() {
+		g.mu.Lock()
+		defer g.unlock()
+		if p.expiry == timer {
+			g.expireOverdue(p)
+		}
+	})
+	p.expiry = timer
+}
+
+func (g *Gate) expireOverdue(p *pool) {
+	if p.expiry != nil {
+		p.expiry.Stop()
+		p.expiry = nil
+	}
+	var longest time.Duration
+	for band := range p.waiters {
+		for e := range p.waiters[band].all() {
+			if waited := g.waited(e); waited < p.patience() {
+				longest = max(longest, waited)
+				break
+			}
+			g.expire(e)
+		}
+	}
+	if p.waiting > 0 {
+		g.expireLater(p, p.patience()-longest)
+	}
 }
 
 func (g *Gate) expire(e *entry) {

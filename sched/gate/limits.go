@@ -203,6 +203,9 @@ func (g *Gate) SetLimits(next Limits) error {
 	for e := range g.waiters() {
 		g.rejudge(e)
 	}
+	for _, p := range g.pools {
+		g.expireOverdue(p)
+	}
 	for gr := range g.groups() {
 		g.regroup(gr)
 	}

@@ -25,6 +25,7 @@ type pool struct {
 	estimates [bands]struct{ least, most int64 }
 	groups    map[groupKey]*group
 	stalls    [bands]stalls
+	expiry    *time.Timer // nil, or due no later than any waiter
 
 	remote    Usage // of the other nodes together
 	ration    ration

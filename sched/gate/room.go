@@ -54,7 +54,6 @@ func (g *Gate) join(e *entry) {
 // leave takes e out of its lane, and returns who is to hear of its outcome. The caller must regroup.
 func (g *Gate) leave(e *entry) waiter {
 	d, band := e.details, e.band()
-	d.stopTimer()
 	g.room.waiting--
 	g.counters.bands[band].waiting--
 	if e.class == callback {
