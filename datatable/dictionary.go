@@ -17,6 +17,7 @@ type dictionary struct {
 	count   int
 	index   *stringIndex // nil until the block's first string
 	slots   int          // size of index that the last block needed
+	touched byte         // keeps the compiler from dropping the loads of fillStrings
 	epoch   uint32       // changes whenever ids given out earlier stop being valid
 }
 
@@ -41,23 +42,29 @@ func (d *dictionary) release() {
 type sharing struct {
 	lookups, misses uint32
 	skip            uint32 // strings still to be added without a lookup
+	pause           uint32 // the last skip, which doubles while trials keep failing
 }
 
 const (
-	sharingTrial = 2048     // lookups between decisions
-	sharingPause = 32 << 10 // strings skipped after a trial in which over 7/8 missed
-	alwaysShared = 64       // a repeat longer than this wastes too much to risk
+	sharingTrial       = 2048 // lookups between decisions
+	minPause, maxPause = 32 << 10, 4 << 20
+	worthwhileBytes    = 6  // what a lookup must save on average, unless half of them hit
+	alwaysShared       = 64 // a repeat longer than this wastes too much to risk
 )
 
 // recordMiss also ends a trial, so that a hit need only be counted.
-func (s *sharing) recordMiss() {
+func (s *sharing) recordMiss(length int) {
 	s.misses++
-	if s.lookups++; s.lookups >= sharingTrial {
-		if s.misses > s.lookups/8*7 {
-			s.skip = sharingPause
-		}
-		s.lookups, s.misses = 0, 0
+	if s.lookups++; s.lookups < sharingTrial {
+		return
 	}
+	lookups, hits := int64(s.lookups), int64(s.lookups-s.misses)
+	if 2*hits < lookups && hits*int64(4+length) < lookups*worthwhileBytes {
+		s.pause = min(max(2*s.pause, minPause), maxPause)
+	} else {
+		s.pause = 0
+	}
+	s.lookups, s.misses, s.skip = 0, 0, s.pause
 }
 
 // intern returns the dictionary id of s, for the cell at the given offset in the row.
@@ -102,14 +109,19 @@ func (b *Builder) intern(s string, cell int) uint32 {
 func (b *Builder) addIndexed(s string, cell int, k key, slot *indexSlot) uint32 {
 	d := &b.dictionary
 	if !b.options.Canonical {
-		b.sharing[cell/4].recordMiss()
+		b.sharing[cell/4].recordMiss(len(s))
 	}
 	id := b.addEntry(s, cell)
-	if b.err == nil && (b.options.Canonical || d.index.used < maxIndexedStrings) {
-		*slot = indexSlot{k, uint32(len(s)) + 1, id}
-		if d.index.used++; d.index.used > len(d.index.slots)/maxLoadInverse {
-			d.index = d.index.doubled()
-		}
+	if b.err != nil {
+		return id
+	}
+	*slot = indexSlot{k, uint32(len(s)) + 1, id}
+	switch d.index.used++; {
+	case d.index.used == maxIndexedStrings && !b.options.Canonical:
+		clear(d.index.slots) // recent strings are the likelier to come again
+		d.index.used = 0
+	case d.index.used > len(d.index.slots)/maxLoadInverse:
+		d.index = d.index.doubled()
 	}
 	return id
 }

@@ -11,6 +11,15 @@ func fillNumbers[T number](b *Builder, values []T) {
 }
 
 func fillStrings(b *Builder, values []string) {
+	// Strings lie anywhere in memory. A tight loop waits for many of them at once.
+	var touched byte
+	for _, v := range values {
+		if v != "" {
+			touched ^= v[0] ^ v[len(v)-1]
+		}
+	}
+	b.dictionary.touched = touched
+
 	cell := b.at
 	for _, v := range values {
 		id := b.intern(v, cell)

@@ -19,7 +19,7 @@ func TestRangesOfAnyTableAppendAsTheyWere(t *testing.T) {
 		s := drawSample(t)
 		wire, err := s.bytes(s.drawPlan(t), datatable.Options{})
 		require.NoError(t, err)
-		pieces := databuffertest.Split(wire, rapid.IntRange(1+len(wire)/2000, page).Draw(t, "segment size"))
+		pieces := databuffertest.Split(wire, rapid.IntRange(1, page).Draw(t, "segment size"), 1+len(wire)/2000)
 		defer pieces.Release()
 		source, err := datatable.Decode(pieces)
 		require.NoError(t, err)
