@@ -148,7 +148,7 @@ func ApplyOptions(req *sched.Request) (err error) {
 	}
 	takeText := func(key string, field *string) {
 		if text, _ := take(keys, key); text != "" {
-			*field = text
+			*field = strings.Clone(text) // the gate may keep a name long after its frame
 		}
 	}
 	takeNumber := func(key string, least int64, field *int64) {
