@@ -3,8 +3,11 @@
 package interop
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -51,6 +54,21 @@ func TestOurClientQueriesPinotsServer(t *testing.T) {
 		assert.Equal(t, rows, seen)
 		assert.Equal(t, 8, blocks)
 		assert.Equal(t, echo, closing.Metadata["table"])
+	})
+	t.Run("options", func(t *testing.T) {
+		options := map[string]string{"enableNullHandling": "true", `a"b`: `'; SET x='y\`, "comment": "-- /* größe", "legacy": "option(k=v"}
+		req := &sched.Request{Query: "SELECT id FROM options_OFFLINE WHERE id IN (1) LIMIT 0", Segments: req.Segments, Options: options, Timeout: time.Minute}
+		received := func(client *grpcstream.Client) (got map[string]string) {
+			table, err := client.Query(t.Context(), req)
+			defer table.Release()
+			require.NoError(t, err)
+			require.NoError(t, json.Unmarshal([]byte(table.Notes().Metadata["table"]), &got))
+			return got
+		}
+		assert.Empty(t, received(client), "Pinot reads no options from the metadata")
+		want := maps.Clone(options)
+		want["timeoutMs"] = "60000"
+		assert.Equal(t, want, received(&grpcstream.Client{Conn: conn, Pinot: true}))
 	})
 	for sql, want := range map[string]error{"SELECT id FROM busy_OFFLINE": sched.ErrOverloaded, "not SQL": sched.ErrBadRequest} {
 		t.Run(sql, func(t *testing.T) {

@@ -21,10 +21,11 @@ import org.apache.pinot.server.access.AllowAllAccessFactory;
 import org.apache.pinot.spi.accounting.ThreadAccountantUtils;
 import org.apache.pinot.spi.env.PinotConfiguration;
 import org.apache.pinot.spi.exception.QueryErrorCode;
+import org.apache.pinot.spi.utils.JsonUtils;
 
 /**
  * Pinot's gRPC server over an engine that counts up to the query's limit, with every seventh name
- * null. A table named busy is refused.
+ * null. A table named busy is refused, and one named options shows the options that arrived.
  */
 final class CountingServer implements QueryExecutor {
   private static final int BLOCK_ROWS = 10_000;
@@ -57,7 +58,11 @@ final class CountingServer implements QueryExecutor {
     } else {
       last = new InstanceResponseBlock(count(query, 0, query.getLimit()));
     }
-    last.addMetadata("table", request.getRequestId() + " " + request.getSegmentsToQuery());
+    String echo = request.getRequestId() + " " + request.getSegmentsToQuery();
+    if (request.getTableNameWithType().startsWith("options")) {
+      echo = JsonUtils.objectToJsonNode(query.getQueryOptions()).toString();
+    }
+    last.addMetadata("table", echo);
     return last;
   }
 
