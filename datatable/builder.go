@@ -176,6 +176,7 @@ func (b *Builder) closeWindow() {
 	b.base, b.fastUntil = 0, 0
 	if b.inPage {
 		b.fixed.Advance(complete)
+		b.window, b.inPage = b.scratch, false // a panic may come before the next window, and after the page is freed
 	} else {
 		put(b, &b.fixed, b.scratch[:complete])
 	}

@@ -33,10 +33,10 @@ func (b *Builder) Flush() error {
 // Finish, so it can be deferred.
 func (b *Builder) Release() {
 	b.fail(errFinished)
+	b.openWindow() // which leaves the page
 	b.dictionary.release()
 	b.fixed.Release()
 	b.variable.Release()
-	b.openWindow()
 }
 
 // betweenRows fails the builder if a row is half made, and reports whether all is well.
@@ -52,7 +52,7 @@ func (b *Builder) emit() {
 	if block == nil {
 		return
 	}
-	b.openWindow() // Emit may panic, and the old window is no longer ours
+	b.openWindow() // Emit may panic
 	if err := b.options.Emit(block); err != nil {
 		b.fail(err)
 	}
@@ -95,9 +95,17 @@ func (b *Builder) cut() *databuffer.Buffer {
 	variable.Release()
 
 	// Charging last means that an account with room for the rows has room for the table.
-	table := page.Finish()
+	return b.charged(page.Finish())
+}
+
+// charged returns table, or releases it if the account refuses or panics.
+func (b *Builder) charged(table *databuffer.Buffer) (kept *databuffer.Buffer) {
+	defer func() {
+		if kept == nil {
+			table.Release()
+		}
+	}()
 	if err := table.MoveTo(b.fixed.Account); err != nil {
-		table.Release()
 		b.fail(err)
 		return nil
 	}
