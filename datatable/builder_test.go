@@ -165,12 +165,14 @@ func TestManyDistinctStrings(t *testing.T) {
 		for range 2 {
 			require.NoError(t, b.AppendColumns(datatable.Values(long), datatable.Values(short)))
 		}
+		late := []string{strings.Repeat("z", 70), strings.Repeat("z", 70)}
+		require.NoError(t, b.AppendColumns(datatable.Values(late), datatable.Values(late)))
 		wire := finish(t, b)
 		table := mustDecode(t, wire)
-		require.True(t, slices.Equal(slices.Repeat(long, 2), readAll[string](t, table, 0)))
-		require.True(t, slices.Equal(slices.Repeat(short, 2), readAll[string](t, table, 1)))
-		require.Equal(t, 1, bytes.Count(wire, []byte(long[1])))
-		require.Equal(t, canonical, bytes.Count(wire, []byte(long[distinct-1])) == 1)
+		require.True(t, slices.Equal(slices.Concat(long, long, late), readAll[string](t, table, 0)))
+		require.True(t, slices.Equal(slices.Concat(short, short, late), readAll[string](t, table, 1)))
+		require.Equal(t, canonical, bytes.Count(wire, []byte(long[1])) == 1)
+		require.Equal(t, 1, bytes.Count(wire, []byte(late[0])), "a full index still finds recent repeats")
 	}
 }
 
