@@ -90,7 +90,7 @@ func (n *Node) listen(ctx context.Context, url URL, scheduler sched.Scheduler, c
 }
 
 func (n *Node) serve(ctx context.Context, url URL, serve func(net.Listener) error) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, url.Transport.Network(), url.Address)
+	listener, err := listenOn(ctx, url)
 	if err != nil {
 		return rootCause(err)
 	}
