@@ -33,6 +33,7 @@ func TestMain(m *testing.M) {
 type server struct {
 	t        *testing.T
 	process  *os.Process
+	stderr   io.Closer
 	messages *bufio.Scanner
 	url      string
 }
@@ -47,7 +48,7 @@ func startServer(t *testing.T, args ...string) *server {
 	stderr, err := cmd.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
-	s := &server{t: t, process: cmd.Process, messages: bufio.NewScanner(stderr)}
+	s := &server{t: t, process: cmd.Process, stderr: stderr, messages: bufio.NewScanner(stderr)}
 	t.Cleanup(func() {
 		assert.NoError(t, s.process.Signal(syscall.SIGTERM))
 		assert.False(t, s.messages.Scan(), "a line too many: %s", s.messages.Text())
@@ -99,6 +100,16 @@ func TestHangUpReloadsTheLimits(t *testing.T) {
 	require.NoError(t, os.Remove(file))
 	assert.Contains(t, s.hangUp(), "no such file")
 	assert.True(t, s.serves("new"))
+}
+
+func TestServerOutlivesItsLogReader(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "limits.yaml")
+	require.NoError(t, os.WriteFile(file, []byte("{}"), 0o600))
+	s := startServer(t, "--config", file)
+	require.NoError(t, s.stderr.Close())
+	require.NoError(t, os.WriteFile(file, []byte("pools: {new: {}}"), 0o600))
+	require.NoError(t, s.process.Signal(syscall.SIGHUP))
+	assert.Eventually(t, func() bool { return s.serves("new") }, 30*time.Second, time.Millisecond)
 }
 
 func TestHangUpWithoutAConfigFile(t *testing.T) {

@@ -28,12 +28,15 @@ func (l *limitFlags) register(flags *pflag.FlagSet) {
 		into(&l.values.Policy, gate.ParsePolicy))
 	flags.Func("memory", "the `SIZE` that all results may hold, such as 256MiB (default half of GOMEMLIMIT, or 4GiB)",
 		into(&l.values.Memory, config.ParseMemory))
-	flags.Func("config", "read limits from this YAML `FILE`, and again on SIGHUP; flags win over it", func(name string) error {
-		if l.file = name; name == "" {
-			return errors.New("want a file's name")
-		}
-		return nil
-	})
+	flags.Func("config", "read limits from this YAML `FILE`, and again on SIGHUP; flags win over it", into(&l.file, fileName))
+}
+
+// fileName refuses what an unset shell variable leaves, which would turn its flag off.
+func fileName(text string) (string, error) {
+	if text == "" {
+		return "", errors.New("want a file's name")
+	}
+	return text, nil
 }
 
 func into[T any](to *T, parse func(string) (T, error)) func(string) error {

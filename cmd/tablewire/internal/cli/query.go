@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -47,6 +48,9 @@ func queryCommand() *cobra.Command {
 			return err
 		}
 		req.Query = args[1]
+		if !utf8.ValidString(req.Query) || !utf8.ValidString(req.Pool) || !utf8.ValidString(req.Group) {
+			return errors.New("TEXT, --pool and --group must be UTF-8")
+		}
 		return failed(query(cmd.Context(), url, secure, &req, whole, format.writer(cmd.OutOrStdout())))
 	}
 	return cmd

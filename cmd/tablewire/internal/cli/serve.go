@@ -23,6 +23,8 @@ import (
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
+var errOneAddress = errors.New("it is given twice, and takes one address")
+
 type serveOptions struct {
 	db           string
 	synthetic    bool
@@ -73,11 +75,17 @@ func serveCommand() *cobra.Command {
 			where = " at `PATH`"
 		}
 		flags.Func(t.Name, "serve "+t.Title+where, func(address string) error {
+			if options.addresses[t.Name] != "" {
+				return errOneAddress
+			}
 			options.addresses[t.Name] = address
 			return t.CheckAddress(address)
 		})
 	}
 	flags.Func("http", "serve /metrics, /healthz and /status, which shows query text, on `HOST:PORT`", func(address string) error {
+		if options.http != "" {
+			return errOneAddress
+		}
 		options.http = address
 		return endpoint.Transport{}.CheckAddress(address)
 	})
@@ -107,6 +115,10 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
+	// Otherwise the next message would kill a server whose log has lost its reader.
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
 
 	limits, err := o.limits.load()
 	if err != nil {

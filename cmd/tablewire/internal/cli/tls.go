@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -21,16 +22,16 @@ type tlsFlags struct {
 }
 
 func (f *tlsFlags) registerForServer(flags *pflag.FlagSet) {
-	flags.StringVar(&f.certificate, "tls-cert", "", "speak TLS, with the certificate in this PEM `FILE`")
-	flags.StringVar(&f.key, "tls-key", "", "the PEM `FILE` of that certificate's key")
-	flags.StringVar(&f.authorities, "tls-client-ca", "", "admit only clients with a certificate from an authority in this PEM `FILE`")
+	flags.Func("tls-cert", "speak TLS, with the certificate in this PEM `FILE`", into(&f.certificate, fileName))
+	flags.Func("tls-key", "the PEM `FILE` of that certificate's key", into(&f.key, fileName))
+	flags.Func("tls-client-ca", "admit only clients with a certificate from an authority in this PEM `FILE`", into(&f.authorities, fileName))
 }
 
 func (f *tlsFlags) registerForClient(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.on, "tls", false, "speak TLS; any other --tls flag implies it")
-	flags.StringVar(&f.authorities, "tls-ca", "", "trust the authorities in this PEM `FILE` (default the system's)")
-	flags.StringVar(&f.certificate, "tls-cert", "", "show the server the certificate in this PEM `FILE`")
-	flags.StringVar(&f.key, "tls-key", "", "the PEM `FILE` of that certificate's key")
+	flags.Func("tls-ca", "trust the authorities in this PEM `FILE` (default the system's)", into(&f.authorities, fileName))
+	flags.Func("tls-cert", "show the server the certificate in this PEM `FILE`", into(&f.certificate, fileName))
+	flags.Func("tls-key", "the PEM `FILE` of that certificate's key", into(&f.key, fileName))
 	flags.StringVar(&f.serverName, "tls-server-name", "", "the `NAME` to expect in the server's certificate (default the URL's host)")
 }
 
@@ -76,6 +77,9 @@ func (f tlsFlags) keyPair() ([]tls.Certificate, error) {
 	key, err := readPEM(f.key)
 	if err != nil {
 		return nil, err
+	}
+	if bytes.Contains(key, []byte("BEGIN ENCRYPTED")) || bytes.Contains(key, []byte("Proc-Type: 4,ENCRYPTED")) {
+		return nil, fmt.Errorf("%s is encrypted; remove its passphrase with openssl pkey", f.key)
 	}
 	pair, err := tls.X509KeyPair(certificate, key)
 	if err != nil {

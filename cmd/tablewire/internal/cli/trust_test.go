@@ -54,6 +54,17 @@ func TestMutualTLS(t *testing.T) {
 	})
 }
 
+func TestEncryptedKey(t *testing.T) {
+	certificate, key := identity(t)
+	for _, block := range []*pem.Block{
+		{Type: "ENCRYPTED PRIVATE KEY"},
+		{Type: "RSA PRIVATE KEY", Headers: map[string]string{"Proc-Type": "4,ENCRYPTED"}},
+	} {
+		require.NoError(t, os.WriteFile(key, pem.EncodeToMemory(block), 0o600))
+		run(t, "serve", "--synthetic", "--tcp", "127.0.0.1:0", "--tls-cert", certificate, "--tls-key", key).fails(1, "is encrypted")
+	}
+}
+
 func TestHealthAndReflection(t *testing.T) {
 	address := strings.TrimPrefix(serve(t, "--synthetic")[1], "grpc://")
 	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
