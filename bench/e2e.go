@@ -64,7 +64,7 @@ func (j job) streamTables(f *fixture, data workload.Data) (side, error) {
 	if err != nil {
 		return side{}, err
 	}
-	server := grpc.NewServer(grpcstream.ServerOptions()...)
+	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
 	if err := grpcstream.Register(server, runner); err != nil {
 		return side{}, err
 	}

@@ -51,7 +51,7 @@ func (f *fixture) connectGRPC(server *grpc.Server) (*grpc.ClientConn, error) {
 		return nil, err
 	}
 	f.cleanUp(server.GracefulStop)
-	conn, err := grpc.NewClient(address, append(grpcstream.DialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+	conn, err := grpc.NewClient(address, append(grpcstream.DialTuning(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
 	if err != nil {
 		return nil, err
 	}

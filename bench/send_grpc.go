@@ -30,7 +30,7 @@ func setUpSendGRPC(f *fixture) (ours, rival side, err error) {
 }
 
 func streamPages(f *fixture, result *readyResult) (side, error) {
-	server := grpc.NewServer(grpcstream.ServerOptions()...)
+	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
 	if err := grpcstream.Register(server, result); err != nil {
 		return side{}, err
 	}

@@ -23,7 +23,7 @@ import (
 // A Client sends requests to a [Service] or to a Pinot server, and keeps gRPC's
 // receive buffers as the tables' segments. It is safe for concurrent use.
 type Client struct {
-	// Conn is the connection, which the caller closes. See [DialOptions].
+	// Conn is the connection, which the caller closes. See [DialTuning].
 	Conn grpc.ClientConnInterface
 	// MaxResponseBytes is the largest table accepted: a whole response, or one
 	// block of a stream. Zero means 1 GiB.

@@ -3,7 +3,7 @@
 // [ServerOption] installs a codec that lets a [databuffer.Buffer] ride in a
 // bytes field of any protobuf message; see [Message]. The bytes on the wire are
 // ordinary protobuf, so stock clients work, and other services on the same
-// server are not affected. [ServerOptions] and [DialOptions] add tuning for large
+// server are not affected. [ServerTuning] and [DialTuning] suit large
 // responses.
 //
 // [Service] uses that codec to serve a scheduler, under its own name and under

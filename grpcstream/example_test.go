@@ -22,7 +22,7 @@ func Example() {
 	}), sched.Config{})
 	check(err)
 
-	server := grpc.NewServer(grpcstream.ServerOptions()...)
+	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
 	check(grpcstream.Register(server, echo))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)
@@ -30,7 +30,7 @@ func Example() {
 	defer server.Stop()
 
 	conn, err := grpc.NewClient(listener.Addr().String(),
-		append(grpcstream.DialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+		append(grpcstream.DialTuning(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
 	check(err)
 	defer conn.Close()
 

@@ -8,17 +8,17 @@ import (
 	"google.golang.org/grpc/mem"
 )
 
-// ServerOptions is [ServerOption] with tuning for large responses: a 512 KiB
+// ServerTuning tunes a server for large responses: a 512 KiB
 // write buffer, where gRPC's own takes a system call for every two
 // pages. A connection has that buffer only while it is writing.
-func ServerOptions() []grpc.ServerOption {
-	return []grpc.ServerOption{ServerOption(), grpc.WriteBufferSize(512 << 10)}
+func ServerTuning() []grpc.ServerOption {
+	return []grpc.ServerOption{grpc.WriteBufferSize(512 << 10)}
 }
 
-// DialOptions tunes a connection for large responses: fixed flow-control
+// DialTuning tunes a connection for large responses: fixed flow-control
 // windows of a few blocks, a larger read buffer, and receive buffers that are
 // not zeroed before they are overwritten. A [Client] works without them, more slowly.
-func DialOptions() []grpc.DialOption {
+func DialTuning() []grpc.DialOption {
 	return []grpc.DialOption{
 		grpc.WithStaticStreamWindowSize(4 << 20),
 		grpc.WithStaticConnWindowSize(16 << 20),

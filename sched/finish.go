@@ -93,6 +93,6 @@ func (r *Result) release() {
 	r.shared, r.opaque = nil, nil
 	r.ticket.Release()
 	if r.stream != nil {
-		_ = r.stream.await() // the request has its outcome already
+		_ = r.stream.finish(nil) // the request has its outcome already
 	}
 }

@@ -38,7 +38,7 @@ type Result struct {
 func newResult(ctx context.Context, req *Request, ticket gate.Ticket, config Config, shed context.CancelCauseFunc) *Result {
 	r := &Result{ctx: ctx, req: req, ticket: ticket, config: config, notes: notesFor(req.ID)}
 	if req.Sink != nil {
-		r.stream = &stream{ctx: ctx, req: req, ticket: ticket, config: config, shed: shed, written: make(chan error, 1)}
+		r.stream = &stream{ctx: ctx, req: req, ticket: ticket, config: config, shed: shed}
 	}
 	return r
 }

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -25,19 +26,23 @@ type stream struct {
 	sent    int64
 	blocked time.Duration // spent waiting for the sink
 	begun   bool
-	writing bool
-	written chan error
-	err     error
+
+	// The writer takes the next block itself, so the sink never waits for the handler to be scheduled.
+	next  chan *databuffer.Buffer // nil before the first block and after the last
+	ended chan struct{}           // closed when the writer has set err and left
+	err   error
 }
 
 // send takes ownership of block and yields the permit. If the reader has kept
 // up, that is a single step in which only a higher priority can take it.
 func (s *stream) send(block *databuffer.Buffer) error {
-	var err error
-	if s.writing && len(s.written) == 0 {
-		err = s.ticket.Yield(s.ctx, func() error { return s.writeNext(block) })
-	} else if err = s.writeNext(block); err == nil {
+	taken, err := s.offer(block)
+	switch {
+	case err != nil:
+	case taken:
 		err = s.ticket.Yield(s.ctx, nil)
+	default:
+		err = s.ticket.Yield(s.ctx, func() error { return s.handOver(block) })
 	}
 	if err != nil && s.ctx.Err() != nil {
 		return contextError(s.ctx)
@@ -45,53 +50,91 @@ func (s *stream) send(block *databuffer.Buffer) error {
 	return err
 }
 
+// offer gives block to the writer if that is idle. On an error it releases block.
+func (s *stream) offer(block *databuffer.Buffer) (taken bool, err error) {
+	total := s.sent + int64(block.Len())
+	if limit := s.req.MaxResponseBytes; limit > 0 && total > limit {
+		block.Release()
+		return false, &datatable.SizeError{Size: total, Limit: limit}
+	}
+	s.sent = total
+	if !s.begun {
+		s.begun, s.next, s.ended = true, make(chan *databuffer.Buffer), make(chan struct{})
+		go s.writeAll(block, s.next)
+		return true, nil
+	}
+	select {
+	case s.next <- block:
+		return true, nil
+	default:
+		return false, nil
+	}
+}
+
+// handOver waits until the writer takes block or has failed.
+func (s *stream) handOver(block *databuffer.Buffer) error {
+	defer s.timeBlocking()()
+	select {
+	case s.next <- block:
+		return nil
+	case <-s.ended:
+		block.Release()
+		return cmp.Or(s.err, errStreamEnded)
+	}
+}
+
 // finish writes last, unless it is nil, and waits until the sink is idle.
 func (s *stream) finish(last *databuffer.Buffer) error {
 	if last != nil {
-		if err := s.writeNext(last); err != nil {
+		taken, err := s.offer(last)
+		if err == nil && !taken {
+			err = s.handOver(last)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return s.await()
-}
-
-func (s *stream) await() error {
-	if s.writing {
-		if s.config.Observe != nil {
-			defer func(start time.Time) { s.blocked += time.Since(start) }(time.Now())
-		}
-		s.writing, s.err = false, <-s.written
+	if s.next != nil {
+		defer s.timeBlocking()()
+		close(s.next)
+		s.next = nil
+		<-s.ended
 	}
 	return s.err
 }
 
-func (s *stream) writeNext(block *databuffer.Buffer) error {
-	if err := s.await(); err != nil {
-		block.Release()
-		return err
+func (s *stream) timeBlocking() (end func()) {
+	if s.config.Observe == nil {
+		return func() {}
 	}
-	s.sent += int64(block.Len())
-	if limit := s.req.MaxResponseBytes; limit > 0 && s.sent > limit {
-		block.Release()
-		return &datatable.SizeError{Size: s.sent, Limit: limit}
-	}
-	s.begun, s.writing = true, true
-	go s.write(block)
-	return nil
+	start := time.Now()
+	return func() { s.blocked += time.Since(start) }
 }
 
-var errSinkExited = fmt.Errorf("%w: the sink did not return", ErrInternal)
+var (
+	errSinkExited  = fmt.Errorf("%w: the sink did not return", ErrInternal)
+	errStreamEnded = fmt.Errorf("%w: a block came after the handler had returned", ErrInternal)
+)
 
-func (s *stream) write(block *databuffer.Buffer) {
-	err := errSinkExited
-	defer func() { s.written <- err }()
+func (s *stream) writeAll(block *databuffer.Buffer, next <-chan *databuffer.Buffer) {
+	defer close(s.ended)
+	for ; block != nil; block = <-next {
+		s.err = errSinkExited
+		if s.err = s.write(block); s.err != nil {
+			return
+		}
+	}
+}
+
+func (s *stream) write(block *databuffer.Buffer) (err error) {
 	defer s.config.recoverTo(&err, s.req)
 	if s.shed != nil {
 		defer s.timeWrite()()
 	}
 	if err = s.req.Sink(s.ctx, block); err != nil && s.ctx.Err() != nil {
-		err = contextError(s.ctx)
+		return contextError(s.ctx)
 	}
+	return err
 }
 
 // timeWrite marks the request as stalled if end is not called soon.

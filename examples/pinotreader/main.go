@@ -33,7 +33,7 @@ type order struct {
 
 // export writes the orders to out, and returns the server's closing statistics.
 func export(ctx context.Context, address string, segments []string, out io.Writer) (statistics map[string]string, err error) {
-	conn, err := grpc.NewClient(address, append(grpcstream.DialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+	conn, err := grpc.NewClient(address, append(grpcstream.DialTuning(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
 	if err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func start(t *testing.T, handler sched.HandlerFunc) (address string) {
 	databuffertest.CheckLeaks(t)
 	runner, err := sched.New(handler, sched.Config{BlockBytes: 16 << 10})
 	require.NoError(t, err)
-	server := grpc.NewServer(grpcstream.ServerOptions()...)
+	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
 	require.NoError(t, grpcstream.Register(server, runner))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)

@@ -41,7 +41,7 @@ func newServer(provider trace.TracerProvider, config sched.Config) (*grpc.Server
 		return nil, err
 	}
 	tracing := otelgrpc.NewServerHandler(otelgrpc.WithTracerProvider(provider), otelgrpc.WithPropagators(propagation.TraceContext{}))
-	server := grpc.NewServer(append(grpcstream.ServerOptions(), grpc.StatsHandler(tracing))...)
+	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption(), grpc.StatsHandler(tracing))...)
 	return server, grpcstream.Register(server, scheduler)
 }
 

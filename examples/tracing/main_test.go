@@ -34,7 +34,7 @@ func TestHandlerSpanJoinsTheClientsTrace(t *testing.T) {
 
 	tracing := otelgrpc.NewClientHandler(otelgrpc.WithTracerProvider(provider), otelgrpc.WithPropagators(propagation.TraceContext{}))
 	conn, err := grpc.NewClient(listener.Addr().String(),
-		append(grpcstream.DialOptions(), grpc.WithStatsHandler(tracing), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+		append(grpcstream.DialTuning(), grpc.WithStatsHandler(tracing), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
 	require.NoError(t, err)
 	defer conn.Close()
 	client, req := &grpcstream.Client{Conn: conn}, &sched.Request{Query: "hello", Timeout: time.Minute}

@@ -130,7 +130,7 @@ func startGRPC(t *testing.T, s settings) *server {
 		},
 		dial: func(address string, maxResponseBytes int) (client, func()) {
 			soon := backoff.Config{BaseDelay: 10 * time.Millisecond, MaxDelay: 10 * time.Millisecond}
-			conn, err := grpc.NewClient(address, append(grpcstream.DialOptions(),
+			conn, err := grpc.NewClient(address, append(grpcstream.DialTuning(),
 				grpc.WithTransportCredentials(credentialsOf(s.clientTLS)),
 				grpc.WithConnectParams(grpc.ConnectParams{Backoff: soon, MinConnectTimeout: patience}))...)
 			require.NoError(t, err)

@@ -113,7 +113,7 @@ func listen(t *testing.T, kind string, s sched.Scheduler) int {
 		serve = server.Serve
 		t.Cleanup(func() { assert.NoError(t, server.Close()) })
 	default:
-		server := grpc.NewServer(grpcstream.ServerOptions()...)
+		server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
 		service := &grpcstream.Service{Scheduler: s, DecodePayload: pinot.DecodePayload, Intake: intake, Logger: quiet}
 		require.NoError(t, service.Register(server))
 		serve = server.Serve

@@ -23,7 +23,7 @@ import (
 func TestOurClientQueriesPinotsServer(t *testing.T) {
 	databuffertest.CheckLeaks(t)
 	address := fmt.Sprint("127.0.0.1:", startJava(t).do(t, order{Verb: "serve"}).Port)
-	conn, err := grpc.NewClient(address, append(grpcstream.DialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+	conn, err := grpc.NewClient(address, append(grpcstream.DialTuning(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
 	require.NoError(t, err)
 	defer conn.Close()
 	client := &grpcstream.Client{Conn: conn}

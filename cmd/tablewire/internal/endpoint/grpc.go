@@ -33,7 +33,7 @@ type grpcServer struct {
 
 func newGRPCServer(scheduler sched.Scheduler, c Config) (server, error) {
 	s := &grpcServer{
-		server:  grpc.NewServer(append(grpcstream.ServerOptions(), grpc.Creds(credentialsFor(c.TLS)), grpc.WaitForHandlers(true))...),
+		server:  grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption(), grpc.Creds(credentialsFor(c.TLS)), grpc.WaitForHandlers(true))...),
 		service: &grpcstream.Service{Scheduler: scheduler, DecodePayload: pinot.DecodePayload, Intake: c.Intake, WriteTimeout: c.WriteTimeout, Logger: c.Logger},
 		health:  health.NewServer(),
 	}
@@ -105,7 +105,7 @@ func newGRPCClient(target URL, secure *tls.Config) (*Client, error) {
 		client.dialFailure.Store(failure)
 		return conn, err
 	}
-	conn, err := grpc.NewClient("passthrough:///"+url.PathEscape(target.Address), append(grpcstream.DialOptions(),
+	conn, err := grpc.NewClient("passthrough:///"+url.PathEscape(target.Address), append(grpcstream.DialTuning(),
 		grpc.WithContextDialer(dial), grpc.WithTransportCredentials(credentialsFor(secure)))...)
 	if err != nil {
 		return nil, err
