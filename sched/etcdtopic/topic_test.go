@@ -56,14 +56,12 @@ func (f *fakeEtcd) plant(name, value string) {
 	f.do(func() { f.record(mvccpb.Event_PUT, directory+name, value, 1) })
 }
 
-func (n node) run(count int) (last gate.Ticket) {
+func (n node) run(count int) {
 	for range count {
 		ticket, err := n.Acquire(n.t.Context(), gate.Request{})
 		require.NoError(n.t, err)
 		n.t.Cleanup(ticket.Release)
-		last = ticket
 	}
-	return last
 }
 
 // hears returns how many the node believes to be running elsewhere.
