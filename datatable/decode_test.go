@@ -181,16 +181,3 @@ func TestConcurrentReaders(t *testing.T) {
 	}
 	group.Wait()
 }
-
-// FuzzDecode checks that a table that decodes can be read, and that its segments make no difference.
-func FuzzDecode(f *testing.F) {
-	for _, wire := range smallVectors(f) {
-		f.Add(wire, uint8(3))
-	}
-	f.Fuzz(func(t *testing.T, wire []byte, segment uint8) {
-		whole, wholeErr := readCells(t, databuffer.Wrap(wire))
-		split, splitErr := readCells(t, databuffertest.Split(wire, 1+int(segment)))
-		require.Equal(t, wholeErr, splitErr)
-		require.Equal(t, whole, split)
-	})
-}

@@ -14,6 +14,8 @@ import (
 
 const page = databuffer.PageSize
 
+type builder = datatable.Builder
+
 // schemaOf names its columns c0, c1 and so on.
 func schemaOf(types ...datatable.Type) datatable.Schema {
 	schema := make(datatable.Schema, len(types))

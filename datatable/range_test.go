@@ -11,13 +11,14 @@ import (
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/tabletest"
 )
 
 func TestRangesOfAnyTableAppendAsTheyWere(t *testing.T) {
 	databuffertest.CheckLeaks(t)
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawSample(t)
-		wire, err := s.bytes(s.drawPlan(t), datatable.Options{})
+		s := tabletest.Draw(t)
+		wire, err := sampleBytes(s, s.DrawPlan(t), datatable.Options{})
 		require.NoError(t, err)
 		pieces := databuffertest.Split(wire, rapid.IntRange(1, page).Draw(t, "segment size"), 1+len(wire)/2000)
 		defer pieces.Release()
@@ -32,19 +33,17 @@ func TestRangesOfAnyTableAppendAsTheyWere(t *testing.T) {
 			table, err := datatable.Decode(block)
 			require.NoError(t, err)
 			defer table.Release()
-			for i, column := range s.columns {
-				column.check(t, table, i, checked)
-			}
+			s.Check(t, table, checked)
 			checked += table.Rows()
 			return nil
 		}
-		b := datatable.NewBuilder(context.Background(), s.schema, options)
+		b := datatable.NewBuilder(context.Background(), s.Schema, options)
 		defer b.Release()
-		cut := rapid.IntRange(0, s.rows).Draw(t, "cut")
+		cut := rapid.IntRange(0, s.Rows).Draw(t, "cut")
 		require.NoError(t, b.AppendRange(source, 0, cut))
-		require.NoError(t, b.AppendRange(source, cut, s.rows))
+		require.NoError(t, b.AppendRange(source, cut, s.Rows))
 		require.NoError(t, b.Flush())
-		require.Equal(t, s.rows, checked)
+		require.Equal(t, s.Rows, checked)
 	})
 }
 

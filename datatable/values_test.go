@@ -8,11 +8,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/tabletest"
 )
 
 func TestDecimalTextKeepsDigitsAndScale(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		want := decimals.Draw(t, "decimal")
+		want := tabletest.Decimals.Draw(t, "decimal")
 		got, err := datatable.ParseDecimal(want.String())
 		require.NoError(t, err)
 		require.Equal(t, want, got)

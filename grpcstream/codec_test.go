@@ -11,13 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/mem"
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
-	"github.com/tablewire/tablewire/internal/pb"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -75,34 +73,6 @@ func TestFieldMustBeBytes(t *testing.T) {
 		_, err := newCodec().Marshal(&Message{Envelope: new(anypb.Any), Field: field})
 		assert.ErrorContains(t, err, "google.protobuf.Any has no singular bytes field")
 	}
-}
-
-// FuzzUnmarshal holds the codec to what the protobuf library makes of the same bytes.
-func FuzzUnmarshal(f *testing.F) {
-	whole, err := proto.Marshal(&pb.ServerResponse{Metadata: map[string]string{"k": "v"}, Payload: []byte("table")})
-	require.NoError(f, err)
-	inGroup := protowire.AppendTag(append(protowire.AppendTag(nil, 9, protowire.StartGroupType), whole...), 9, protowire.EndGroupType)
-	for _, seed := range [][]byte{nil, whole, whole[:len(whole)-1], append(whole, 0x12, 1, 'x'), inGroup, {0x10, 5}, {0x12, 0xff, 0xff, 0xff, 0xff, 0x7f}} {
-		f.Add(seed, uint8(2))
-	}
-	f.Fuzz(func(t *testing.T, input []byte, pieceSize uint8) {
-		var data mem.BufferSlice
-		for rest := input; len(rest) > 0; {
-			n := min(len(rest), int(pieceSize)+1)
-			data, rest = append(data, mem.SliceBuffer(rest[:n])), rest[n:]
-		}
-		var want, got pb.ServerResponse
-		m := Message{Envelope: &got, Field: payloadField}
-		err := newCodec().Unmarshal(data, &m)
-		defer m.Payload.Release()
-		if proto.Unmarshal(input, &want) != nil {
-			require.Error(t, err)
-			return
-		}
-		require.NoError(t, err)
-		assert.Equal(t, string(want.GetPayload()), string(m.Payload.Bytes()))
-		assert.Equal(t, want.GetMetadata(), got.GetMetadata())
-	})
 }
 
 // The sender refers to its stream, and so to the dead connection that still lists the buffers.

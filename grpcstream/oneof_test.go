@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
+	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/dynamicpb"
 
@@ -24,13 +25,17 @@ const partFile = `name: "part.proto" syntax: "proto3" message_type {
 	field {name: "chunk" number: 2 type: TYPE_BYTES oneof_index: 0}
 }`
 
-func TestOneofSurvivesARelay(t *testing.T) {
-	databuffertest.CheckLeaks(t)
+func partDescriptor(t testing.TB) protoreflect.MessageDescriptor {
 	var source descriptorpb.FileDescriptorProto
 	require.NoError(t, prototext.Unmarshal([]byte(partFile), &source))
 	file, err := protodesc.NewFile(&source, nil)
 	require.NoError(t, err)
-	part := file.Messages().Get(0)
+	return file.Messages().Get(0)
+}
+
+func TestOneofSurvivesARelay(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	part := partDescriptor(t)
 	kind := part.Oneofs().Get(0)
 
 	header, chunk := []byte{0x0a, 1, 'h'}, []byte{0x12, 1, 'c'}

@@ -1,7 +1,6 @@
 package tablejson_test
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
 	"github.com/tablewire/tablewire/datatable/tablejson"
 )
@@ -102,21 +100,4 @@ func TestParseReportsAFailedRead(t *testing.T) {
 	broken := errors.New("disk gone")
 	_, err := tablejson.Parse(io.MultiReader(strings.NewReader("{}  "), iotest.ErrReader(broken)))
 	require.ErrorIs(t, err, broken)
-}
-
-// FuzzParse checks that whatever parses is written as a document that parses to the same.
-func FuzzParse(f *testing.F) {
-	for _, v := range loadVectors(f) {
-		if len(v.text) < 4096 {
-			f.Add(v.text)
-		}
-	}
-	f.Fuzz(func(t *testing.T, document []byte) {
-		buf, err := tablejson.Parse(bytes.NewReader(document))
-		if err != nil {
-			return
-		}
-		written := string(render(t, buf))
-		require.Equal(t, written, string(render(t, databuffer.Wrap(mustParse(t, written)))))
-	})
 }

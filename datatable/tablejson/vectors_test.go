@@ -55,17 +55,24 @@ func render(t testing.TB, tables ...*databuffer.Buffer) []byte {
 	return out.Bytes()
 }
 
-// meaning reads a document without this package's parser, and spells each number one way.
-func meaning(t testing.TB, document []byte) any {
-	var root struct {
-		Schema               []struct{ Name, Type string }
-		Rows                 [][]any
-		Metadata, Exceptions map[string]string
-	}
+type plainDocument struct {
+	Schema               []struct{ Name, Type string }
+	Rows                 [][]any
+	Metadata, Exceptions map[string]string
+}
+
+// readPlainly reads a document without this package's parser.
+func readPlainly(t testing.TB, document []byte) (root plainDocument) {
 	decoder := json.NewDecoder(bytes.NewReader(document))
 	decoder.UseNumber()
 	decoder.DisallowUnknownFields()
 	require.NoError(t, decoder.Decode(&root))
+	return root
+}
+
+// meaning is readPlainly with each number spelled one way.
+func meaning(t testing.TB, document []byte) any {
+	root := readPlainly(t, document)
 	for _, row := range root.Rows {
 		for i, cell := range row {
 			row[i] = normalize(cell, root.Schema[i].Type)

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -48,7 +49,9 @@ func FuzzParseRequest(f *testing.F) {
 
 func parseAsProtobufDoes(t require.TestingT, frame []byte) {
 	var got, want pb.ServerRequest
-	err, wantErr := ParseRequest(frame, &got), proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(frame, &want)
+	lent := slices.Clone(frame)
+	err, wantErr := ParseRequest(lent, &got), proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(frame, &want)
+	clear(lent)
 	require.Equal(t, wantErr == nil, err == nil, "got %v, want %v", err, wantErr)
 	if err == nil {
 		require.True(t, proto.Equal(&want, &got), "got %v, want %v", &got, &want)

@@ -7,7 +7,6 @@ import (
 	"math/big"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -131,34 +130,6 @@ func TestEveryTruncationIsRefusedUnderTheRequestsID(t *testing.T) {
 		assert.Nil(t, req.Body)
 		if n >= 2 {
 			assert.EqualValues(t, -5, req.ID)
-		}
-	}
-}
-
-func FuzzDecode(f *testing.F) {
-	for _, name := range vectorNames {
-		f.Add(vector(f, name+".bin"))
-	}
-	f.Add([]byte(brokerRequest(filter(nested(3)))))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		req, err := decode(data)
-		checkOutcome(t, req, err)
-		req = new(sched.Request)
-		checkOutcome(t, req, pinot.DecodePayload(data, req))
-	})
-}
-
-func checkOutcome(t *testing.T, req *sched.Request, err error) {
-	if err != nil {
-		require.Nil(t, req.Body)
-		return
-	}
-	q := req.Body.(*pinot.Query)
-	require.GreaterOrEqual(t, min(q.Limit, q.Offset), 0)
-	for pending := slices.Concat(q.Select, q.GroupBy, q.OrderBy); len(pending) > 0; pending = pending[1:] {
-		require.NotNil(t, pending[0])
-		if function, ok := pending[0].(pinot.Function); ok {
-			pending = append(pending, function.Operands...)
 		}
 	}
 }

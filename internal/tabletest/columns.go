@@ -1,7 +1,8 @@
-package datatable_test
+package tabletest
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -15,16 +16,16 @@ import (
 	"github.com/tablewire/tablewire/datatable"
 )
 
-// A testColumn is generated cells, with every way to write them and read them back.
-type testColumn struct {
+// A column is generated cells, with every way to write them and read them back.
+type column struct {
 	typ    datatable.Type
 	set    func(b *datatable.Builder, row int)
 	vector func(start, end int, asDictionary bool) datatable.Vector
 	// check compares a column of a table with the cells from first on.
-	check func(t *rapid.T, table *datatable.Table, column, first int)
+	check func(t *rapid.T, table *datatable.Table, index, first int)
 }
 
-type columnMaker func(t *rapid.T, rows int) testColumn
+type columnMaker func(t *rapid.T, rows int) column
 
 type builder = datatable.Builder
 
@@ -33,11 +34,15 @@ var (
 	floats, doubles = rapid.Float32(), rapid.Float64()
 	times           = rapid.Map(longs, func(ms int64) time.Time { return time.UnixMilli(ms).UTC() })
 	texts           = rapid.Custom(func(t *rapid.T) string {
+		if rapid.Bool().Draw(t, "short") {
+			return Text(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)))
+		}
 		return strings.Repeat(rapid.StringN(0, 6, -1).Draw(t, "text"), rapid.SampledFrom([]int{1, 1, 1, 2, 30, 3000}).Draw(t, "times"))
 	})
-	blobs    = rapid.Map(texts, func(s string) []byte { return append([]byte{}, s...) })
-	uuids    = rapid.Make[datatable.UUID]()
-	decimals = rapid.Custom(func(t *rapid.T) datatable.Decimal {
+	blobs = rapid.Map(texts, func(s string) []byte { return append([]byte{}, s...) })
+	uuids = rapid.Make[datatable.UUID]()
+	// Decimals draws numbers of up to 154 bits, of any scale.
+	Decimals = rapid.Custom(func(t *rapid.T) datatable.Decimal {
 		unscaled := new(big.Int).Lsh(big.NewInt(longs.Draw(t, "digits")|1), rapid.UintRange(0, 90).Draw(t, "shift"))
 		return datatable.Decimal{Unscaled: unscaled, Scale: rapid.Int16().Draw(t, "scale")}
 	})
@@ -64,7 +69,7 @@ var columnMakers = []columnMaker{
 	columnOf(datatable.TypeTimestamp, (*builder).Long, longs),
 	columnOf(datatable.TypeJSON, (*builder).String, texts),
 	columnOf(datatable.TypeUUID, (*builder).UUID, uuids),
-	columnOf(datatable.TypeBigDecimal, (*builder).Decimal, decimals),
+	columnOf(datatable.TypeBigDecimal, (*builder).Decimal, Decimals),
 	columnOf(datatable.TypeMap, (*builder).Map, jsonMaps),
 	columnOf(datatable.TypeObject, (*builder).Object, objects),
 	columnOf(datatable.TypeUnknown, (*builder).Int, ints),
@@ -78,12 +83,12 @@ var columnMakers = []columnMaker{
 	columnOf(datatable.TypeStringArray, (*builder).StringArray, arraysOf(texts)),
 	columnOf(datatable.TypeBytesArray, (*builder).BytesArray, arraysOf(blobs)),
 	columnOf(datatable.TypeUUIDArray, (*builder).UUIDArray, arraysOf(uuids)),
-	columnOf(datatable.TypeBigDecimalArray, (*builder).DecimalArray, arraysOf(decimals)),
+	columnOf(datatable.TypeBigDecimalArray, (*builder).DecimalArray, arraysOf(Decimals)),
 }
 
 // columnOf spreads a few drawn values over the rows, so that long tables are cheap to draw.
 func columnOf[T datatable.Value](typ datatable.Type, set func(*builder, T), values *rapid.Generator[T]) columnMaker {
-	return func(t *rapid.T, rows int) testColumn {
+	return func(t *rapid.T, rows int) column {
 		choices := rapid.SliceOfN(values, 1, 6).Draw(t, "values")
 		nullShare := rapid.SampledFrom([]float64{0, 0, 0.01, 0.5, 1}).Draw(t, "null share")
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
@@ -94,7 +99,7 @@ func columnOf[T datatable.Value](typ datatable.Type, set func(*builder, T), valu
 				cells[row] = choices[ids[row]]
 			}
 		}
-		return testColumn{
+		return column{
 			typ: typ,
 			set: func(b *builder, row int) {
 				if nulls[row] {
@@ -117,8 +122,8 @@ func columnOf[T datatable.Value](typ datatable.Type, set func(*builder, T), valu
 					return vector.WithNulls(nulls[start:end])
 				}
 			},
-			check: func(t *rapid.T, table *datatable.Table, column, first int) {
-				checkColumn(t, table, column, cells[first:first+table.Rows()], nulls[first:])
+			check: func(t *rapid.T, table *datatable.Table, index, first int) {
+				checkColumn(t, table, index, cells[first:first+table.Rows()], nulls[first:])
 			},
 		}
 	}
@@ -129,7 +134,8 @@ func checkColumn[T datatable.Value](t *rapid.T, table *datatable.Table, column i
 	require.NoError(t, err)
 	same := func(how string, row int, got T) {
 		if !reflect.DeepEqual(cells[row], got) || reader.IsNull(row) != nulls[row] || table.IsNull(row, column) != nulls[row] {
-			t.Fatalf("%s, row %d, column %d: got %v (null %v), want %v (null %v)", how, row, column, got, reader.IsNull(row), cells[row], nulls[row])
+			t.Fatalf("%s, row %d, column %d: got %.200q (null %v), want %.200q (null %v)",
+				how, row, column, fmt.Sprint(got), reader.IsNull(row), fmt.Sprint(cells[row]), nulls[row])
 		}
 	}
 	seen := 0
@@ -166,7 +172,7 @@ func checkColumn[T datatable.Value](t *rapid.T, table *datatable.Table, column i
 func checkBorrowed[S string | []byte](t *rapid.T, reader *datatable.Reader[datatable.Borrowed], cells []S) {
 	for row, got := range reader.All() {
 		if string(got) != string(cells[row]) || cap(got) != len(got) {
-			t.Fatalf("ReadBorrowed, row %d: got %q with capacity %d, want %q", row, got, cap(got), cells[row])
+			t.Fatalf("ReadBorrowed, row %d: got %.200q with capacity %d, want %.200q", row, got, cap(got), cells[row])
 		}
 	}
 }
