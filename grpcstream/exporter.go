@@ -24,6 +24,7 @@ import (
 // messages, on a server that was created with [ServerOption]. Only Gate is
 // required. It is safe for concurrent use, and its fields must not change.
 type Exporter struct {
+	// Gate gives each export its turn, and counts its pages.
 	Gate *gate.Gate
 	// ChunkBytes is the payload of each message but the last. Zero means 1 MiB;
 	// a stock client accepts messages of up to 4 MiB.
@@ -39,7 +40,7 @@ type Exporter struct {
 // Listener is [Service.Listener] for exports. It sees no other calls, so those
 // that share a connection with a stuck export end with it.
 func (e *Exporter) Listener(listener net.Listener) net.Listener {
-	return &watchedListener{Listener: listener, conns: &e.conns, limit: serve.DefaultMaxConnections, writeTimeout: e.writeTimeout()}
+	return e.conns.watch(listener, serve.DefaultMaxConnections, e.writeTimeout())
 }
 
 func (e *Exporter) writeTimeout() time.Duration {

@@ -26,9 +26,6 @@ type grpcServer struct {
 	server  *grpc.Server
 	service *grpcstream.Service
 	health  *health.Server
-
-	stopping  context.Context
-	beginStop context.CancelFunc
 }
 
 func newGRPCServer(scheduler sched.Scheduler, c Config) (server, error) {
@@ -40,7 +37,6 @@ func newGRPCServer(scheduler sched.Scheduler, c Config) (server, error) {
 	if err := s.service.Register(s.server); err != nil {
 		return nil, err
 	}
-	s.stopping, s.beginStop = context.WithCancel(context.Background())
 	for name := range s.server.GetServiceInfo() {
 		s.health.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
 	}
@@ -63,11 +59,10 @@ func (d describable) GetServiceInfo() map[string]grpc.ServiceInfo {
 }
 
 func (s *grpcServer) Serve(listener net.Listener) error {
-	return s.server.Serve(handshakeListener{s.service.Listener(listener), s.stopping})
+	return s.server.Serve(s.service.Listener(listener))
 }
 
 func (s *grpcServer) Shutdown(ctx context.Context) error {
-	s.beginStop()
 	s.health.Shutdown()
 	s.service.Drain()
 	stopped := make(chan struct{})
@@ -84,7 +79,6 @@ func (s *grpcServer) Shutdown(ctx context.Context) error {
 }
 
 func (s *grpcServer) Close() error {
-	s.beginStop()
 	s.server.Stop()
 	return nil
 }

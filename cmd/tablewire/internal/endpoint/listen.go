@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"syscall"
-	"time"
 )
 
 // listenOn opens url, in place of a Unix socket that a dead process left behind.
@@ -35,32 +34,4 @@ func abandoned(ctx context.Context, socket string) bool {
 		_ = conn.Close()
 	}
 	return errors.Is(err, syscall.ECONNREFUSED)
-}
-
-// A handshakeListener closes, once stopping ends, the connections whose gRPC
-// handshake is unfinished. Stop and GracefulStop would wait two minutes for them.
-type handshakeListener struct {
-	net.Listener
-	stopping context.Context
-}
-
-func (l handshakeListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return handshakeConn{conn, context.AfterFunc(l.stopping, func() { _ = conn.Close() })}, nil
-}
-
-type handshakeConn struct {
-	net.Conn
-	spare func() bool
-}
-
-// SetDeadline sees the handshake end, well or badly: gRPC then clears its deadline.
-func (c handshakeConn) SetDeadline(deadline time.Time) error {
-	if deadline.IsZero() {
-		c.spare()
-	}
-	return c.Conn.SetDeadline(deadline)
 }

@@ -1,0 +1,124 @@
+package grpcstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/tablewire/tablewire/internal/serve"
+)
+
+// Listener wraps the listener that the gRPC server will serve, so that the
+// service can limit connections, and close that of a reader that is stuck. The
+// service's other calls on it first get one more write timeout to finish, unless
+// a higher priority needs what the stuck one holds. When the server stops, it
+// also closes the connections that are still in their handshake.
+//
+// Without it a stuck call still ends at the write timeout and frees its pool
+// slot, but gRPC keeps its last message, which stays charged until the peer
+// reads it or disconnects. And a peer that connects and says nothing holds up
+// Stop and GracefulStop for gRPC's connection timeout, two minutes by default.
+func (s *Service) Listener(listener net.Listener) net.Listener {
+	return s.conns.watch(listener, cmp.Or(s.MaxConnections, serve.DefaultMaxConnections), cmp.Or(s.WriteTimeout, serve.DefaultWriteTimeout))
+}
+
+type watchedListener struct {
+	net.Listener
+	conns        *connections
+	limit        int
+	writeTimeout time.Duration
+	listening    context.Context // ends with Close
+	stop         context.CancelFunc
+}
+
+func (cs *connections) watch(listener net.Listener, limit int, writeTimeout time.Duration) net.Listener {
+	l := &watchedListener{Listener: listener, conns: cs, limit: limit, writeTimeout: writeTimeout}
+	l.listening, l.stop = context.WithCancel(context.Background())
+	return l
+}
+
+// Close is the first thing that gRPC does to stop, before it waits for handshakes.
+func (l *watchedListener) Close() error {
+	l.stop()
+	return l.Listener.Close()
+}
+
+// refusalTime is how long a connection past the limit stays open, so that its first calls learn why.
+const refusalTime = time.Second
+
+func (l *watchedListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		excess := l.conns.open.Add(1) - int64(l.limit)
+		if excess <= serve.MaxRefusals {
+			return l.watch(conn, excess > 0), nil
+		}
+		l.conns.open.Add(-1)
+		_ = conn.Close()
+	}
+}
+
+func (l *watchedListener) watch(conn net.Conn, overLimit bool) net.Conn {
+	watched := &watchedConn{Conn: conn, writeTimeout: l.writeTimeout, listening: l.listening}
+	l.conns.mu.Lock()
+	defer l.conns.mu.Unlock()
+	watched.entry = l.conns.retainLocked(conn.RemoteAddr())
+	watched.entry.hangUp = func() { _ = watched.Close() }
+	if overLimit {
+		watched.entry.refusal = serve.TooManyConnections(l.limit)
+		time.AfterFunc(refusalTime, watched.entry.hangUp)
+	}
+	return watched
+}
+
+type watchedConn struct {
+	net.Conn
+	entry        *connection
+	writeTimeout time.Duration
+	listening    context.Context
+	once         sync.Once
+
+	mu    sync.Mutex
+	spare func() bool // keeps the end of listening from closing it; nil outside a handshake
+}
+
+// SetDeadline shows where the handshake begins and ends, well or badly: gRPC
+// sets a deadline for it, and for nothing else.
+func (c *watchedConn) SetDeadline(deadline time.Time) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.spare != nil {
+		c.spare()
+		c.spare = nil
+	}
+	if !deadline.IsZero() {
+		c.spare = context.AfterFunc(c.listening, func() { _ = c.Close() })
+	}
+	return c.Conn.SetDeadline(deadline)
+}
+
+// Write has a deadline of its own, since a socket can stay stuck, with pages
+// queued behind it, after the calls that timed them have been cancelled.
+func (c *watchedConn) Write(p []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(c.writeTimeout)) // a failure shows in the write
+	n, err := c.Conn.Write(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		_ = c.Close()
+	}
+	return n, err
+}
+
+func (c *watchedConn) Close() error {
+	c.once.Do(func() {
+		c.entry.owner.open.Add(-1)
+		c.entry.release(0)
+	})
+	return c.Conn.Close()
+}
