@@ -3,6 +3,9 @@ package grpcstream
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -44,3 +47,49 @@ func StatusError(err error) error {
 	}
 	return err
 }
+
+// fromStatus makes gRPC's own failures match the errors that the other transports give.
+func fromStatus(err error) error {
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("grpcstream: the call ended before its last table: %w", io.ErrUnexpectedEOF)
+	}
+	var kind error
+	switch s := status.Convert(err); s.Code() {
+	case codes.Canceled:
+		kind = context.Canceled
+	case codes.DeadlineExceeded:
+		kind = context.DeadlineExceeded
+	case codes.InvalidArgument:
+		kind = sched.ErrBadRequest
+	case codes.Internal:
+		kind = sched.ErrInternal
+	case codes.Unavailable:
+		if strings.HasPrefix(s.Message(), "overloaded: ") {
+			kind = sched.ErrOverloaded
+		}
+		err = explainGreeting(err, s.Message())
+	case codes.ResourceExhausted:
+		if kind = sched.ErrResourceLimit; strings.Contains(s.Message(), "larger than max") {
+			kind = datatable.ErrTooLarge // gRPC marks its size limits in no other way
+		}
+	}
+	return &statusError{err, kind}
+}
+
+// explainGreeting leads with why a connection failed before the server's first
+// frame. gRPC tells those from other connection errors only in words.
+func explainGreeting(err error, message string) error {
+	if _, alert, refused := strings.Cut(message, "remote error: tls: "); refused {
+		return fmt.Errorf("the server refused the TLS handshake (%s): %w", strings.Trim(alert, `"`), err)
+	}
+	if strings.Contains(message, "server preface") || strings.Contains(message, "not a settings frame") {
+		return fmt.Errorf("the server did not answer in gRPC; the port may be for the TCP protocol, or need TLS: %w", err)
+	}
+	return err
+}
+
+type statusError struct{ status, kind error }
+
+func (e *statusError) Error() string        { return "grpcstream: " + e.status.Error() }
+func (e *statusError) Unwrap() error        { return e.status }
+func (e *statusError) Is(target error) bool { return e.kind != nil && target == e.kind }

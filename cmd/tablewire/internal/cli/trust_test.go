@@ -54,6 +54,16 @@ func TestMutualTLS(t *testing.T) {
 	})
 }
 
+func TestMissingClientCertificateIsNamedFirst(t *testing.T) {
+	certificate, key := identity(t)
+	url := serve(t, "--synthetic", "--tls-cert", certificate, "--tls-key", key, "--tls-client-ca", certificate)[1]
+	// The refusal follows the client's part of the handshake, so a write may fail before it is read.
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Contains(c, run(t, "query", url, "numeric 3", "--tls-ca", certificate).stderr,
+			"grpcstream: the server refused the TLS handshake (certificate required)")
+	}, 30*time.Second, time.Millisecond)
+}
+
 func TestEncryptedKey(t *testing.T) {
 	certificate, key := identity(t)
 	for _, block := range []*pem.Block{
