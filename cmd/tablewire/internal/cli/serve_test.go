@@ -46,6 +46,13 @@ func TestServeAppliesItsLimits(t *testing.T) {
 	})
 }
 
+func TestTheLeastMemoryRunsAQuery(t *testing.T) {
+	file := configFile(t, "pools: {default: {max_memory: 128KiB, max_request_memory: 128KiB}}")
+	eachWay(t, serve(t, "--synthetic", "--memory", "1MiB", "--config", file), func(t *testing.T, query func(...string) outcome) {
+		assert.Contains(t, query("mixed 10", "--priority", "low").succeeds(), "(10 rows)")
+	})
+}
+
 func TestQueryFlagsReachTheGate(t *testing.T) {
 	node, err := endpoint.Start(t.Context(), synthetic.Handler{}, endpoint.Config{
 		Addresses: map[string]string{"tcp": "127.0.0.1:0", "grpc": "127.0.0.1:0"},

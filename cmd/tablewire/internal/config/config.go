@@ -88,10 +88,10 @@ func readPool(n node) (p gate.Pool, err error) {
 	keys, err := n.fields(map[string]reader{
 		"max_running":        optional(&p.MaxRunning, between(0, maxRequests)),
 		"max_queued":         optional(&p.MaxQueued, between(0, maxRequests)),
-		"max_memory":         optional(&p.MaxMemory, units.ParseSize),
+		"max_memory":         optional(&p.MaxMemory, parsePoolMemory),
 		"queue_timeout":      optional(&p.QueueTimeout, units.ParseDuration),
-		"min_request_memory": scalar(&p.MinRequestMemory, ParseMemory),
-		"max_request_memory": scalar(&p.MaxRequestMemory, ParseMemory),
+		"min_request_memory": scalar(&p.MinRequestMemory, positive(units.ParseSize)),
+		"max_request_memory": scalar(&p.MaxRequestMemory, atLeast(minPoolMemory)),
 	})
 	if err != nil {
 		return p, err
@@ -136,7 +136,7 @@ func readWorkloads(n node) (w gate.Workloads, err error) {
 func readBudget(n node) (b gate.Budget, err error) {
 	_, err = n.fields(map[string]reader{
 		"busy_time": scalar(&b.BusyTime, positive(units.ParseDuration)),
-		"bytes":     scalar(&b.Bytes, ParseMemory),
+		"bytes":     scalar(&b.Bytes, positive(units.ParseSize)),
 	})
 	return b, err
 }

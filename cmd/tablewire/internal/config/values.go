@@ -16,11 +16,35 @@ const (
 	maxRequests = 1 << 30
 )
 
+// The least memory in which small results can be built. Less is most likely a forgotten unit.
+const (
+	minNodeMemory = "1MiB"
+	minPoolMemory = "128KiB"
+)
+
 // ParsePermits reads the value of permits.
 func ParsePermits(text string) (int, error) { return between(1, maxCount)(text) }
 
-// ParseMemory reads a size that is more than 0.
-func ParseMemory(text string) (int64, error) { return positive(units.ParseSize)(text) }
+// ParseMemory reads the node's memory.
+func ParseMemory(text string) (int64, error) { return atLeast(minNodeMemory)(text) }
+
+// parsePoolMemory lets 0 through, which disables the pool.
+func parsePoolMemory(text string) (int64, error) {
+	if value, err := units.ParseSize(text); err != nil || value == 0 {
+		return 0, err
+	}
+	return atLeast(minPoolMemory)(text)
+}
+
+func atLeast(least string) func(string) (int64, error) {
+	return func(text string) (int64, error) {
+		value, err := units.ParseSize(text)
+		if minimum, _ := units.ParseSize(least); err == nil && value < minimum {
+			return 0, fmt.Errorf("want at least %s; a size with no unit is in bytes", least)
+		}
+		return value, err
+	}
+}
 
 func between(least, most int) func(string) (int, error) {
 	return func(text string) (int, error) {
