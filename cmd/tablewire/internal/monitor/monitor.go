@@ -13,9 +13,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/net/netutil"
 
 	"github.com/tablewire/tablewire/sched/gate"
 )
+
+// maxConnections keeps monitoring from using up the descriptors that queries need.
+const maxConnections = 256
 
 // A Server answers /metrics, /healthz and /status.
 type Server struct {
@@ -55,8 +59,9 @@ func New(g *gate.Gate, metrics prometheus.Collector, secure *tls.Config, logger 
 	}}
 }
 
-// Serve answers on listener until Close.
+// Serve answers on listener until Close. Connections past the limit wait in its backlog.
 func (s *Server) Serve(listener net.Listener) error {
+	listener = netutil.LimitListener(listener, maxConnections)
 	if s.secure != nil {
 		listener = tls.NewListener(listener, s.secure)
 	}
