@@ -170,7 +170,9 @@ func (s *session) hear(event *clientv3.Event) error {
 	defer t.mu.Unlock()
 	if err != nil {
 		s.view.skip(node)
-	} else {
+	}
+	// A key with no lease never expires, so nothing else would clear the counts that it overwrote.
+	if err == nil || kv.Lease == 0 {
 		s.view.set(node, r.Pools, kv.ModRevision)
 	}
 	return nil

@@ -303,6 +303,22 @@ func TestTwoNodesWithOneName(t *testing.T) {
 	})
 }
 
+func TestValueWithNoLeaseClearsWhatItOverwrote(t *testing.T) {
+	inBubble(t, func(t *testing.T, etcd *fakeEtcd) {
+		const counts = `{"version":1,"pools":{"default":{"running":3}}}`
+		a := etcd.start(t, "a")
+		for _, value := range []string{counts, "junk"} {
+			etcd.plant("b", counts)
+			pass(time.Second)
+			require.Equal(t, 3, a.hears())
+			etcd.do(func() { etcd.record(mvccpb.Event_PUT, directory+"b", value, clientv3.NoLease) })
+			pass(time.Second)
+			assert.Zero(t, a.hears(), value)
+		}
+		assert.EqualValues(t, 2, a.Stats().Cluster.Malformed)
+	})
+}
+
 func TestMalformedValues(t *testing.T) {
 	inBubble(t, func(t *testing.T, etcd *fakeEtcd) {
 		a := etcd.start(t, "a")
