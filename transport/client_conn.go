@@ -33,6 +33,7 @@ type clientConn struct {
 	stream    *exchange // the latest, on a connection for streams
 	lastID    int64
 	refusal   error // why the server has stopped reading, if it said
+	refusals  int   // errors that named no request
 	err       error
 }
 
@@ -81,8 +82,8 @@ func (c *clientConn) fail(err error) {
 	}
 }
 
-func (c *clientConn) send(ctx context.Context, req *sched.Request, action Action) (*exchange, error) {
-	x := &exchange{conn: c, id: req.ID, streaming: action == Stream}
+func (c *clientConn) send(ctx context.Context, req *sched.Request, action wire.Action) (*exchange, error) {
+	x := &exchange{conn: c, id: req.ID, streaming: action == wire.Stream}
 	if x.streaming {
 		x.tables, x.abandoned = make(chan *datatable.Table), make(chan struct{})
 		if x.account = databuffer.AccountFrom(ctx); x.account != nil {
@@ -111,7 +112,7 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action Action
 	return x, nil
 }
 
-func (c *clientConn) enqueue(ctx context.Context, req *sched.Request, id int64, action Action) error {
+func (c *clientConn) enqueue(ctx context.Context, req *sched.Request, id int64, action wire.Action) error {
 	frame, err := wire.AppendRequest(ctx, make([]byte, tcpconn.PrefixSize, 96+len(req.Query)), req, id, action)
 	if err != nil {
 		return fmt.Errorf("%w: %w", sched.ErrBadRequest, err)
@@ -212,6 +213,13 @@ func (c *clientConn) readResponse(in *bufio.Reader) error {
 	x := c.exchanges[id]
 	if id == 0 {
 		c.refusal = sched.ErrorFrom(table.Exceptions())
+		// A server with another codec cannot read the ids, and keeps the connection
+		// open. Once it has refused as many requests as are open, no answer will come.
+		if c.refusals++; c.refusal != nil && c.refusals >= len(c.exchanges) {
+			defer c.mu.Unlock()
+			table.Release()
+			return c.refusal
+		}
 	} else if x != nil && (!x.streaming || !table.HasSchema()) {
 		x.answered, c.stream = true, nil
 		x.freeIDLocked()
@@ -279,7 +287,7 @@ func (x *exchange) abandon() {
 }
 
 func (x *exchange) sendCancel() {
-	_ = x.conn.enqueue(context.Background(), new(sched.Request), x.id, Cancel) // a dead connection cancels it too
+	_ = x.conn.enqueue(context.Background(), new(sched.Request), x.id, wire.Cancel) // a dead connection cancels it too
 	x.conn.mu.Lock()
 	defer x.conn.mu.Unlock()
 	x.cancelling = false

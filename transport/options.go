@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
-	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
 )
 
@@ -29,20 +28,20 @@ type Limits struct {
 }
 
 // An Action is what a request frame asks for.
-type Action = wire.Action
+type Action uint8
 
 // The actions.
 const (
 	// Answer asks for one table.
-	Answer Action = wire.Answer
+	Answer Action = iota
 	// Stream asks for blocks and a closing table.
-	Stream Action = wire.Stream
+	Stream
 	// Cancel stops the connection's request with the same ID, and has no answer of its own.
-	Cancel Action = wire.Cancel
+	Cancel
 )
 
-// A Codec says how a server reads requests. The zero value reads protobuf
-// ServerRequest messages, which is what [Client] sends.
+// A Codec says how a server reads requests and writes responses. The zero value
+// reads protobuf ServerRequest messages and writes tables, as [Client] expects.
 type Codec struct {
 	// Decode fills req, which holds the server's defaults, from a frame. It must
 	// copy what it keeps: the frame is reused when it returns. Its error goes to

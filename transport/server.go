@@ -18,10 +18,14 @@ var ErrServerClosed = tcpconn.ErrServerClosed
 // A Server answers requests on stream sockets, with a goroutine reading each
 // connection. Only Scheduler is required. Fields must not change after Serve.
 type Server struct {
+	// Scheduler answers the requests.
 	Scheduler sched.Scheduler
-	Intake    sched.Intake
-	Codec     Codec
-	Limits    Limits
+	// Intake says how far to believe what a request claims.
+	Intake sched.Intake
+	// Codec is the format of the frames. The zero value suits a [Client].
+	Codec Codec
+	// Limits bound what one peer can cost.
+	Limits Limits
 	// TLS, if set, makes every connection speak TLS.
 	TLS *tls.Config
 	// Logger receives panics and connections that were cut off. Nil means [slog.Default].
@@ -36,7 +40,7 @@ type Server struct {
 func (s *Server) Serve(listener net.Listener) error {
 	l := &acceptor{listener}
 	defer l.Close()
-	config, err := tcpconn.NewConfig(s.Scheduler, s.Intake, tcpconn.Codec(s.Codec), tcpconn.Limits(s.Limits), s.Logger)
+	config, err := tcpconn.NewConfig(s.Scheduler, s.Intake, tcpconn.NewCodec(s.Codec.Decode, s.Codec.Encode), tcpconn.Limits(s.Limits), s.Logger)
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,18 @@ type Codec struct {
 	Encode func(sched.Reply) *databuffer.Buffer
 }
 
+// NewCodec takes the fields of a transport.Codec, whose actions are numbered as [wire.Action]'s.
+func NewCodec[Action ~uint8](decode func([]byte, *sched.Request) (Action, error), encode func(sched.Reply) *databuffer.Buffer) Codec {
+	codec := Codec{Encode: encode}
+	if decode != nil {
+		codec.Decode = func(frame []byte, req *sched.Request) (wire.Action, error) {
+			action, err := decode(frame, req)
+			return wire.Action(action), err
+		}
+	}
+	return codec
+}
+
 // Config is what a server's connections have in common.
 type Config struct {
 	Limits

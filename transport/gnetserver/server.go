@@ -23,10 +23,14 @@ var errNoTLS = errors.New("gnetserver: gnet has no TLS; use transport.Server, or
 // Codec.Decode, Intake.Check and the Scheduler's SubmitResponse run on a loop,
 // where they hold up many connections, so they must not block.
 type Server struct {
+	// Scheduler answers the requests.
 	Scheduler sched.Scheduler
-	Intake    sched.Intake
-	Codec     transport.Codec
-	Limits    transport.Limits
+	// Intake says how far to believe what a request claims.
+	Intake sched.Intake
+	// Codec is the format of the frames. The zero value suits a [transport.Client].
+	Codec transport.Codec
+	// Limits bound what one peer can cost.
+	Limits transport.Limits
 	// TLS must be nil. It is here so that asking for it is an error, and never plain text.
 	TLS *tls.Config
 	// Loops is how many event loops each call of Serve runs. Zero means GOMAXPROCS.
@@ -77,7 +81,7 @@ func (s *Server) config() (*tcpconn.Config, error) {
 	case s.Loops < 0:
 		return nil, fmt.Errorf("gnetserver: Loops is %d, and cannot be negative", s.Loops)
 	}
-	return tcpconn.NewConfig(s.Scheduler, s.Intake, tcpconn.Codec(s.Codec), tcpconn.Limits(s.Limits), s.Logger)
+	return tcpconn.NewConfig(s.Scheduler, s.Intake, tcpconn.NewCodec(s.Codec.Decode, s.Codec.Encode), tcpconn.Limits(s.Limits), s.Logger)
 }
 
 func checkSocket(socket net.Conn) error {
