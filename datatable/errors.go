@@ -23,6 +23,7 @@ type SizeError struct {
 	Limit int64
 }
 
+// Error gives the size and the limit.
 func (e *SizeError) Error() string {
 	text := fmt.Sprintf("datatable: response of at least %d bytes is over the limit of %d", e.Size, e.Limit)
 	if e.Limit == MaxTableBytes {
@@ -64,4 +65,5 @@ type Exception struct {
 	Message string
 }
 
+// Error gives the message and the code.
 func (e Exception) Error() string { return fmt.Sprintf("%s (code %d)", e.Message, e.Code) }

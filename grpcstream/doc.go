@@ -7,5 +7,6 @@
 // responses.
 //
 // [Service] uses that codec to serve a scheduler, under its own name and under
-// Apache Pinot's. [Client] reads from either kind of server.
+// Apache Pinot's. [Client] reads from either kind of server. [Exporter]
+// streams any bytes from a method of your own, under a gate.
 package grpcstream

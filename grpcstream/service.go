@@ -38,8 +38,10 @@ const (
 // A Service answers queries on a gRPC server that was created with
 // [ServerOption]. Only Scheduler is required. Fields must not change after Register.
 type Service struct {
+	// Scheduler answers the requests.
 	Scheduler sched.Scheduler
-	Intake    sched.Intake
+	// Intake says how far to believe what a request claims.
+	Intake sched.Intake
 	// DecodePayload, if set, reads requests whose payloadType is brokerRequest.
 	// Package transport/pinot has the one for Pinot's brokers.
 	DecodePayload func(payload []byte, req *sched.Request) error
@@ -71,13 +73,14 @@ func Register(server grpc.ServiceRegistrar, scheduler sched.Scheduler) error {
 
 // Register adds the service to server as tablewire.v1.QueryService, and under
 // Pinot's name too unless the server already has a service of that name.
-func (s *Service) Register(server grpc.ServiceRegistrar) (err error) {
+func (s *Service) Register(server grpc.ServiceRegistrar) error {
 	if min(s.MaxInFlight, s.MaxConnections) < 0 || min(s.ReadTimeout, s.WriteTimeout) < 0 {
 		return errors.New("grpcstream: a service's limits cannot be negative")
 	}
 	if s.front != nil {
 		return errors.New("grpcstream: the Service is already registered")
 	}
+	var err error
 	if s.front, err = serve.NewFront(s.Scheduler, s.Intake, s.Logger); err != nil {
 		return err
 	}

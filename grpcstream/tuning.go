@@ -8,9 +8,9 @@ import (
 	"google.golang.org/grpc/mem"
 )
 
-// ServerTuning tunes a server for large responses: a 512 KiB
-// write buffer, where gRPC's own takes a system call for every two
-// pages. A connection has that buffer only while it is writing.
+// ServerTuning tunes a server for large responses: a 512 KiB write buffer,
+// where gRPC's own takes a system call for every two pages. A connection has
+// that buffer only while it is writing.
 func ServerTuning() []grpc.ServerOption {
 	return []grpc.ServerOption{grpc.WriteBufferSize(512 << 10)}
 }

@@ -35,6 +35,7 @@ type Request struct {
 	// *pinot.Query. Clients do not send it.
 	Body any
 
+	// Priority orders the request. A server's [Intake] may lower it.
 	Priority Priority
 	// Pool names the limits that admit the request. Empty means "default".
 	Pool string

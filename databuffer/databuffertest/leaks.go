@@ -1,4 +1,5 @@
-// Package databuffertest finds leaked pages in tests.
+// Package databuffertest helps to test code that holds buffers: it finds leaked
+// pages, and cuts bytes into awkward segments.
 package databuffertest
 
 import (

@@ -200,6 +200,7 @@ type ValueError struct {
 	value, cast string
 }
 
+// Error names the cell, and says why it does not fit.
 func (e *ValueError) Error() string {
 	article := "a"
 	if e.Column.Type == datatable.TypeInt || e.Column.Type == datatable.TypeIntArray {

@@ -45,10 +45,12 @@ type Limits struct {
 	// Pools are the pools that requests may name. [DefaultPool] always exists.
 	Pools map[string]Pool
 
+	// Workers limits how widely requests and groups fan out.
 	Workers Workers
 	// TokenRate is each group's tokens per millisecond under [TokenBucket]. A
 	// busy goroutine spends one. Zero means Permits plus the number of workers.
 	TokenRate int
+	// Workloads holds the budgets of the [Workload] policy.
 	Workloads Workloads
 }
 

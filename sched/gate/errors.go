@@ -37,6 +37,7 @@ type Error struct {
 	Waited time.Duration
 }
 
+// Error gives the kind and the reason.
 func (e *Error) Error() string {
 	if e.Waited >= time.Millisecond {
 		return fmt.Sprintf("%v: %v (waited %v)", e.Kind, e.Reason, e.Waited.Round(time.Millisecond))

@@ -88,7 +88,7 @@ func (g *Gate) resize(e *entry, estimate, bytes int64) {
 }
 
 // Charge counts bytes that the request now holds. It never waits: within the
-// request's estimate it succeeds, and beyond that it fails with
+// request's reservation it succeeds, and beyond that it fails with
 // [ErrResourceLimit] where a limit would be passed. It also fails once the
 // request has been stopped or released. A callback charges its parent.
 func (t Ticket) Charge(bytes int64) error {

@@ -48,6 +48,7 @@ type Reason struct {
 	Stale bool
 }
 
+// String returns a sentence for people. Programs should read Cause.
 func (r Reason) String() string {
 	if r.Stale {
 		return r.sentence() + "; the other nodes' counts are stale"

@@ -14,6 +14,7 @@ const (
 
 // A Request says what a piece of work needs. The zero value is Normal work in the default pool.
 type Request struct {
+	// Priority orders the request. The zero value is [Normal].
 	Priority Priority
 	// Callback marks work that a running request is waiting for. It needs only a
 	// permit, may use the reserve, and must not block. A request made with a live

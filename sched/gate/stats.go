@@ -41,7 +41,8 @@ type Stats struct {
 // PermitStats counts permits.
 type PermitStats struct {
 	Limit, CallbackReserve int
-	// These are held now. Spare is 0 or 1, and outside the limits.
+	// These are held now: Inbound under Limit, and Callback by callbacks.
+	// Spare is 0 or 1: the permit, outside the limits, for a request that has waited long to resume.
 	Inbound, Callback, Spare int
 	// Resuming is how many requests have yielded and wait for a permit again.
 	Resuming int

@@ -180,8 +180,8 @@ func (g *Gate) accrueLater() {
 	})
 }
 
-// ReportBusyTime charges the request's workload total, its true cost so far, in
-// place of the wall time measured. From then on only further reports count.
+// ReportBusyTime says that total is the request's true cost so far. Its workload
+// is charged that in place of the wall time, and from then on only by further reports.
 func (t Ticket) ReportBusyTime(total time.Duration) {
 	t.update(func(g *Gate, e *entry) {
 		if e.workload != nil && e.begun() {
