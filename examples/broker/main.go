@@ -58,6 +58,9 @@ func add(res *sched.Result, server *transport.Client, table *datatable.Table, er
 func main() {
 	address := flag.String("listen", "127.0.0.1:8098", "the `address` to serve on")
 	flag.Parse()
+	if flag.NArg() == 0 {
+		log.Fatal("name at least one server, as in: broker 127.0.0.1:8101")
+	}
 	var b broker
 	for _, server := range flag.Args() {
 		b = append(b, &transport.Client{Address: server})

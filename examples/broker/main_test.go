@@ -3,7 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"os/exec"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -81,4 +84,16 @@ func TestFailuresAreNeverHidden(t *testing.T) {
 	}
 	_, err := loopback.Fetch(t, loopback.Serve(t, b, gate.Limits{Memory: 64 << 20}), new(sched.Request), true, nil)
 	assert.ErrorIs(t, err, sched.ErrResourceLimit)
+}
+
+func TestNoServersIsRefused(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "broker")
+	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, ".").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	output, err = exec.CommandContext(ctx, program, "-listen", "127.0.0.1:0").CombinedOutput()
+	assert.EqualError(t, err, "exit status 1")
+	assert.Contains(t, string(output), "name at least one server")
 }
