@@ -44,12 +44,18 @@ func readDocument(r io.Reader) (node, error) {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			start = max(0, int(syntax.Offset)-1)
 		}
-		return node{}, at(start).errorf("not valid JSON: %w", err)
+		return node{}, at(start).errorf("not valid JSON: %w, near %q", err, textAround(document, start))
 	}
 	if offset := loneSurrogate(document); offset >= 0 {
 		return node{}, at(offset).errorf("%s is half of a surrogate pair", document[offset:offset+escapeSize])
 	}
 	return valueAt(document, start), nil
+}
+
+// textAround helps to find a fault in a document that is all on one line.
+func textAround(document []byte, offset int) []byte {
+	const reach = 20
+	return bytes.ToValidUTF8(document[max(0, offset-reach):min(len(document), offset+reach)], nil)
 }
 
 // invalidUTF8 returns the offset of the first bad byte, or -1.

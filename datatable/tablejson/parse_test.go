@@ -44,6 +44,7 @@ func TestParseNamesCauseAndPlace(t *testing.T) {
 		"\t\n":                                 "the input is empty",
 		"{\n\"rows\":[],\n}":                   "line 3: not valid JSON: invalid character '}'",
 		"{\n\"rows\":[":                        "line 2: not valid JSON: unexpected end",
+		`{"rows":[[1,NaN]]}`:                   `near "{\"rows\":[[1,NaN]]}"`,
 		"{}\n{}":                               "line 2: not valid JSON: invalid character '{' after top-level value",
 		"[]":                                   "line 1: got an array, want an object",
 		"null":                                 "line 1: got null, want an object",

@@ -66,7 +66,11 @@ func parseYAML(text []byte) (documents []*yaml.Node, err error) {
 	}
 }
 
-var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+var (
+	libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	// YAML reads such a line as the start of a text, and fails only on the next key.
+	unspacedKey = regexp.MustCompile(`(?m)^ *\w+:[^\s:][^:\n]*$`)
+)
 
 // syntaxError names the first line by which text fails with err. The library's
 // own line is often missing, or that of the enclosing block.
@@ -78,6 +82,9 @@ func syntaxError(text []byte, err error) error {
 	})
 	line, _, _ := bytes.Cut(text[end:], []byte("\n"))
 	problem := libraryPrefix.ReplaceAllString(err.Error(), "")
+	if at := unspacedKey.FindIndex(text[:end+len(line)]); at != nil {
+		end, line, problem = at[0], text[at[0]:at[1]], "want a plain space after the colon"
+	}
 	return node{line: lineAfter(text[:end])}.errorf("not valid YAML: %s, at %.60q", problem, bytes.TrimSuffix(line, []byte("\r")))
 }
 
