@@ -3,19 +3,43 @@ MODULES := . $(patsubst %/go.mod,%,$(wildcard */go.mod))
 
 # Tools are pinned here and run from the module cache, so they stay out of go.mod.
 GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261014143641-f0251eb4aa3e
 BUF := go run github.com/bufbuild/buf/cmd/buf@v1.75.0
 
 in_each_module = set -e; for module in $(MODULES); do (cd $$module && $(1)); done
 
-.PHONY: demo test integration interop lint bench footprint generate
+.PHONY: demo test fuzz soak integration interop lint bench footprint generate apicheck cross installcheck
 
 demo:
 	go run ./cmd/tablewire demo
+
+# Property tests draw the same cases on every run. For new ones: RAPID_SEED=0 GOFLAGS=-count=1 make test
+export RAPID_SEED ?= 1
 
 # The second run is for the tests that count allocations, which the race detector distorts.
 test:
 	$(call in_each_module,go test -race ./...)
 	go test -run Alloc ./...
+
+# Each fuzz target whose name matches FUZZ, in turn. An input that fails is saved under the
+# package's testdata/fuzz, where it becomes a test. Unless it is bounded, minimizing takes most of the time.
+FUZZ ?= .
+FUZZTIME ?= 5m
+
+fuzz:
+	set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' .); do \
+		for target in $$(grep -o '^func Fuzz[[:alnum:]_]*' $$file | cut -c6- | grep -E '$(FUZZ)'); do \
+			(cd $$(dirname $$file) && go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x $(FUZZFLAGS)); \
+		done; \
+	done
+
+# Random load and faults on every transport at once. It runs past SOAKTIME until each kind of fault
+# has struck on each transport. It prints its seed, which SOAKSEED takes.
+SOAKTIME ?= 10m
+SOAKSEED ?= 0
+
+soak:
+	go test -race -v -count=1 -timeout 0 -run '^TestSoak$$' ./internal/conformance -soak $(SOAKTIME) -soak.seed $(SOAKSEED)
 
 # Tests that start real servers on loopback. They need PostgreSQL installed.
 integration:
@@ -36,6 +60,19 @@ lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	$(call in_each_module,go vet ./...)
 	$(call in_each_module,$(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...)
+
+# Fails on a change since the commit BASE that would break a user of a public package.
+apicheck:
+	scripts/apicheck "$(or $(BASE),$(error name a commit, as in: make apicheck BASE=main))" $(APIDIFF)
+
+PLATFORMS := linux/arm64 darwin/arm64 windows/amd64 linux/386
+
+cross:
+	set -e; for platform in $(PLATFORMS); do echo $$platform; GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet ./...; done
+
+# go get and go install of the last commit, from a git URL and from a module archive.
+installcheck:
+	scripts/installcheck
 
 bench:
 	cd bench && go run .
