@@ -1,0 +1,2 @@
+// Package readme tests the code in the project's README.
+package readme
