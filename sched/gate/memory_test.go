@@ -262,7 +262,7 @@ func TestTenThousandStalledLowStreamsLeaveRoomForHigh(t *testing.T) {
 		s := r.Stats()
 		assert.EqualValues(t, 10_000-fitting-200, s.Overloaded)
 		assert.Zero(t, s.Permits.Inbound)
-		assert.EqualValues(t, 3<<30, s.Memory.StalledBytes)
+		assert.EqualValues(t, int64(3<<30), s.Memory.StalledBytes)
 		r.run(Request{Priority: High})
 		assert.Zero(t, r.Stats().Shed)
 	})
