@@ -36,26 +36,26 @@ func smallVectors(t testing.TB) map[string][]byte {
 	return vectors
 }
 
-// readCells returns every cell as JSON, or the error of a malformed table. It releases buf.
-func readCells(t testing.TB, buf *databuffer.Buffer) (text []byte, err error) {
+// checkAsJSON writes every cell as JSON, or returns the error of a malformed table. It releases buf.
+func checkAsJSON(t testing.TB, buf *databuffer.Buffer) error {
 	defer buf.Release()
 	table, err := datatable.Decode(buf)
 	if err != nil {
 		require.ErrorIs(t, err, datatable.ErrMalformed)
-		return nil, err
+		return err
 	}
 	defer table.Release()
+	var text []byte
 	for column := range table.Schema() {
 		cell, err := tablejson.Cells(table, column)
 		require.NoError(t, err)
 		for row := range table.Rows() {
-			start := len(text)
-			if text = cell(text, row); !json.Valid(text[start:]) {
-				t.Fatalf("row %d, column %d is not JSON: %q", row, column, text[start:])
+			if text = cell(text[:0], row); !json.Valid(text) {
+				t.Fatalf("row %d, column %d is not JSON: %q", row, column, text)
 			}
 		}
 	}
-	return text, nil
+	return nil
 }
 
 func allocatedBy(f func()) uint64 {
@@ -81,7 +81,7 @@ func TestCorruptionNeitherPanicsNorBloats(t *testing.T) {
 			// One count taken on trust would cost more than this whole pass is allowed.
 			allocated := allocatedBy(func() {
 				for offset := range len(wire) - 3 {
-					_, _ = readCells(t, databuffer.Wrap(withWord(wire, offset, word)))
+					_ = checkAsJSON(t, databuffer.Wrap(withWord(wire, offset, word)))
 				}
 			})
 			require.Less(t, allocated, uint64(len(wire)*(4096+24*len(wire))), "%s with %d", name, word)
@@ -109,7 +109,7 @@ func TestMalformedTablesNameTheCause(t *testing.T) {
 		"a length of 101 does not fit":      withWord(wire, fixed+8, 101),
 		"values overlap, in row 1, column ": withWord(withWord(wire, fixed+secondRow+4, 0), fixed+secondRow+8, 100),
 	} {
-		_, err := readCells(t, databuffer.Wrap(bad))
+		err := checkAsJSON(t, databuffer.Wrap(bad))
 		require.ErrorContains(t, err, want)
 	}
 }

@@ -32,8 +32,7 @@ func FuzzDecode(f *testing.F) {
 		if err == nil {
 			want = cellsOf(t, table)
 		}
-		_, jsonErr := readCells(t, databuffer.Wrap(wire))
-		require.Equal(t, err, jsonErr)
+		require.Equal(t, err, checkAsJSON(t, databuffer.Wrap(wire)))
 
 		for _, sizes := range [][]int{{1}, {1 + int(odd), 1 + int(even)}} {
 			pieces := databuffertest.Split(wire, sizes...)
@@ -84,17 +83,19 @@ func checkCopy(t *testing.T, source *datatable.Table, want [][]string, scanned i
 	requireCells(t, want, copied)
 	require.Equal(t, want[scanned], readersOf[schema[scanned].Type].scan(t, copied))
 
-	// A conversion may fail, but only with an error.
-	scanAs[int8](copied)
-	scanAs[string](copied)
-	scanAs[time.Time](copied)
-	scanAs[big.Rat](copied)
-	scanAs[[]int](copied)
+	// A conversion may fail, but only with an error that names the column.
+	scanAs[int8](t, copied)
+	scanAs[string](t, copied)
+	scanAs[time.Time](t, copied)
+	scanAs[big.Rat](t, copied)
+	scanAs[[]int](t, copied)
 }
 
-func scanAs[T any](table *datatable.Table) {
-	for range datatable.Scan[struct{ Cell *T }](table) {
-		continue
+func scanAs[T any](t *testing.T, table *datatable.Table) {
+	for _, err := range datatable.Scan[struct{ Cell *T }](table) {
+		if err != nil {
+			require.ErrorContains(t, err, `("cell")`)
+		}
 	}
 }
 
