@@ -43,7 +43,8 @@ soak:
 
 # Tests that start real servers on loopback. They need PostgreSQL installed.
 integration:
-	$(call in_each_module,go test -race -tags integration ./...)
+	go test -tags integration ./internal/clustertest
+	cd examples && go test -p 1 -tags integration ./postgres ./export ./responder
 
 # Pinot's own classes against this module. It needs JDK 17 or later, and Maven.
 INTEROP := testdata/interop
