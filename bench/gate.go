@@ -104,11 +104,11 @@ func grantCost(f *fixture, policy gate.Policy, waiters, groups int) (float64, er
 	var left, refused atomic.Int64
 	grants, finished := f.sized(50_000), make(chan struct{})
 	left.Store(int64(grants))
-	run := func(context.Context, gate.Ticket) error {
+	run := func(ctx context.Context, _ gate.Ticket) error {
 		if left.Add(-1) == 0 {
 			close(finished)
 		}
-		return nil
+		return ctx.Err()
 	}
 	for i := range waiters {
 		req := gate.Request{Group: strconv.Itoa(i % groups)}
