@@ -3,6 +3,7 @@ package databuffer
 import (
 	"iter"
 	"math/bits"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -113,7 +114,9 @@ func (c *chain) release() {
 		return
 	}
 	var back refunds
-	for _, s := range c.segments {
+	// The pool is a stack, so the next writer gets these pages in the same order. That
+	// tends to be the order of their addresses, in which they are copied fastest.
+	for _, s := range slices.Backward(c.segments) {
 		s.block.release(&back)
 	}
 	back.flush()

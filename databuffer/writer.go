@@ -74,7 +74,7 @@ func (w *Writer) takeBatch() error {
 		}
 	}
 	for i := range count {
-		w.ahead[i] = takePage(w.Account)
+		w.ahead[count-1-i] = takePage(w.Account) // they are begun from the end
 	}
 	w.nAhead = count
 	return nil
