@@ -14,6 +14,7 @@ type binding[T any] struct {
 
 	// These are optional, and do for many cells what set and get do for one.
 	fill   func(*Builder, []T)
+	lane   func(values []T, offset int) lane
 	getAll func(v *valueReader, slots []uint64, dst []T)
 	gather func(values []T, slots []byte, stride int)
 }
@@ -30,10 +31,10 @@ func bindingOf[T Value]() *binding[T] {
 }
 
 var bindings = [...]any{
-	&binding[int32]{typ: TypeInt, set: (*Builder).Int, get: getInt, fill: fillNumbers[int32], gather: gather[int32]},
-	&binding[int64]{typ: TypeLong, set: (*Builder).Long, get: getLong, fill: fillNumbers[int64], gather: gather[int64]},
-	&binding[float32]{typ: TypeFloat, set: (*Builder).Float, get: getFloat, fill: fillNumbers[float32], gather: gather[float32]},
-	&binding[float64]{typ: TypeDouble, set: (*Builder).Double, get: getDouble, fill: fillNumbers[float64], gather: gather[float64]},
+	bindNumber(TypeInt, (*Builder).Int, getInt),
+	bindNumber(TypeLong, (*Builder).Long, getLong),
+	bindNumber(TypeFloat, (*Builder).Float, getFloat),
+	bindNumber(TypeDouble, (*Builder).Double, getDouble),
 	&binding[string]{typ: TypeString, set: (*Builder).String, get: getString, weigh: weighText[string], fill: fillStrings, getAll: getAllStrings},
 	&binding[[]byte]{typ: TypeBytes, set: (*Builder).Bytes, get: getBytes, weigh: weighText[[]byte], fill: fillBytes},
 	&binding[bool]{typ: TypeBoolean, set: (*Builder).Bool, get: getBool},
@@ -53,6 +54,10 @@ var bindings = [...]any{
 	&binding[[][]byte]{typ: TypeBytesArray, set: (*Builder).BytesArray, get: getElements(getBytes), weigh: weighEach(weighText[[]byte])},
 	&binding[[]UUID]{typ: TypeUUIDArray, set: (*Builder).UUIDArray, get: getElements(getUUID), weigh: weighFlat[UUID](20)},
 	&binding[[]Decimal]{typ: TypeBigDecimalArray, set: (*Builder).DecimalArray, get: getElements(getDecimal), weigh: weighEach(weighEach(weighDecimal))},
+}
+
+func bindNumber[T number](typ Type, set func(*Builder, T), get func(*valueReader, uint64, T) T) *binding[T] {
+	return &binding[T]{typ: typ, set: set, get: get, fill: fillNumbers[T], lane: newLane[T], gather: gather[T]}
 }
 
 func weighText[S string | []byte](values []S) int {

@@ -53,3 +53,11 @@ func plainGather[T number](values []T, slots []byte, stride int) {
 		}
 	}
 }
+
+// A plainLane is a column of numbers, with the offset of its slot in a row. It
+// writes n of them, from start on, to the rows at slots.
+type plainLane func(slots []byte, stride, start, n int)
+
+func newPlainLane[T number](values []T, offset int) plainLane {
+	return func(slots []byte, stride, start, n int) { plainScatter(slots[offset:], stride, values[start:][:n]) }
+}

@@ -5,13 +5,10 @@ package datatable
 import "unsafe"
 
 // The assembly has no bounds check per value and, unlike Go, can prefetch the
-// next batch of a column. docs/performance.md has what that is worth.
+// next batch. docs/performance.md has what that is worth.
 
 //go:noescape
-func scatter32(slots *byte, stride int, values unsafe.Pointer, n int)
-
-//go:noescape
-func scatter64(slots *byte, stride int, values unsafe.Pointer, n int)
+func scatterRows(slots *byte, stride int, lanes []lane, start, n int)
 
 //go:noescape
 func gather32(slots *byte, stride int, values unsafe.Pointer, n int)
@@ -19,31 +16,41 @@ func gather32(slots *byte, stride int, values unsafe.Pointer, n int)
 //go:noescape
 func gather64(slots *byte, stride int, values unsafe.Pointer, n int)
 
-// covers panics unless slots has room for every value, and reports whether there is any.
-func covers[T number](slots []byte, stride int, values []T) bool {
-	if len(values) == 0 {
-		return false
+// A lane is a [plainLane] that assembly can read.
+type lane struct {
+	values               unsafe.Pointer
+	length, size, offset int
+}
+
+func newLane[T number](values []T, offset int) lane {
+	return lane{unsafe.Pointer(unsafe.SliceData(values)), len(values), int(unsafe.Sizeof(values[0])), offset}
+}
+
+func scatterLanes(slots []byte, stride int, lanes []lane, start, n int) {
+	if n <= 0 || len(lanes) == 0 {
+		return
 	}
-	_ = slots[(len(values)-1)*stride+int(unsafe.Sizeof(values[0]))-1]
-	return true
+	for i := range lanes {
+		if l := &lanes[i]; start < 0 || start+n > l.length || (n-1)*stride+l.offset+l.size > len(slots) {
+			panic("datatable: a transpose is out of range")
+		}
+	}
+	scatterRows(&slots[0], stride, lanes, start, n)
 }
 
 func scatter[T number](slots []byte, stride int, values []T) {
-	switch {
-	case !covers(slots, stride, values):
-	case unsafe.Sizeof(values[0]) == 4:
-		scatter32(&slots[0], stride, unsafe.Pointer(&values[0]), len(values))
-	default:
-		scatter64(&slots[0], stride, unsafe.Pointer(&values[0]), len(values))
-	}
+	scatterLanes(slots, stride, []lane{newLane(values, 0)}, 0, len(values))
 }
 
 func gather[T number](values []T, slots []byte, stride int) {
-	switch {
-	case !covers(slots, stride, values):
-	case unsafe.Sizeof(values[0]) == 4:
+	if len(values) == 0 {
+		return
+	}
+	size := int(unsafe.Sizeof(values[0]))
+	_ = slots[(len(values)-1)*stride+size-1]
+	if size == 4 {
 		gather32(&slots[0], stride, unsafe.Pointer(&values[0]), len(values))
-	default:
+	} else {
 		gather64(&slots[0], stride, unsafe.Pointer(&values[0]), len(values))
 	}
 }

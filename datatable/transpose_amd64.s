@@ -1,16 +1,11 @@
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 
-// Each function moves n values between a slice, at SI, and big-endian slots that
-// lie stride bytes apart, at DI. It needs nothing beyond the amd64 baseline.
-
-#define ARGUMENTS \
-	MOVQ slots+0(FP), DI   \
-	MOVQ stride+8(FP), DX  \
-	MOVQ values+16(FP), SI \
-	MOVQ n+24(FP), CX      \
-	LEAQ (DX)(DX*2), R8
+// Each function moves values between a slice, at SI, and big-endian slots, at DI, that lie DX
+// bytes apart. R8 is three times DX. Nothing is needed beyond the amd64 baseline, and a prefetch
+// never faults, so it may pass the end of a slice.
 
 #define MOVE32(from, to) MOVL from, AX; BSWAPL AX; MOVL AX, to
 #define MOVE64(from, to) MOVQ from, AX; BSWAPQ AX; MOVQ AX, to
@@ -23,6 +18,35 @@
 	ADDQ $(4*size), SI             \
 	LEAQ (DI)(DX*4), DI
 
+// A column's next batch follows this one, so the batch's rows, R9, are how far ahead to prefetch.
+#define SCATTER8(MOVE, size) \
+	PREFETCHT1 (SI)(R9*size) \
+	SCATTER4(MOVE, size)     \
+	SCATTER4(MOVE, size)
+
+#define SCATTER1(MOVE, size) MOVE((SI), (DI))
+
+// EACH_LANE runs SCATTER on every lane, from its value number R11 to the row at R10.
+#define EACH_LANE(SCATTER, top, narrow, next) \
+	MOVQ lanes_base+16(FP), R12 \
+	MOVQ lanes_len+24(FP), R13  \
+top:                            \
+	MOVQ lane_values(R12), SI   \
+	MOVQ lane_offset(R12), DI   \
+	ADDQ R10, DI                \
+	CMPQ lane_size(R12), $4     \
+	JEQ  narrow                 \
+	LEAQ (SI)(R11*8), SI        \
+	SCATTER(MOVE64, 8)          \
+	JMP  next                   \
+narrow:                         \
+	LEAQ (SI)(R11*4), SI        \
+	SCATTER(MOVE32, 4)          \
+next:                           \
+	ADDQ $lane__size, R12       \
+	DECQ R13                    \
+	JNE  top
+
 #define GATHER4(MOVE, size) \
 	MOVE((DI), 0(SI))              \
 	MOVE((DI)(DX*1), size(SI))     \
@@ -31,58 +55,67 @@
 	ADDQ $(4*size), SI             \
 	LEAQ (DI)(DX*4), DI
 
-// A column's next batch follows this one, so R9 is how far ahead to prefetch. A prefetch never faults.
-#define SCATTER(MOVE, size) \
-	LEAQ (CX*size), R9     \
-eights:                    \
-	CMPQ CX, $8            \
-	JLT  ones              \
-	PREFETCHT1 (SI)(R9*1)  \
-	SCATTER4(MOVE, size)   \
-	SCATTER4(MOVE, size)   \
-	SUBQ $8, CX            \
-	JMP  eights            \
-ones:                      \
-	TESTQ CX, CX           \
-	JEQ  done              \
-	MOVE((SI), (DI))       \
-	ADDQ $size, SI         \
-	ADDQ DX, DI            \
-	DECQ CX                \
-	JMP  ones              \
-done:                      \
-	RET
-
+// The next batch of rows follows this one, so its bytes, R9, are how far ahead to prefetch.
 #define GATHER(MOVE, size) \
-fours:                     \
-	CMPQ CX, $4            \
-	JLT  ones              \
-	GATHER4(MOVE, size)    \
-	SUBQ $4, CX            \
-	JMP  fours             \
-ones:                      \
-	TESTQ CX, CX           \
-	JEQ  done              \
-	MOVE((DI), (SI))       \
-	ADDQ $size, SI         \
-	ADDQ DX, DI            \
-	DECQ CX                \
-	JMP  ones              \
-done:                      \
+	MOVQ  slots+0(FP), DI   \
+	MOVQ  stride+8(FP), DX  \
+	MOVQ  values+16(FP), SI \
+	MOVQ  n+24(FP), CX      \
+	LEAQ  (DX)(DX*2), R8    \
+	MOVQ  CX, R9            \
+	IMULQ DX, R9            \
+	LEAQ  (R9)(DX*2), R10   \
+fours:                      \
+	CMPQ CX, $4             \
+	JLT  ones               \
+	PREFETCHT1 (DI)(R9*1)   \
+	PREFETCHT1 (DI)(R10*1)  \
+	GATHER4(MOVE, size)     \
+	SUBQ $4, CX             \
+	JMP  fours              \
+ones:                       \
+	TESTQ CX, CX            \
+	JEQ  done               \
+	MOVE((DI), (SI))        \
+	ADDQ $size, SI          \
+	ADDQ DX, DI             \
+	DECQ CX                 \
+	JMP  ones               \
+done:                       \
 	RET
 
-TEXT ·scatter32(SB), NOSPLIT, $0-32
-	ARGUMENTS
-	SCATTER(MOVE32, 4)
+// scatterRows takes eight rows of each lane in turn, so that memory serves all the lanes at once.
+TEXT ·scatterRows(SB), NOSPLIT, $0-56
+	MOVQ slots+0(FP), R10
+	MOVQ stride+8(FP), DX
+	MOVQ start+40(FP), R11
+	MOVQ n+48(FP), CX
+	LEAQ (DX)(DX*2), R8
+	MOVQ CX, R9
 
-TEXT ·scatter64(SB), NOSPLIT, $0-32
-	ARGUMENTS
-	SCATTER(MOVE64, 8)
+eights:
+	CMPQ CX, $8
+	JLT  ones
+	EACH_LANE(SCATTER8, lane8, narrow8, next8)
+	LEAQ (R10)(DX*8), R10
+	ADDQ $8, R11
+	SUBQ $8, CX
+	JMP  eights
+
+ones:
+	TESTQ CX, CX
+	JEQ   done
+	EACH_LANE(SCATTER1, lane1, narrow1, next1)
+	ADDQ  DX, R10
+	INCQ  R11
+	DECQ  CX
+	JMP   ones
+
+done:
+	RET
 
 TEXT ·gather32(SB), NOSPLIT, $0-32
-	ARGUMENTS
 	GATHER(MOVE32, 4)
 
 TEXT ·gather64(SB), NOSPLIT, $0-32
-	ARGUMENTS
 	GATHER(MOVE64, 8)

@@ -36,3 +36,44 @@ func compareTransposes[T number](t *rapid.T, value *rapid.Generator[T], size int
 	assert.Panics(t, func() { scatter(slots[:length-1], stride, values) })
 	assert.Panics(t, func() { gather(values, slots[:length-1], stride) })
 }
+
+func TestLanesEqualTheirPlainTwins(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		length := rapid.IntRange(1, 40).Draw(t, "length")
+		var set laneSet
+		for range rapid.IntRange(1, 20).Draw(t, "lanes") {
+			set.width += rapid.IntRange(0, 8).Draw(t, "gap")
+			if rapid.Bool().Draw(t, "wide") {
+				addLane(&set, rapid.SliceOfN(rapid.Int64(), length, length).Draw(t, "values"), 8)
+			} else {
+				addLane(&set, rapid.SliceOfN(rapid.Float32(), length, length).Draw(t, "values"), 4)
+			}
+		}
+		start := rapid.IntRange(0, length-1).Draw(t, "start")
+		n := rapid.IntRange(1, length-start).Draw(t, "rows")
+
+		const guard = 8
+		size := n * set.width
+		got := slices.Repeat([]byte{0xA5}, guard+size+guard)
+		want, slots := slices.Clone(got), got[guard:][:size:size]
+		scatterLanes(slots, set.width, set.lanes, start, n)
+		for _, scatter := range set.twins {
+			scatter(want[guard:], set.width, start, n)
+		}
+		require.Equal(t, want, got)
+		assert.Panics(t, func() { scatterLanes(slots[:size-1], set.width, set.lanes, start, n) })
+		assert.Panics(t, func() { scatterLanes(slots, set.width, set.lanes, length-n+1, n) })
+	})
+}
+
+type laneSet struct {
+	lanes []lane
+	twins []plainLane
+	width int
+}
+
+func addLane[T number](set *laneSet, values []T, size int) {
+	values = slices.Clip(values)
+	set.lanes, set.twins = append(set.lanes, newLane(values, set.width)), append(set.twins, newPlainLane(values, set.width))
+	set.width += size
+}

@@ -13,16 +13,6 @@ type Vector struct {
 	nulls  []bool
 }
 
-// A vectorSource is the values behind a Vector.
-type vectorSource interface {
-	length() int
-	fits(column Type) bool
-	// weigh estimates the bytes that the values from start up to end take outside their slots.
-	weigh(start, end int) int
-	// fill sets the builder's next cell and those below it to the values from start up to end.
-	fill(b *Builder, start, end int)
-}
-
 // Values returns a vector of plain values.
 func Values[T Value](values []T) Vector {
 	return Vector{source: &plainSource[T]{bindingOf[T](), values}}
@@ -51,19 +41,24 @@ func (b *Builder) AppendColumns(vectors ...Vector) error {
 		return b.err
 	}
 	total := b.checkVectors(vectors)
+	if b.err != nil {
+		return b.err
+	}
 	b.dictionary.epoch++ // these vectors' ids mean nothing to the last call's remaps
+	lanes, others := b.splitVectors(vectors, make([]lane, 0, 16), make([]placedVector, 0, 16))
 
 	// A page's worth of rows is filled at a time, so that it stays in cache
 	// while one column after another passes over it.
-	for start, most := 0, total; start < total && b.err == nil; {
+	for start, most := 0, total; start < total; {
 		room := min(total-start, most, (len(b.window)-b.base)/b.width)
-		n := b.batchSize(vectors, start, room)
+		n := b.batchSize(others, start, room)
 		if n < room || n == most {
 			most = 2 * n // or heavy rows would be weighed again for every batch before theirs
 		}
 		base, rows := b.base, b.rows
-		for i, v := range vectors {
-			b.base, b.rows, b.at = base, rows, b.offsets[i]
+		scatterLanes(b.window[base:], b.width, lanes, start, n)
+		for _, v := range others {
+			b.base, b.rows, b.at = base, rows, v.offset
 			v.fill(b, start, start+n)
 		}
 		b.base, b.rows, b.at = base, rows, 0
@@ -72,7 +67,27 @@ func (b *Builder) AppendColumns(vectors ...Vector) error {
 		}
 		start += n
 	}
-	return b.err
+	return nil
+}
+
+// A placedVector is a vector with the offset of its slot in a row.
+type placedVector struct {
+	Vector
+	offset int
+}
+
+// splitVectors appends to lanes the vectors of numbers without nulls, and the rest to others.
+func (b *Builder) splitVectors(vectors []Vector, lanes []lane, others []placedVector) ([]lane, []placedVector) {
+	for i, v := range vectors {
+		if source, ok := v.source.(laneSource); ok && v.nulls == nil {
+			if l, ok := source.lane(b.offsets[i]); ok {
+				lanes = append(lanes, l)
+				continue
+			}
+		}
+		others = append(others, placedVector{v, b.offsets[i]})
+	}
+	return lanes, others
 }
 
 // checkVectors returns the vectors' length, or fails the builder.
@@ -100,7 +115,7 @@ func (b *Builder) checkVectors(vectors []Vector) (rows int) {
 
 // batchSize returns how many rows to fill at once: n, or fewer if their values
 // would carry a block far past its size.
-func (b *Builder) batchSize(vectors []Vector, start, n int) int {
+func (b *Builder) batchSize(vectors []placedVector, start, n int) int {
 	if b.options.Emit == nil {
 		return n
 	}
@@ -142,93 +157,4 @@ func (b *Builder) stepDown(cell, n int) {
 	b.at = cell
 	b.base += n * b.width
 	b.rows += n
-}
-
-type plainSource[T any] struct {
-	binding *binding[T]
-	values  []T
-}
-
-func (s *plainSource[T]) length() int { return len(s.values) }
-
-func (s *plainSource[T]) fits(column Type) bool { return fits(s.binding.typ, column) }
-
-func (s *plainSource[T]) weigh(start, end int) int {
-	if s.binding.weigh == nil {
-		return 0
-	}
-	return s.binding.weigh(s.values[start:end])
-}
-
-func (s *plainSource[T]) fill(b *Builder, start, end int) {
-	if s.binding.fill != nil {
-		s.binding.fill(b, s.values[start:end])
-	} else {
-		fillEach(b, s.values[start:end], s.binding.set)
-	}
-}
-
-type nullSource int
-
-func (s nullSource) length() int      { return int(s) }
-func (nullSource) fits(Type) bool     { return true }
-func (nullSource) weigh(_, _ int) int { return 0 }
-
-func (nullSource) fill(b *Builder, start, end int) {
-	cell := b.at
-	for range end - start {
-		b.Null()
-		b.stepDown(cell, 1)
-	}
-}
-
-type dictionarySource struct {
-	entries []string
-	ids     []int32
-}
-
-// A remap turns the ids of a column's Dictionary vector into the table's own.
-// Entries of another epoch are unset, so it is never cleared.
-type remap []struct{ epoch, id uint32 }
-
-func (b *Builder) remapOf(cell, entries int) remap {
-	if b.remaps == nil {
-		b.remaps = make([]remap, len(b.schema))
-	}
-	known := &b.remaps[b.columnAt(cell)]
-	if missing := entries - len(*known); missing > 0 {
-		*known = append(*known, make(remap, missing)...)
-	}
-	return (*known)[:entries]
-}
-
-func (s *dictionarySource) length() int { return len(s.ids) }
-
-func (s *dictionarySource) fits(column Type) bool { return fits(TypeString, column) }
-
-func (s *dictionarySource) weigh(start, end int) int {
-	weight := 0
-	for _, id := range s.ids[start:end] {
-		if uint(id) < uint(len(s.entries)) {
-			weight += len(s.entries[id])
-		}
-	}
-	return weight
-}
-
-func (s *dictionarySource) fill(b *Builder, start, end int) {
-	cell := b.at
-	known, epoch := b.remapOf(cell, len(s.entries)), b.dictionary.epoch
-	for _, id := range s.ids[start:end] {
-		if uint(id) >= uint(len(known)) {
-			b.failCell(cell, fmt.Errorf("id %d is outside the dictionary of %d entries", id, len(known)))
-			return
-		}
-		entry := &known[id]
-		if entry.epoch != epoch {
-			entry.epoch, entry.id = epoch, b.intern(s.entries[id], cell)
-		}
-		b.set32(TypeString, entry.id)
-		b.stepDown(cell, 1)
-	}
 }
