@@ -79,7 +79,11 @@ func (c *chain) share(data []byte, blk *block) {
 // locate returns the index of the segment that holds offset, and offset's
 // position in it. The offset must be within the chain.
 func (c *chain) locate(offset int) (index, within int) {
-	low, high := 0, len(c.segments)-1
+	// No segment is larger than a page and most are full, so the search starts just short of its goal.
+	low, high := offset/PageSize, offset/PageSize
+	for step := 1; c.segments[high].end <= offset; step *= 2 {
+		low, high = high+1, min(high+step, len(c.segments)-1)
+	}
 	for low < high {
 		if mid := int(uint(low+high) / 2); c.segments[mid].end <= offset {
 			low = mid + 1
