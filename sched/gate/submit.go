@@ -47,7 +47,17 @@ type task struct {
 
 func (t *task) wake(refused error) { go t.proceed(refused) }
 
+// growStack makes a new goroutine's stack grow while it has one frame to move. Left to
+// itself it would grow two or three times, deep in the task, at a tenth of a small request's cost.
+//
+//go:noinline
+func growStack(at int) byte {
+	var room [4 << 10]byte
+	return room[at]
+}
+
 func (t *task) proceed(refused error) {
+	growStack(0)
 	if t.unwatch != nil {
 		t.unwatch()
 	}
