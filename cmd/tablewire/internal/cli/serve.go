@@ -64,7 +64,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&options.db, "db", "", "answer SQL from this SQLite `FILE`, read-only")
 	flags.BoolVar(&options.synthetic, "synthetic", false, `answer "numeric N", "mixed N" and "sleep DURATION"`)
 	options.limits.register(flags)
-	flags.Var(&options.writeTimeout, "write-timeout", "cut off a client that takes no data for this long")
+	flags.Var(&options.writeTimeout, "write-timeout", "how long a client has to take each block, of about 1 MiB")
 	flags.Var(&options.drainTimeout, "drain-timeout", "on SIGTERM or SIGINT, give running requests this long to finish")
 	flags.Var(&options.maxPriority, "max-priority", "lower any request above this priority")
 	options.tls.registerForServer(flags)

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/units"
 	"github.com/tablewire/tablewire/sched/gate"
@@ -44,12 +46,13 @@ func Read(file io.Reader, flags Flags, running gate.Policy) (Settings, error) {
 		return Settings{}, err
 	case len(text) > maxFileBytes:
 		return Settings{}, errors.New("a config file can be at most 1 MiB")
-	case len(text) == 0 && running != "": // more likely caught while being saved than meant to lift every limit
-		return Settings{}, errors.New("the file is empty; for the defaults, write {}")
 	}
 	root, err := parseDocument(text)
 	if err != nil {
 		return Settings{}, err
+	}
+	if isNull(root.value) && running != "" { // more likely caught while being saved than meant to lift every limit
+		return Settings{}, errors.New("the file is empty; for the defaults, write {}")
 	}
 	var s Settings
 	keys, err := root.fields(map[string]reader{
@@ -67,7 +70,16 @@ func Read(file io.Reader, flags Flags, running gate.Policy) (Settings, error) {
 		return Settings{}, err
 	}
 	s = flags.Over(s)
-	return s, checkPolicy(s.Policy, running, keys)
+	return s, cmp.Or(checkPolicy(s.Policy, running, keys), checkPoolsFit(s.Limits, keys["pools"]))
+}
+
+func checkPoolsFit(limits gate.Limits, pools node) error {
+	for _, name := range slices.Sorted(maps.Keys(limits.Pools)) {
+		if least := limits.Pools[name].MinRequestMemory; limits.Memory > 0 && least > limits.Memory {
+			return pools.errorf("the min_request_memory of %.64q is more than the node's memory, so nothing could run there", name)
+		}
+	}
+	return nil
 }
 
 func checkPolicy(policy, running gate.Policy, keys map[string]node) error {
@@ -109,13 +121,16 @@ func readPool(n node) (p gate.Pool, err error) {
 }
 
 func readWorkers(n node) (w gate.Workers, err error) {
-	_, err = n.fields(map[string]reader{
+	keys, err := n.fields(map[string]reader{
 		"count":           scalar(&w.Count, between(1, maxCount)),
 		"soft_percent":    scalar(&w.SoftPercent, between(1, 100)),
 		"hard_percent":    scalar(&w.HardPercent, between(1, 100)),
 		"request_percent": scalar(&w.RequestPercent, between(1, 100)),
 		"unlimited":       scalar(&w.Unlimited, parseBool),
 	})
+	if err == nil && w.HardPercent > 0 && w.SoftPercent > w.HardPercent {
+		err = keys["soft_percent"].errorf("is more than hard_percent on line %d", keys["hard_percent"].line)
+	}
 	return w, err
 }
 

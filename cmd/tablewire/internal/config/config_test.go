@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -57,6 +58,36 @@ func TestNoSettings(t *testing.T) {
 	}
 }
 
+func TestAReloadNeedsADocument(t *testing.T) {
+	for _, text := range []string{"", "\n", "# limits\n", "---\n"} {
+		for _, form := range savedForms(text) {
+			_, err := config.Read(strings.NewReader(form), config.Flags{}, gate.FCFS)
+			assert.ErrorContains(t, err, "the file is empty", "%q", form)
+		}
+	}
+	_, err := config.Read(strings.NewReader("{}"), config.Flags{}, gate.FCFS)
+	assert.NoError(t, err)
+}
+
+func TestUnusualNamesNeedQuotes(t *testing.T) {
+	for name, cause := range map[string]string{
+		"batch\u00a0": "U+00A0",
+		"\u200bbatch": "U+200B",
+		"“batch”":     "U+201C",
+		"batch:4":     "':'",
+		"Default":     "the built-in name is default",
+	} {
+		for _, layout := range []string{"pools:\n  %s: {}", "policy: workload\nworkloads: {budgets: {%s: {}}}"} {
+			_, err := config.Read(strings.NewReader(fmt.Sprintf(layout, name)), config.Flags{}, "")
+			assert.ErrorContains(t, err, "line 2")
+			assert.ErrorContains(t, err, cause)
+		}
+		got, err := config.Read(strings.NewReader("pools: {'"+name+"': {}}"), config.Flags{}, "")
+		require.NoError(t, err)
+		assert.Contains(t, got.Limits.Pools, name)
+	}
+}
+
 func TestBadFiles(t *testing.T) {
 	for text, message := range map[string]string{
 		"# limits\n\npermit: 2":                 "line 3: permit: unknown key; use one of callback_reserve,",
@@ -68,7 +99,7 @@ func TestBadFiles(t *testing.T) {
 		"permits: 1048577":                      "line 1: permits",
 		"permits:":                              "line 1: permits: want one value",
 		"permits: [1]":                          "line 1: permits: want one value",
-		"permits:8":                             "line 1: want keys and values",
+		"permits 8":                             "line 1: want keys and values",
 		"memory: 0":                             "want at least 1MiB",
 		"memory: 256":                           "want at least 1MiB; a size with no unit is in bytes",
 		"pools: {a: {max_memory: 512}}":         "want at least 128KiB",
@@ -86,6 +117,8 @@ func TestBadFiles(t *testing.T) {
 		"permits: 1\npools:\n  a: {}\n b: {}\nmemory: 1":                           "line 4: not valid YAML",
 		"permits: 1\nmemory: *x\npolicy: fcfs":                                     "line 2: not valid YAML",
 		"permits: 1\nmemory:1GiB\npolicy: fcfs\n":                                  "line 2: not valid YAML",
+		"workers:\n  soft_percent: 60\n  hard_percent: 50":                         "line 2: workers.soft_percent: is more than hard_percent on line 3",
+		"memory: 1MiB\npools: {a: {min_request_memory: 2MiB}}":                     `line 2: pools: the min_request_memory of "a" is more than the node's memory`,
 		"workers:\n  soft_percent: 101":                                            "line 2: workers.soft_percent",
 		"workloads: {secondary_fraction: nan}":                                     "line 1: workloads.secondary_fraction",
 		"workloads:\n  enforce: true":                                              "line 2: workloads.enforce: needs collect",

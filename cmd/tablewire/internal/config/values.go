@@ -6,8 +6,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/units"
+	"github.com/tablewire/tablewire/sched/gate"
 )
 
 // The most that the gate takes.
@@ -82,4 +84,19 @@ func parseBool(text string) (bool, error) {
 		return false, nil
 	}
 	return false, errors.New("want true or false")
+}
+
+// checkName catches slips that would leave a pool or a budget under a name that no request uses.
+func checkName(name string) error {
+	for _, r := range name {
+		if !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Number) && !strings.ContainsRune("_-./ ", r) {
+			return fmt.Errorf("the name has the character %q (%U)", r, r)
+		}
+	}
+	for _, known := range []string{gate.DefaultPool, gate.SecondaryPool, gate.SecondaryWorkload} {
+		if name != known && strings.EqualFold(name, known) {
+			return fmt.Errorf("letter case matters, and the built-in name is %s", known)
+		}
+	}
+	return nil
 }

@@ -23,12 +23,14 @@ type node struct {
 	value *yaml.Node
 	path  string // such as pools.default.max_running
 	line  int    // of the key
+
+	quotedKey bool
 }
 
 // A reader takes the value of one key.
 type reader func(node) error
 
-// parseDocument returns the file's one document, or an empty mapping if it has none.
+// parseDocument returns the file's one document, or a null if it has none.
 func parseDocument(text []byte) (node, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	if err != nil {
@@ -42,7 +44,7 @@ func parseDocument(text []byte) (node, error) {
 	case err != nil:
 		return node{}, syntaxError(text, err)
 	case len(documents) == 0:
-		return node{value: &yaml.Node{Kind: yaml.MappingNode}}, nil
+		return node{value: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}}, nil
 	case len(documents) > 1:
 		return node{}, node{line: documents[1].Line}.errorf("a second document begins; want only one")
 	}
@@ -66,6 +68,8 @@ func parseYAML(text []byte) (documents []*yaml.Node, err error) {
 	}
 }
 
+const wantSpace = "want a plain space after the colon"
+
 var (
 	libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 	// YAML reads such a line as the start of a text, and fails only on the next key.
@@ -83,7 +87,7 @@ func syntaxError(text []byte, err error) error {
 	line, _, _ := bytes.Cut(text[end:], []byte("\n"))
 	problem := libraryPrefix.ReplaceAllString(err.Error(), "")
 	if at := unspacedKey.FindIndex(text[:end+len(line)]); at != nil {
-		end, line, problem = at[0], text[at[0]:at[1]], "want a plain space after the colon"
+		end, line, problem = at[0], text[at[0]:at[1]], wantSpace
 	}
 	return node{line: lineAfter(text[:end])}.errorf("not valid YAML: %s, at %.60q", problem, bytes.TrimSuffix(line, []byte("\r")))
 }
@@ -103,12 +107,20 @@ func (n node) errorf(format string, args ...any) error {
 // each visits the keys of a mapping in order. A key with nothing under it is an empty mapping.
 func (n node) each(visit func(key string, value node) error) error {
 	if n.value.Kind != yaml.MappingNode && !isNull(n.value) {
+		if unspacedKey.MatchString(n.value.Value) {
+			return node{path: n.path, line: n.value.Line}.errorf("%s, at %.60q", wantSpace, n.value.Value)
+		}
 		return n.errorf(`want keys and values, written as "key: value"`)
 	}
 	lines := map[string]int{}
 	for pair := range slices.Chunk(n.value.Content, 2) {
 		key := pair[0]
-		child := node{pair[1], strings.TrimPrefix(fmt.Sprintf("%s.%.64s", n.path, key.Value), "."), key.Line}
+		child := node{
+			value:     pair[1],
+			path:      strings.TrimPrefix(fmt.Sprintf("%s.%.64s", n.path, key.Value), "."),
+			line:      key.Line,
+			quotedKey: key.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0,
+		}
 		switch {
 		case key.Kind == yaml.AliasNode || child.value.Kind == yaml.AliasNode || key.ShortTag() == "!!merge":
 			return child.errorf("aliases and merges are not supported; write the values out")
@@ -130,7 +142,9 @@ func (n node) fields(readers map[string]reader) (map[string]node, error) {
 	found := map[string]node{}
 	return found, n.each(func(key string, value node) error {
 		read, ok := readers[key]
-		if !ok {
+		if unspacedKey.MatchString(key) {
+			return value.errorf(wantSpace)
+		} else if !ok {
 			return value.errorf("unknown key; use one of %s", strings.Join(slices.Sorted(maps.Keys(readers)), ", "))
 		}
 		found[key] = value
@@ -172,6 +186,9 @@ func named[T any](to *map[string]T, read func(node) (T, error)) reader {
 	return func(n node) error {
 		*to = map[string]T{}
 		return n.each(func(name string, value node) (err error) {
+			if err := checkName(name); err != nil && !value.quotedKey {
+				return value.errorf("%w; if you mean this name, put it in straight quotes", err)
+			}
 			(*to)[name], err = read(value)
 			return err
 		})
