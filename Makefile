@@ -16,10 +16,12 @@ demo:
 # Property tests draw the same cases on every run. For new ones: RAPID_SEED=0 GOFLAGS=-count=1 make test
 export RAPID_SEED ?= 1
 
-# The second run is for the tests that count allocations, which the race detector distorts.
+# The race detector distorts counts of allocations, and turns off datatable's unsafe stores, so both run again without it.
 test:
 	$(call in_each_module,go test -race ./...)
 	go test -run Alloc ./...
+	go test ./datatable
+	go test -tags purego ./datatable
 
 # Each fuzz target whose name matches FUZZ, in turn. An input that fails is saved under the
 # package's testdata/fuzz, where it becomes a test. Unless it is bounded, minimizing takes most of the time.

@@ -1,6 +1,7 @@
 package datatable
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,9 +84,7 @@ var errFinished = errors.New("datatable: Builder used after Finish or Release")
 // charged to the account in ctx, if there is one, and it stops within a page of
 // ctx ending.
 func NewBuilder(ctx context.Context, schema Schema, options Options) *Builder {
-	if options.BlockBytes <= 0 {
-		options.BlockBytes = DefaultBlockBytes
-	}
+	options.BlockBytes = cmp.Or(options.BlockBytes, DefaultBlockBytes)
 	b := &Builder{
 		ctx:           ctx,
 		options:       options,
@@ -107,6 +106,9 @@ func NewBuilder(ctx context.Context, schema Schema, options Options) *Builder {
 		} else if !utf8.ValidString(c.Name) {
 			b.fail(fmt.Errorf("datatable: the name of %s is not valid UTF-8", schema.describe(i)))
 		}
+	}
+	if options.MaxBytes < 0 || options.BlockBytes < 0 {
+		b.fail(fmt.Errorf("datatable: MaxBytes is %d and BlockBytes is %d, and neither can be negative", options.MaxBytes, options.BlockBytes))
 	}
 	b.openWindow()
 	return b

@@ -78,6 +78,15 @@ func (d Decimal) String() string {
 	}
 }
 
+// MarshalText implements [encoding.TextMarshaler].
+func (d Decimal) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler] with [ParseDecimal].
+func (d *Decimal) UnmarshalText(text []byte) (err error) {
+	*d, err = ParseDecimal(string(text))
+	return err
+}
+
 const (
 	// minDecimalSize is the scale and one byte of digits.
 	minDecimalSize = 3

@@ -165,3 +165,14 @@ func TestDecodeLimitsDecimals(t *testing.T) {
 		require.ErrorContains(t, err, "a decimal of 65537 bytes is over the limit of 65536")
 	}
 }
+
+func TestNegativeSizesAreRefused(t *testing.T) {
+	schema := datatable.Schema{{Name: "n", Type: datatable.TypeInt}}
+	for _, options := range []datatable.Options{{MaxBytes: -1}, {BlockBytes: -1}} {
+		_, err := datatable.NewBuilder(t.Context(), schema, options).Finish()
+		require.ErrorContains(t, err, "neither can be negative")
+	}
+	b := datatable.NewBuilder(t.Context(), schema, datatable.Options{})
+	defer b.Release()
+	require.ErrorContains(t, b.AppendColumns(datatable.Nulls(-1)), "cannot have -1 values")
+}

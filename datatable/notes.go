@@ -125,6 +125,14 @@ func (l *layout) checkNotes() (err error) {
 			l.requestID, l.hasRequestID = value.number, true
 		}
 	})
+	if p.err == nil && p.end < l.buf.Len() {
+		// Pinot ignores what follows, but to ignore a second table would lose its rows.
+		rest := l.buf.Slice(p.end, l.buf.Len())
+		defer rest.Release()
+		if _, err := decodeHeader(rest); err == nil {
+			p.failf("a second table begins at byte %d", p.end)
+		}
+	}
 	return p.err
 }
 

@@ -78,3 +78,14 @@ func TestMetadataQuirksOfJava(t *testing.T) {
 		require.Equal(t, c.want, table.Notes().Metadata, name)
 	}
 }
+
+func TestASecondTableIsNotDroppedSilently(t *testing.T) {
+	buf, err := datatable.Notes{}.Encode()
+	require.NoError(t, err)
+	defer buf.Release()
+	twice := databuffer.Join(buf, buf)
+	defer twice.Release()
+	_, err = datatable.Decode(twice)
+	require.ErrorIs(t, err, datatable.ErrMalformed)
+	require.ErrorContains(t, err, "a second table begins at byte 64")
+}

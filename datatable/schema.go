@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A Type is the type of a column. [Value] lists the Go types that go with each.
@@ -54,7 +55,7 @@ func ParseType(name string) (Type, error) {
 	if i := slices.Index(typeNames[:], name); i > 0 {
 		return Type(i), nil
 	}
-	return 0, fmt.Errorf("datatable: unknown column type %.40q", name)
+	return 0, fmt.Errorf("datatable: unknown column type %.40q; use one of %s", name, strings.Join(typeNames[1:], ", "))
 }
 
 // String returns the type's name on the wire.
@@ -63,6 +64,15 @@ func (t Type) String() string {
 		return fmt.Sprintf("Type(%d)", uint8(t))
 	}
 	return typeNames[t]
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler] with [ParseType].
+func (t *Type) UnmarshalText(text []byte) (err error) {
+	*t, err = ParseType(string(text))
+	return err
 }
 
 func (t Type) valid() bool { return t > 0 && int(t) < len(typeNames) }

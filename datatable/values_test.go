@@ -1,6 +1,7 @@
 package datatable_test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -50,4 +51,19 @@ func TestParseUUID(t *testing.T) {
 		_, err := datatable.ParseUUID(bad)
 		require.ErrorContains(t, err, "is not a UUID")
 	}
+}
+
+func TestValuesMarshalAsTheirText(t *testing.T) {
+	const text = `{"Type":"INT_ARRAY","ID":"123e4567-e89b-12d3-a456-426614174000","Price":"1.50"}`
+	var record struct {
+		Type  datatable.Type
+		ID    datatable.UUID
+		Price datatable.Decimal
+	}
+	require.NoError(t, json.Unmarshal([]byte(text), &record))
+	require.Equal(t, datatable.TypeIntArray, record.Type)
+	again, err := json.Marshal(record)
+	require.NoError(t, err)
+	require.JSONEq(t, text, string(again))
+	require.ErrorContains(t, json.Unmarshal([]byte(`{"Type":"TEXT"}`), &record), "use one of INT, LONG,")
 }

@@ -25,7 +25,7 @@ func Dictionary(entries []string, ids []int32) Vector {
 }
 
 // Nulls returns a vector of n nulls, which fits a column of any type.
-func Nulls(n int) Vector { return Vector{source: nullSource(max(n, 0))} }
+func Nulls(n int) Vector { return Vector{source: nullSource(n)} }
 
 // WithNulls returns v with each value marked in nulls replaced by null. There
 // must be a mark for every value, or nulls must be nil.
@@ -102,6 +102,8 @@ func (b *Builder) checkVectors(vectors []Vector) (rows int) {
 			return 0
 		}
 		switch n := v.source.length(); {
+		case n < 0:
+			b.failCell(b.offsets[i], fmt.Errorf("a vector cannot have %d values", n))
 		case i > 0 && n != rows:
 			b.failCell(b.offsets[i], fmt.Errorf("got %d values, but %d for the first column", n, rows))
 		case v.nulls != nil && len(v.nulls) != n:

@@ -44,6 +44,9 @@ func readDocument(r io.Reader) (node, error) {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			start = max(0, int(syntax.Offset)-1)
 		}
+		if r, size := utf8.DecodeRune(document[start:]); size > 1 { // which encoding/json names by its first byte
+			err = fmt.Errorf("invalid character %q (%U)", r, r)
+		}
 		return node{}, at(start).errorf("not valid JSON: %w, near %q", err, textAround(document, start))
 	}
 	if offset := loneSurrogate(document); offset >= 0 {

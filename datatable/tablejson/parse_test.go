@@ -45,6 +45,7 @@ func TestParseNamesCauseAndPlace(t *testing.T) {
 		"{\n\"rows\":[],\n}":                   "line 3: not valid JSON: invalid character '}'",
 		"{\n\"rows\":[":                        "line 2: not valid JSON: unexpected end",
 		`{"rows":[[1,NaN]]}`:                   `near "{\"rows\":[[1,NaN]]}"`,
+		"{“rows”: []}":                         "line 1: not valid JSON: invalid character '“' (U+201C)",
 		"{}\n{}":                               "line 2: not valid JSON: invalid character '{' after top-level value",
 		"[]":                                   "line 1: got an array, want an object",
 		"null":                                 "line 1: got null, want an object",
