@@ -23,11 +23,13 @@ import (
 // A Client sends requests to a [Service] or to a Pinot server, and keeps gRPC's
 // receive buffers as the tables' segments. It is safe for concurrent use.
 type Client struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Conn is the connection, which the caller closes. See [DialTuning].
 	Conn grpc.ClientConnInterface
-	// MaxResponseBytes is the largest table accepted: a whole response, or one
+	// MaxTableBytes is the largest table accepted: a whole response, or one
 	// block of a stream. Zero means 1 GiB.
-	MaxResponseBytes int
+	MaxTableBytes int
 	// Pinot says that the server is Pinot's own, which reads query options only
 	// from the SQL. A request's Options, timeout and other keys then also go
 	// ahead of its query, as quoted SET statements.
@@ -81,7 +83,7 @@ const envelopeRoom = 1 << 10
 
 // call uses Pinot's method name, which both kinds of server answer to.
 func (c *Client) call(ctx context.Context, req *sched.Request, action wire.Action) (wire.Receiver, error) {
-	limit := min(cmp.Or(c.MaxResponseBytes, wire.DefaultMaxResponseBytes), datatable.MaxTableBytes-envelopeRoom)
+	limit := min(cmp.Or(c.MaxTableBytes, wire.DefaultMaxTableBytes), datatable.MaxTableBytes-envelopeRoom)
 	stream, err := c.Conn.NewStream(ctx, &grpc.StreamDesc{StreamName: methodName, ServerStreams: true},
 		"/"+pinotServiceName+"/"+methodName, CallOption(), grpc.MaxCallRecvMsgSize(limit+envelopeRoom))
 	if err != nil {

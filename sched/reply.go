@@ -4,6 +4,8 @@ import "github.com/tablewire/tablewire/databuffer"
 
 // A Reply is what one response frame has to say, for a codec with a format of its own.
 type Reply struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Request has only an ID if it was refused on arrival. ID 0 is about the connection.
 	Request *Request
 	// Body is a whole answer or a block of a stream. It is never nil, and is

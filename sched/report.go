@@ -9,6 +9,8 @@ import (
 // A Report tells [Config.Observe] how one request went. Its three times do not
 // overlap, and together cover the request from its submission to its end.
 type Report struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Request must not be changed. Clients choose the names in it.
 	Request *Request
 	// Err is what the future gave. A partial result has both an error and ResponseBytes.

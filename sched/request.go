@@ -35,7 +35,8 @@ type Request struct {
 	// *pinot.Query. Clients do not send it.
 	Body any
 
-	// Priority orders the request. A server's [Intake] may lower it.
+	// Priority orders the request. A server's [Intake] may lower it. Clients do
+	// not send Normal, so it gets the server's DefaultPriority.
 	Priority Priority
 	// Pool names the limits that admit the request. Empty means "default".
 	Pool string

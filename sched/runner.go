@@ -86,7 +86,7 @@ func (r *Runner) needs(req *Request) gate.Request {
 	needs := gate.Request{
 		Priority: req.Priority, Secondary: req.Secondary,
 		Pool: req.Pool, Group: req.Group, Workload: req.Workload, Label: req.Query,
-		Memory: req.MemoryEstimate, MinMemory: minWholeBytes, Parts: cmp.Or(req.Parts, r.config.Parts),
+		MemoryEstimate: req.MemoryEstimate, MinMemory: minWholeBytes, Parts: cmp.Or(req.Parts, r.config.Parts),
 	}
 	if needs.Parts == 0 && !r.limited && !req.Secondary {
 		needs.Parts = r.cores

@@ -35,9 +35,9 @@ type Client struct {
 	Network string
 	// TLS, if set, makes every connection speak TLS.
 	TLS *tls.Config
-	// MaxResponseBytes is the largest table accepted: a whole response, or one
+	// MaxTableBytes is the largest table accepted: a whole response, or one
 	// block of a stream. Zero means 1 GiB.
-	MaxResponseBytes int
+	MaxTableBytes int
 
 	mu      sync.Mutex
 	shared  *clientConn   // carries every whole response
@@ -60,7 +60,7 @@ func (c *Client) Query(ctx context.Context, req *sched.Request) (*datatable.Tabl
 	}
 	// A table that is too large for us would cost the others their connection,
 	// so have the server refuse it.
-	x, err := conn.send(ctx, wire.WithSizeLimit(req, int64(c.maxResponseBytes())), wire.Answer)
+	x, err := conn.send(ctx, wire.WithSizeLimit(req, int64(c.maxTableBytes())), wire.Answer)
 	if err != nil {
 		return nil, err
 	}
@@ -116,8 +116,8 @@ func (c *Client) Close() error {
 	return nil
 }
 
-func (c *Client) maxResponseBytes() int {
-	return min(cmp.Or(c.MaxResponseBytes, wire.DefaultMaxResponseBytes), datatable.MaxTableBytes)
+func (c *Client) maxTableBytes() int {
+	return min(cmp.Or(c.MaxTableBytes, wire.DefaultMaxTableBytes), datatable.MaxTableBytes)
 }
 
 func (c *Client) sharedConn(ctx context.Context) (*clientConn, error) {
@@ -202,7 +202,7 @@ func (c *Client) dial(ctx context.Context) (*clientConn, error) {
 	if c.all == nil {
 		c.all = make(map[*clientConn]struct{})
 	}
-	conn := newClientConn(socket, c.Address, c.maxResponseBytes())
+	conn := newClientConn(socket, c.Address, c.maxTableBytes())
 	c.all[conn] = struct{}{}
 	go conn.writeRequests()
 	go func() {

@@ -49,7 +49,7 @@ type server struct {
 	network, address string
 	clientTLS        *tls.Config
 	// dial returns a client with a connection of its own, and what closes it abruptly.
-	dial     func(address string, maxResponseBytes int) (client, func())
+	dial     func(address string, maxTableBytes int) (client, func())
 	shutdown func(context.Context) error
 	close    func()
 }

@@ -96,8 +96,8 @@ func serveFrames(t *testing.T, s settings, srv frameServer, listener net.Listene
 		network: network, address: listener.Addr().String(), clientTLS: s.clientTLS,
 		shutdown: srv.Shutdown,
 		close:    func() { assert.NoError(t, srv.Close()) },
-		dial: func(address string, maxResponseBytes int) (client, func()) {
-			c := &transport.Client{Network: network, Address: address, TLS: s.clientTLS, MaxResponseBytes: maxResponseBytes}
+		dial: func(address string, maxTableBytes int) (client, func()) {
+			c := &transport.Client{Network: network, Address: address, TLS: s.clientTLS, MaxTableBytes: maxTableBytes}
 			hangUp := func() { assert.NoError(t, c.Close()) }
 			t.Cleanup(hangUp)
 			return c, hangUp
@@ -128,7 +128,7 @@ func startGRPC(t *testing.T, s settings) *server {
 			gs.GracefulStop()
 			return nil
 		},
-		dial: func(address string, maxResponseBytes int) (client, func()) {
+		dial: func(address string, maxTableBytes int) (client, func()) {
 			soon := backoff.Config{BaseDelay: 10 * time.Millisecond, MaxDelay: 10 * time.Millisecond}
 			conn, err := grpc.NewClient(address, append(grpcstream.DialTuning(),
 				grpc.WithTransportCredentials(credentialsOf(s.clientTLS)),
@@ -136,7 +136,7 @@ func startGRPC(t *testing.T, s settings) *server {
 			require.NoError(t, err)
 			hangUp := func() { _ = conn.Close() }
 			t.Cleanup(hangUp)
-			return &grpcstream.Client{Conn: conn, MaxResponseBytes: maxResponseBytes}, hangUp
+			return &grpcstream.Client{Conn: conn, MaxTableBytes: maxTableBytes}, hangUp
 		},
 	}
 }

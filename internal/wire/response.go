@@ -10,8 +10,8 @@ import (
 	"github.com/tablewire/tablewire/sched"
 )
 
-// DefaultMaxResponseBytes is the largest table that a client accepts by default.
-const DefaultMaxResponseBytes = 1 << 30
+// DefaultMaxTableBytes is the largest table that a client accepts by default.
+const DefaultMaxTableBytes = 1 << 30
 
 // Charge moves a received table to the account in ctx, if there is one. It
 // releases the table if the account refuses.

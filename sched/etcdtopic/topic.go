@@ -32,6 +32,8 @@ const (
 
 // Config configures a [Topic]. Only Node is required.
 type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Node is this node's name, as in [gate.Config]. No other live node may have it.
 	Node string
 	// Prefix names the cluster: nodes with the same one share their pools. Empty means [DefaultPrefix].

@@ -13,15 +13,15 @@ func TestWhatCanNeverRunIsRejected(t *testing.T) {
 		"no slots": {MaxRunning: new(0)}, "no memory": {MaxMemory: new(int64(0))}, "small": {MaxMemory: new(mib)},
 	}}
 	underEveryPolicy(t, limits, func(t *testing.T, r *rig) {
-		for req, want := range map[Request]Reason{
-			{Pool: "unknown"}:                    {Cause: CauseUnknownPool, Name: "unknown"},
-			{Pool: "no slots", Memory: 9 * mib}:  {Cause: CausePoolDisabled, Name: "no slots"},
-			{Pool: "no memory", Memory: 9 * mib}: {Cause: CausePoolDisabled, Name: "no memory"},
-			{Pool: "small", Memory: mib + 1}:     {Cause: CausePoolMemory, Name: "small", Wanted: mib + 1, Limit: mib},
-			{Memory: 8*mib + 1}:                  {Cause: CauseNodeMemory, Wanted: 8*mib + 1, Limit: 8 * mib},
-			{Priority: 2}:                        {Cause: CauseBadPriority, Wanted: 2},
+		for req, want := range map[*Request]Reason{
+			{Pool: "unknown"}: {Cause: CauseUnknownPool, Name: "unknown"},
+			{Pool: "no slots", MemoryEstimate: 9 * mib}:  {Cause: CausePoolDisabled, Name: "no slots"},
+			{Pool: "no memory", MemoryEstimate: 9 * mib}: {Cause: CausePoolDisabled, Name: "no memory"},
+			{Pool: "small", MemoryEstimate: mib + 1}:     {Cause: CausePoolMemory, Name: "small", Wanted: mib + 1, Limit: mib},
+			{MemoryEstimate: 8*mib + 1}:                  {Cause: CauseNodeMemory, Wanted: 8*mib + 1, Limit: 8 * mib},
+			{Priority: 2}:                                {Cause: CauseBadPriority, Wanted: 2},
 		} {
-			assert.Equal(t, want, r.submit(req).requireRefused(ErrRejected, want.Cause).Reason)
+			assert.Equal(t, want, r.submit(*req).requireRefused(ErrRejected, want.Cause).Reason)
 		}
 		assert.EqualValues(t, 6, r.Stats().Rejected)
 	})
@@ -97,7 +97,7 @@ func TestGrantThatBeatsTheTimeoutStands(t *testing.T) {
 
 func TestSlotReturnsBeforeTheResponseIsSent(t *testing.T) {
 	underEveryPolicy(t, Limits{Pools: defaultPoolOf(Pool{MaxRunning: new(1)})}, func(t *testing.T, r *rig) {
-		first, second := r.run(Request{Memory: 4 * mib}), r.submit(Request{Memory: 2 * mib})
+		first, second := r.run(Request{MemoryEstimate: 4 * mib}), r.submit(Request{MemoryEstimate: 2 * mib})
 		assert.Equal(t, Usage{1, 1, 4 * mib, 0, 4 * mib}, r.pool(DefaultPool).Local, "a waiter holds nothing")
 		first.charge(mib)
 		first.finish()
@@ -114,12 +114,12 @@ func TestEstimatesAreClamped(t *testing.T) {
 		want int64
 	}{
 		"missing":              {Pool{}, Request{}, 16 << 10},
-		"negative":             {Pool{}, Request{Memory: -mib, MinMemory: -mib}, 16 << 10},
-		"raised":               {Pool{}, Request{Memory: 1, MinMemory: 2 * mib}, 2 * mib},
+		"negative":             {Pool{}, Request{MemoryEstimate: -mib, MinMemory: -mib}, 16 << 10},
+		"raised":               {Pool{}, Request{MemoryEstimate: 1, MinMemory: 2 * mib}, 2 * mib},
 		"raised to the pool's": {Pool{MaxMemory: new(int64(100))}, Request{MinMemory: 2 * mib}, 100},
 		"raised to the node's": {Pool{}, Request{MinMemory: 100 * mib}, 8 * mib},
-		"below the minimum":    {clamped, Request{Memory: 1}, mib},
-		"above the maximum":    {clamped, Request{Memory: 100 * mib}, 2 * mib},
+		"below the minimum":    {clamped, Request{MemoryEstimate: 1}, mib},
+		"above the maximum":    {clamped, Request{MemoryEstimate: 100 * mib}, 2 * mib},
 	} {
 		withLimits(t, Limits{Memory: 8 * mib, Pools: defaultPoolOf(c.pool)}, func(t *testing.T, r *rig) {
 			r.run(c.req)

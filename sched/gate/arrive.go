@@ -85,7 +85,7 @@ func (g *Gate) classify(e *entry, req *Request, parent Ticket) error {
 	if p.secondary {
 		e.priority, e.groupName = Low, ""
 	}
-	e.asked, e.floor = req.Memory, req.MinMemory
+	e.asked, e.floor = req.MemoryEstimate, req.MinMemory
 	if g.estimate(e); !g.couldRun(e) {
 		p.counters.Rejected++
 		return g.reject(e)

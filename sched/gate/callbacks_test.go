@@ -94,9 +94,9 @@ func TestReserveOutlivesAShrink(t *testing.T) {
 func TestCallbackSkipsPoolLimitsAndFencesAndChargesItsParent(t *testing.T) {
 	limits := Limits{Memory: 8 * mib, Pools: map[string]Pool{"one": {MaxRunning: new(1), MaxRequestMemory: 2 * mib}}}
 	underEveryPolicy(t, limits, func(t *testing.T, r *rig) {
-		parent := r.run(Request{Pool: "one", Priority: Low, Memory: mib})
-		large := r.submit(Request{Priority: High, Memory: 8 * mib})
-		child := r.submitIn(parent.ctx, Request{Pool: "one", Priority: High, Memory: 100 * mib})
+		parent := r.run(Request{Pool: "one", Priority: Low, MemoryEstimate: mib})
+		large := r.submit(Request{Priority: High, MemoryEstimate: 8 * mib})
+		child := r.submitIn(parent.ctx, Request{Pool: "one", Priority: High, MemoryEstimate: 100 * mib})
 		child.requireRunning()
 		info := r.Requests()[2]
 		assert.True(t, info.Callback)

@@ -150,7 +150,7 @@ func TestClusterPartitionedNodesKeepTheLimitsEach(t *testing.T) {
 			nodes, topics := clusterOf(t, 3, pool)
 			for i, n := range nodes {
 				topics[i].SetCutOff(true)
-				n.offer(20, Request{Priority: High, Memory: 1 << 20})
+				n.offer(20, Request{Priority: High, MemoryEstimate: 1 << 20})
 				clusterSync(nodes)
 				assert.Equal(t, Usage{Running: 4, Queued: 5, EstimatedBytes: 4 << 20, InUseBytes: 4 << 20}, n.sharedPool().Local)
 			}

@@ -123,7 +123,7 @@ func TestClusterPublishesOnlyChanges(t *testing.T) {
 		script.tell(n)
 		assert.Empty(t, script.sent)
 
-		ticket, err := n.Acquire(t.Context(), Request{Memory: 1 << 20})
+		ticket, err := n.Acquire(t.Context(), Request{MemoryEstimate: 1 << 20})
 		require.NoError(t, err)
 		defer ticket.Release()
 		require.NoError(t, ticket.Charge(100))
@@ -244,7 +244,7 @@ func TestClusterDeadNodeFreesItsShare(t *testing.T) {
 		t.Run(string(cause), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				nodes, topics := clusterOf(t, 2, pool)
-				req := Request{Priority: High, Memory: 1 << 20}
+				req := Request{Priority: High, MemoryEstimate: 1 << 20}
 				nodes[0].offer(3, req)
 				clusterSync(nodes)
 				survivor := nodes[1]

@@ -57,6 +57,8 @@ type Limits struct {
 // A Pool limits the requests that name it. With a [Topic], MaxRunning,
 // MaxMemory and MaxQueued count the requests of every node.
 type Pool struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// MaxRunning is how many requests may have begun and not ended, paused
 	// streams included. Nil or negative means no limit. Zero disables the pool.
 	MaxRunning *int
@@ -77,6 +79,8 @@ type Pool struct {
 // Workers limits the subtasks that a group may reserve, under [BoundedFCFS] and
 // [TokenBucket] and for secondary work. A percentage outside 1 to 100 means its default.
 type Workers struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Count is what the percentages are taken of, and under any policy the
 	// widest that one request fans out. Zero means twice Permits.
 	Count int

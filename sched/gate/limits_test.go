@@ -29,7 +29,7 @@ func TestDefaultLimits(t *testing.T) {
 
 func TestNegativePoolLimitsMeanNone(t *testing.T) {
 	withLimits(t, Limits{Pools: defaultPoolOf(Pool{MaxRunning: new(-5), MaxMemory: new(int64(-5))})}, func(t *testing.T, r *rig) {
-		r.submitMany(rigCores, Request{Memory: mib})
+		r.submitMany(rigCores, Request{MemoryEstimate: mib})
 		assert.Len(t, r.started, rigCores)
 	})
 }
@@ -78,7 +78,7 @@ func TestGrowingGrantsAtOnceAndShrinkingRevokesNothing(t *testing.T) {
 	} {
 		t.Run(string(cause), func(t *testing.T) {
 			withRig(t, Config{Policy: BoundedFCFS, Limits: sized(1)}, func(t *testing.T, r *rig) {
-				jobs := r.submitMany(4, Request{Priority: High, Memory: mib})
+				jobs := r.submitMany(4, Request{Priority: High, MemoryEstimate: mib})
 				r.setLimits(sized(3))
 				assert.Len(t, r.started, 3)
 				r.setLimits(sized(1))
@@ -108,7 +108,7 @@ func TestWaitersAreJudgedAgainAfterAChange(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			underEveryPolicy(t, with(Pool{}), func(t *testing.T, r *rig) {
-				holder, waiter := r.run(Request{Pool: "p"}), r.submit(Request{Pool: "p", Group: "g", Memory: 2 * mib})
+				holder, waiter := r.run(Request{Pool: "p"}), r.submit(Request{Pool: "p", Group: "g", MemoryEstimate: 2 * mib})
 				r.pass(2 * time.Second)
 				r.setLimits(c.next)
 				waiter.requireRefused(c.kind, c.cause)

@@ -24,8 +24,8 @@ func underEachMemoryLimit(t *testing.T, test func(t *testing.T, r *rig, full Cau
 
 func TestMemoryInUseIsTheLargerFigureOfEachRequest(t *testing.T) {
 	withLimits(t, Limits{Memory: -1}, func(t *testing.T, r *rig) {
-		r.run(Request{Memory: 100 * mib}).charge(10 * mib)
-		r.run(Request{Memory: 10 * mib}).charge(100 * mib)
+		r.run(Request{MemoryEstimate: 100 * mib}).charge(10 * mib)
+		r.run(Request{MemoryEstimate: 10 * mib}).charge(100 * mib)
 		assert.Equal(t, MemoryStats{LimitBytes: -1, EstimatedBytes: 110 * mib, ActualBytes: 110 * mib, InUseBytes: 200 * mib}, r.Stats().Memory)
 		r.drain()
 		assert.Equal(t, MemoryStats{LimitBytes: -1, ActualBytes: 110 * mib, InUseBytes: 110 * mib}, r.Stats().Memory)
@@ -34,12 +34,12 @@ func TestMemoryInUseIsTheLargerFigureOfEachRequest(t *testing.T) {
 
 func TestEachPriorityFillsExactlyItsShare(t *testing.T) {
 	underEachMemoryLimit(t, func(t *testing.T, r *rig, full Cause) {
-		r.run(Request{Memory: mib})
+		r.run(Request{MemoryEstimate: mib})
 		for p, share := range map[Priority]int64{Low: 6 * mib, Normal: 7 * mib, High: 8 * mib} {
-			over := r.submit(Request{Priority: p, Memory: share - mib + 1})
+			over := r.submit(Request{Priority: p, MemoryEstimate: share - mib + 1})
 			assert.Equal(t, share, over.requireWaiting(full).Limit)
 			over.cancel()
-			r.run(Request{Priority: p, Memory: share - mib}).finish()
+			r.run(Request{Priority: p, MemoryEstimate: share - mib}).finish()
 
 			growing := r.run(Request{Priority: p})
 			growing.charge(share - mib)
@@ -53,7 +53,7 @@ func TestEachPriorityFillsExactlyItsShare(t *testing.T) {
 
 func TestOnlyUserMayTakeTheWholeLimit(t *testing.T) {
 	underEachMemoryLimit(t, func(t *testing.T, r *rig, full Cause) {
-		r.run(Request{Priority: Low, Memory: 8 * mib}).finish()
+		r.run(Request{Priority: Low, MemoryEstimate: 8 * mib}).finish()
 		growing := r.run(Request{Priority: Low})
 		growing.charge(8 * mib)
 		assert.Equal(t, 8*mib, requireRefusal(t, growing.ticket.Charge(1), ErrResourceLimit, full).Reason.Limit)
@@ -62,7 +62,7 @@ func TestOnlyUserMayTakeTheWholeLimit(t *testing.T) {
 
 func TestGrowthWithinTheEstimateAlwaysSucceeds(t *testing.T) {
 	withLimits(t, Limits{}, func(t *testing.T, r *rig) {
-		j := r.run(Request{Memory: 4 * mib})
+		j := r.run(Request{MemoryEstimate: 4 * mib})
 		r.setLimits(Limits{Memory: mib, Pools: defaultPoolOf(Pool{MaxRequestMemory: mib})})
 		j.charge(4 * mib)
 		requireRefusal(t, j.ticket.Charge(1), ErrResourceLimit, CauseRequestMemory)
@@ -80,7 +80,7 @@ func TestRequestMaximumIsEnforcedWhileRunning(t *testing.T) {
 
 func TestAbsurdAmountsCorruptNoCount(t *testing.T) {
 	withLimits(t, Limits{Memory: -1}, func(t *testing.T, r *rig) {
-		r.submit(Request{Memory: math.MaxInt64}).cancel()
+		r.submit(Request{MemoryEstimate: math.MaxInt64}).cancel()
 		r.drain()
 		other, j := r.run(Request{}), r.run(Request{Priority: High})
 		other.charge(7)
@@ -96,8 +96,8 @@ func TestAbsurdAmountsCorruptNoCount(t *testing.T) {
 
 func TestLargeLowWaiterStopsNeitherHighNorAnotherPool(t *testing.T) {
 	underEveryPolicy(t, Limits{Pools: map[string]Pool{"p": {MaxMemory: new(8 * mib)}}}, func(_ *testing.T, r *rig) {
-		holder := r.run(Request{Pool: "p", Memory: 4 * mib})
-		large := r.submit(Request{Pool: "p", Priority: Low, Memory: 4 * mib})
+		holder := r.run(Request{Pool: "p", MemoryEstimate: 4 * mib})
+		large := r.submit(Request{Pool: "p", Priority: Low, MemoryEstimate: 4 * mib})
 		large.requireWaiting(CausePoolMemory)
 		r.run(Request{Pool: "p", Priority: High})
 		r.run(Request{Priority: Low})
@@ -110,8 +110,8 @@ func TestSmallRequestsCannotStarveALargeOne(t *testing.T) {
 	for _, priority := range []Priority{High, Normal} {
 		t.Run(priority.String(), func(t *testing.T) {
 			underEachMemoryLimit(t, func(_ *testing.T, r *rig, full Cause) {
-				running := r.submitMany(3, Request{Memory: mib})
-				large := r.submit(Request{Priority: priority, Memory: 8 * mib, Label: "large"})
+				running := r.submitMany(3, Request{MemoryEstimate: mib})
+				large := r.submit(Request{Priority: priority, MemoryEstimate: 8 * mib, Label: "large"})
 				for i, j := range running {
 					large.requireWaiting(full)
 					r.submit(Request{Group: fmt.Sprint(i)}).requireWaiting(CauseFence)
@@ -126,7 +126,7 @@ func TestSmallRequestsCannotStarveALargeOne(t *testing.T) {
 func TestCancellingAFenceHolderStartsThoseBehindIt(t *testing.T) {
 	underEachMemoryLimit(t, func(_ *testing.T, r *rig, _ Cause) {
 		r.run(Request{})
-		large := r.submit(Request{Priority: High, Memory: 8 * mib})
+		large := r.submit(Request{Priority: High, MemoryEstimate: 8 * mib})
 		small := r.submitMany(3, Request{})
 		small[2].requireWaiting(CauseFence)
 		large.cancel()
@@ -139,8 +139,8 @@ func TestCancellingAFenceHolderStartsThoseBehindIt(t *testing.T) {
 func TestHigherPriorityTakesTheFence(t *testing.T) {
 	underEachMemoryLimit(t, func(t *testing.T, r *rig, _ Cause) {
 		r.run(Request{})
-		r.submit(Request{Priority: Low, Memory: 8 * mib, Label: "low"})
-		r.submit(Request{Priority: High, Memory: 8 * mib, Label: "high"})
+		r.submit(Request{Priority: Low, MemoryEstimate: 8 * mib, Label: "low"})
+		r.submit(Request{Priority: High, MemoryEstimate: 8 * mib, Label: "high"})
 		r.submit(Request{Label: "normal"}).requireWaiting(CauseFence)
 		assert.Equal(t, []string{"high", "normal", "low"}, r.drain())
 	})
@@ -149,7 +149,7 @@ func TestHigherPriorityTakesTheFence(t *testing.T) {
 func TestHolderStoppedByItsPoolLosesTheNodesFence(t *testing.T) {
 	underEveryPolicy(t, Limits{Memory: 8 * mib, Pools: map[string]Pool{"p": {MaxRunning: new(1)}}}, func(_ *testing.T, r *rig) {
 		r.run(Request{})
-		r.submit(Request{Pool: "p", Memory: 8 * mib})
+		r.submit(Request{Pool: "p", MemoryEstimate: 8 * mib})
 		small := r.submit(Request{})
 		small.requireWaiting(CauseFence)
 		r.run(Request{Pool: "p", Priority: High})
@@ -176,7 +176,7 @@ func (r *rig) sending(p Priority, bytes int64) *job {
 func TestHeadKeptOutByStalledBytesAloneHoldsNoFence(t *testing.T) {
 	underEachMemoryLimit(t, func(t *testing.T, r *rig, full Cause) {
 		response := r.sending(Normal, 4*mib)
-		large := r.submit(Request{Memory: 4 * mib, Group: "large", Label: "large"})
+		large := r.submit(Request{MemoryEstimate: 4 * mib, Group: "large", Label: "large"})
 		small := r.submit(Request{})
 		small.requireWaiting(CauseFence)
 		shed := response.stall()
@@ -194,7 +194,7 @@ func TestSheddingTakesTheLongestStalledOneAtATime(t *testing.T) {
 	underEachMemoryLimit(t, func(t *testing.T, r *rig, full Cause) {
 		responses := []*job{r.sending(Low, 2*mib), r.sending(Low, 2*mib), r.sending(Normal, 2*mib)}
 		first, second, spared := responses[2].stall(), responses[0].stall(), responses[1].stall()
-		high := r.submit(Request{Priority: High, Memory: 6 * mib})
+		high := r.submit(Request{Priority: High, MemoryEstimate: 6 * mib})
 		requireRefusal(t, requireReturned(t, first), ErrResourceLimit, CauseShed)
 		requireBlocked(t, second)
 
@@ -211,7 +211,7 @@ func TestSheddingTakesTheLongestStalledOneAtATime(t *testing.T) {
 func TestVictimThatHangsOnDoesNotEndShedding(t *testing.T) {
 	withLimits(t, Limits{Memory: 8 * mib}, func(t *testing.T, r *rig) {
 		first, second := r.sending(Low, 3*mib).stall(), r.sending(Low, 3*mib).stall()
-		r.submit(Request{Priority: High, Memory: 3 * mib})
+		r.submit(Request{Priority: High, MemoryEstimate: 3 * mib})
 		requireBlocked(t, second)
 		r.pass(shedGrace)
 		require.ErrorIs(t, requireReturned(t, second), ErrResourceLimit)

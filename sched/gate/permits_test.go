@@ -282,7 +282,7 @@ func TestSwitchedOffGateGrantsEverything(t *testing.T) {
 			var tasks sync.WaitGroup
 			for p := range Priority(30) {
 				tasks.Go(func() {
-					ticket, err := r.Acquire(t.Context(), Request{Priority: p%3 - 1, Pool: "unknown", Memory: mib, Secondary: true})
+					ticket, err := r.Acquire(t.Context(), Request{Priority: p%3 - 1, Pool: "unknown", MemoryEstimate: mib, Secondary: true})
 					assert.NoError(t, errors.Join(err, ticket.Charge(2*mib)))
 					time.Sleep(time.Second)
 					ticket.Refund(2 * mib)

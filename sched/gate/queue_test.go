@@ -208,7 +208,7 @@ func TestQueueGeneralWorkerDrainsAfterPinnedOnes(t *testing.T) {
 func TestQueueWorkWithoutAWorkerHoldsNoFence(t *testing.T) {
 	for _, config := range []Config{{Limits: Limits{Memory: 8 << 20}}, queuePool(Pool{MaxMemory: new(int64(8 << 20))})} {
 		queueTest(t, config, func(t *testing.T, q *queueRig) {
-			q.put(Request{Memory: 4 << 20}, "a1 a2")
+			q.put(Request{MemoryEstimate: 4 << 20}, "a1 a2")
 			defer q.take().Ticket.Release()
 			ctx, cancel := context.WithCancel(t.Context())
 			q.worker(ctx, "a")

@@ -14,6 +14,8 @@ const (
 
 // A Request says what a piece of work needs. The zero value is Normal work in the default pool.
 type Request struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Priority orders the request. The zero value is [Normal].
 	Priority Priority
 	// Callback marks work that a running request is waiting for. It needs only a
@@ -32,8 +34,8 @@ type Request struct {
 	// Label identifies the request in [Gate.Requests].
 	Label string
 
-	// Memory is the bytes to reserve. Growth within it always succeeds.
-	Memory int64
+	// MemoryEstimate is the bytes to reserve. Growth within it always succeeds.
+	MemoryEstimate int64
 	// MinMemory raises the reservation as far as the limits allow, and so never
 	// causes a rejection. It is at least 16 KiB.
 	MinMemory int64

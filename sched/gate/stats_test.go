@@ -61,7 +61,7 @@ func TestRequestsShowsEveryState(t *testing.T) {
 		resumeLater, _ := r.run(Request{}).yield()
 		defer resumeLater()
 		resume, _ := r.run(Request{}).yield()
-		r.run(Request{Label: "query", Group: "orders", Memory: mib, Parts: 2}).charge(7)
+		r.run(Request{Label: "query", Group: "orders", MemoryEstimate: mib, Parts: 2}).charge(7)
 		resume()
 		r.pass(time.Millisecond)
 		r.submit(Request{})

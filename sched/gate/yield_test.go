@@ -37,7 +37,7 @@ func TestSingleStepYieldLetsInOnlyAHigherPriority(t *testing.T) {
 func TestYieldGivesUpThePermitAndOnlyThat(t *testing.T) {
 	failed := errors.New("failed")
 	underEveryPolicy(t, Limits{Pools: defaultPoolOf(Pool{MaxRunning: new(1)})}, func(t *testing.T, r *rig) {
-		stream, waiter := r.run(Request{Memory: mib}), r.submit(Request{Priority: High})
+		stream, waiter := r.run(Request{MemoryEstimate: mib}), r.submit(Request{Priority: High})
 		require.ErrorIs(t, stream.ticket.Yield(stream.ctx, func() error {
 			assert.Zero(t, r.Stats().Permits.Inbound)
 			assert.Equal(t, Usage{1, 1, mib, 0, mib}, r.pool(DefaultPool).Local)
@@ -72,7 +72,7 @@ func TestWhatEndsWaitersPassesAResumerBy(t *testing.T) {
 		resume, resumed := stream.yield()
 		holder := r.run(Request{})
 		resume()
-		r.submit(Request{Priority: High, Memory: mib}).requireWaiting(CauseNodeMemory)
+		r.submit(Request{Priority: High, MemoryEstimate: mib}).requireWaiting(CauseNodeMemory)
 		holder.finish()
 		require.NoError(t, requireReturned(t, resumed), "behind a fence")
 

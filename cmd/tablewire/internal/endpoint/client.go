@@ -15,8 +15,8 @@ import (
 	"github.com/tablewire/tablewire/sched"
 )
 
-// maxResponseBytes accepts any table, since a request states its own limit.
-const maxResponseBytes = datatable.MaxTableBytes
+// maxTableBytes accepts any table, since a request states its own limit.
+const maxTableBytes = datatable.MaxTableBytes
 
 type querier interface {
 	Query(context.Context, *sched.Request) (*datatable.Table, error)

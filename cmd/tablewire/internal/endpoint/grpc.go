@@ -104,6 +104,6 @@ func newGRPCClient(target URL, secure *tls.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client.querier, client.conn = &grpcstream.Client{Conn: conn, MaxResponseBytes: maxResponseBytes}, conn
+	client.querier, client.conn = &grpcstream.Client{Conn: conn, MaxTableBytes: maxTableBytes}, conn
 	return client, nil
 }

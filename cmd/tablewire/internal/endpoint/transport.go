@@ -68,6 +68,6 @@ func newGnetServer(scheduler sched.Scheduler, c Config) (server, error) {
 }
 
 func newTCPClient(url URL, secure *tls.Config) (*Client, error) {
-	c := &transport.Client{Network: url.Transport.Network(), Address: url.Address, TLS: secure, MaxResponseBytes: maxResponseBytes}
+	c := &transport.Client{Network: url.Transport.Network(), Address: url.Address, TLS: secure, MaxTableBytes: maxTableBytes}
 	return &Client{querier: c, conn: c}, nil
 }

@@ -50,7 +50,7 @@ func (s *simulation) toOne(match func(*caller) bool, event func(*caller)) func()
 // flood returns an event that keeps arriving in one lane.
 func (s *simulation) flood() func() {
 	req := s.dice.request()
-	req.Callback, req.Memory, req.Secondary = false, 0, s.dice.oneIn(2)
+	req.Callback, req.MemoryEstimate, req.Secondary = false, 0, s.dice.oneIn(2)
 	return func() { s.arrive(req) }
 }
 

@@ -238,7 +238,7 @@ func (m *model) patience(r *request) time.Duration {
 // estimate sets r's reservation, and reports whether it could ever run.
 func (m *model) estimate(r *request) bool {
 	pool, most := m.pools[r.Pool], min(m.memoryLimit(r.Pool), m.memoryLimit(node))
-	r.estimate = max(r.Memory, min(max(r.MinMemory, page), most), pool.MinRequestMemory)
+	r.estimate = max(r.MemoryEstimate, min(max(r.MinMemory, page), most), pool.MinRequestMemory)
 	r.estimate = min(r.estimate, cmp.Or(pool.MaxRequestMemory, unlimited))
 	return m.hasPool(r.Pool) && m.maxRunning(r.Pool) > 0 && most > 0 && r.estimate <= most
 }

@@ -66,14 +66,14 @@ func (d dice) pool() gate.Pool {
 
 func (d dice) request() gate.Request {
 	return gate.Request{
-		Priority:  pick(d, priorities...),
-		Callback:  d.oneIn(12),
-		Secondary: d.oneIn(6),
-		Pool:      pick(d, "", "", gate.DefaultPool, "a", "a", "b"),
-		Group:     pick(d, "", "x", "y"),
-		Workload:  pick(d, "", "w", "unbudgeted"),
-		Memory:    pick[int64](d, 0, 0, 1, 1, 2, 3, 4, 6, 7, 8, 14)*page + pick[int64](d, 0, 0, 0, 1),
-		MinMemory: pick[int64](d, 0, 0, 0, 2*page),
-		Parts:     d.IntN(5),
+		Priority:       pick(d, priorities...),
+		Callback:       d.oneIn(12),
+		Secondary:      d.oneIn(6),
+		Pool:           pick(d, "", "", gate.DefaultPool, "a", "a", "b"),
+		Group:          pick(d, "", "x", "y"),
+		Workload:       pick(d, "", "w", "unbudgeted"),
+		MemoryEstimate: pick[int64](d, 0, 0, 1, 1, 2, 3, 4, 6, 7, 8, 14)*page + pick[int64](d, 0, 0, 0, 1),
+		MinMemory:      pick[int64](d, 0, 0, 0, 2*page),
+		Parts:          d.IntN(5),
 	}
 }
