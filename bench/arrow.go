@@ -70,10 +70,14 @@ type arrowSource struct {
 	batchRows int
 	schema    *arrow.Schema
 	allocator *pooledAllocator
+
+	// A batch's lists, flattened so that they are appended at once.
+	offsets, elements []int32
+	valid             []bool
 }
 
 func newArrowSource(data workload.Data, byColumns bool) *arrowSource {
-	return &arrowSource{data, byColumns, 16 << 10, arrowSchema(data.Schema()), new(pooledAllocator)}
+	return &arrowSource{data: data, byColumns: byColumns, batchRows: 16 << 10, schema: arrowSchema(data.Schema()), allocator: new(pooledAllocator)}
 }
 
 // tune picks the batch size with which job runs fastest.
@@ -103,7 +107,7 @@ func (s *arrowSource) writeTo(write func(arrow.RecordBatch) error) error {
 		case *workload.Numeric:
 			appendNumeric(b, d, from, to, s.byColumns)
 		case *workload.Mixed:
-			appendMixed(b, d, from, to, s.byColumns)
+			s.appendMixed(b, d, from, to)
 		}
 		batch := b.NewRecordBatch()
 		err := write(batch)
@@ -136,7 +140,7 @@ func appendNumeric(b *array.RecordBuilder, d *workload.Numeric, from, to int, by
 	}
 }
 
-func appendMixed(b *array.RecordBuilder, d *workload.Mixed, from, to int, byColumns bool) {
+func (s *arrowSource) appendMixed(b *array.RecordBuilder, d *workload.Mixed, from, to int) {
 	id, quantity, price := b.Field(0).(*array.Int64Builder), b.Field(1).(*array.Int32Builder), b.Field(2).(*array.Float64Builder)
 	city, customer, hash := b.Field(3).(*array.StringBuilder), b.Field(4).(*array.StringBuilder), b.Field(5).(*array.BinaryBuilder)
 	tags := b.Field(6).(*array.ListBuilder)
@@ -145,17 +149,20 @@ func appendMixed(b *array.RecordBuilder, d *workload.Mixed, from, to int, byColu
 	customer.ReserveData(rows * len(d.Customer[from]))
 	hash.ReserveData(rows * len(d.Digest[from]))
 	tag.Reserve(rows * len(d.Tags[from]))
-	if byColumns {
+	if s.byColumns {
 		id.AppendValues(d.ID[from:to], nil)
 		quantity.AppendValues(d.Quantity[from:to], nil)
 		price.AppendValues(d.Price[from:to], nil)
 		city.AppendValues(d.City[from:to], nil)
 		customer.AppendValues(d.Customer[from:to], nil)
 		hash.AppendValues(d.Digest[from:to], nil)
+		s.offsets, s.valid, s.elements = s.offsets[:0], s.valid[:0], s.elements[:0]
 		for _, values := range d.Tags[from:to] {
-			tags.Append(true)
-			tag.AppendValues(values, nil)
+			s.offsets, s.valid = append(s.offsets, int32(len(s.elements))), append(s.valid, true)
+			s.elements = append(s.elements, values...)
 		}
+		tags.AppendValues(s.offsets, s.valid)
+		tag.AppendValues(s.elements, nil)
 		return
 	}
 	for i := from; i < to; i++ {
@@ -168,50 +175,4 @@ func appendMixed(b *array.RecordBuilder, d *workload.Mixed, from, to int, byColu
 		tags.Append(true)
 		tag.AppendValues(d.Tags[i], nil)
 	}
-}
-
-// A batchReader is an IPC or a Flight reader.
-type batchReader interface {
-	Next() bool
-	RecordBatch() arrow.RecordBatch
-	Err() error
-	Release()
-}
-
-func digestBatches(r batchReader, onBatch func()) (total digest, err error) {
-	defer r.Release()
-	for r.Next() {
-		onBatch()
-		for _, column := range r.RecordBatch().Columns() {
-			total += digestColumn(column)
-		}
-	}
-	return total, r.Err()
-}
-
-func digestColumn(column arrow.Array) (d digest) {
-	switch c := column.(type) {
-	case *array.Int32:
-		return sumNumbers(c.Int32Values())
-	case *array.Int64:
-		return sumNumbers(c.Int64Values())
-	case *array.Float32:
-		return sumFloats(c.Float32Values())
-	case *array.Float64:
-		return sumDoubles(c.Float64Values())
-	case *array.String:
-		for i := range c.Len() {
-			d += sumText(c.Value(i))
-		}
-	case *array.Binary:
-		for i := range c.Len() {
-			d += sumText(c.Value(i))
-		}
-	case *array.List:
-		values, offsets := c.ListValues().(*array.Int32).Int32Values(), c.Offsets()
-		for i := range c.Len() {
-			d += sumNumbers(values[offsets[i]:offsets[i+1]])
-		}
-	}
-	return d
 }

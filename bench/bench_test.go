@@ -1,15 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/workload"
 )
 
 func TestMain(m *testing.M) {
@@ -51,4 +54,16 @@ func TestSendChecksNoticeAWrongResult(t *testing.T) {
 	assert.ErrorContains(t, err, "got 100 bytes")
 
 	assert.ErrorContains(t, result.verify(func(func(*datatable.Table) error) error { return nil }), "got 0 rows")
+}
+
+func TestArrowChecksNoticeAWrongResult(t *testing.T) {
+	sent := workload.NewMixed(10)
+	sent.Customer[3], sent.Customer[4] = sent.Customer[4], sent.Customer[3]
+	var stream bytes.Buffer
+	source := newArrowSource(sent, true)
+	w := ipc.NewWriter(&stream, ipc.WithSchema(source.schema))
+	require.NoError(t, errors.Join(source.writeTo(w.Write), w.Close()))
+	r, err := ipc.NewReader(&stream)
+	require.NoError(t, err)
+	assert.ErrorContains(t, verifyBatches(r, workload.NewMixed(10)), "differs from the workload")
 }

@@ -118,8 +118,7 @@ func (j job) setUpBuild(f *fixture) (ours, rival side, err error) {
 		if err != nil {
 			return err
 		}
-		got, err := digestBatches(r, func() {})
-		return errors.Join(err, got.expect(digestOf(data)))
+		return verifyBatches(r, data)
 	}}
 	return j.buildSide(f, data, false), rival, source.tune(f.plan, discard)
 }

@@ -116,16 +116,27 @@ func (j job) streamBatches(f *fixture, data workload.Data) (side, error) {
 		return side{}, err
 	}
 	client, allocator := flight.NewClientFromConn(conn, nil), new(pooledAllocator)
-	s := fetchSide(f, data, func(arrived func()) (digest, error) {
+	open := func() (*flight.Reader, error) {
 		stream, err := client.DoGet(f.ctx, new(flight.Ticket), grpc.MaxCallRecvMsgSize(64<<20))
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		r, err := flight.NewRecordReader(stream, ipc.WithAllocator(allocator))
+		return flight.NewRecordReader(stream, ipc.WithAllocator(allocator))
+	}
+	s := fetchSide(f, data, func(arrived func()) (digest, error) {
+		r, err := open()
 		if err != nil {
 			return 0, err
 		}
 		return digestBatches(r, arrived)
 	})
-	return s, source.tune(f.plan, s.check)
+	err = source.tune(f.plan, s.check)
+	s.check = func() error {
+		r, err := open()
+		if err != nil {
+			return err
+		}
+		return verifyBatches(r, data)
+	}
+	return s, err
 }
