@@ -25,6 +25,7 @@ test:
 
 # Each fuzz target whose name matches FUZZ, in turn. An input that fails is saved under the
 # package's testdata/fuzz, where it becomes a test. Unless it is bounded, minimizing takes most of the time.
+# Go 1.26 can report "context deadline exceeded" as the time ends (go.dev/issue/75804). If no input was saved, run it again.
 FUZZ ?= .
 FUZZTIME ?= 5m
 
