@@ -72,6 +72,7 @@ func TestStressKeepsWithinLimits(t *testing.T) {
 func TestStressNewLimitsEpochsAndCloseUnderLoad(t *testing.T) {
 	underEveryPolicy(t, func(t *testing.T, policy gate.Policy) {
 		l := newLoad(t, newGate(t, policy, gate.Limits{}))
+		var advancing sync.Mutex // or an epoch that was overtaken is rightly refused
 		l.run(func(d dice) {
 			limits := d.limits(policy)
 			// With no reserve, handlers that wait for their callbacks may rightly stall for good.
@@ -82,7 +83,9 @@ func TestStressNewLimitsEpochsAndCloseUnderLoad(t *testing.T) {
 			}
 			assert.NoError(t, l.gate.SetLimits(limits))
 			if d.oneIn(8) {
+				advancing.Lock()
 				assert.NoError(t, l.gate.SetEpoch(l.gate.Epoch()+1))
+				advancing.Unlock()
 			}
 			if l.made.Load() > producers*requestsEach*7/8 {
 				l.gate.Close()
