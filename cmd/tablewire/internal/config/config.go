@@ -96,6 +96,10 @@ func checkPolicy(policy, running gate.Policy, keys map[string]node) error {
 	return nil
 }
 
+func exceeds(keys map[string]node, key, bound string) error {
+	return keys[key].errorf("is more than %s on line %d", bound, keys[bound].line)
+}
+
 func readPool(n node) (p gate.Pool, err error) {
 	keys, err := n.fields(map[string]reader{
 		"max_running":        optional(&p.MaxRunning, between(0, maxRequests)),
@@ -108,14 +112,11 @@ func readPool(n node) (p gate.Pool, err error) {
 	if err != nil {
 		return p, err
 	}
-	above := func(key string) error {
-		return keys["min_request_memory"].errorf("is more than %s on line %d", key, keys[key].line)
-	}
 	switch {
 	case p.MaxRequestMemory > 0 && p.MinRequestMemory > p.MaxRequestMemory:
-		return p, above("max_request_memory")
+		return p, exceeds(keys, "min_request_memory", "max_request_memory")
 	case p.MaxMemory != nil && *p.MaxMemory > 0 && p.MinRequestMemory > *p.MaxMemory:
-		return p, above("max_memory")
+		return p, exceeds(keys, "min_request_memory", "max_memory")
 	}
 	return p, nil
 }
@@ -129,7 +130,7 @@ func readWorkers(n node) (w gate.Workers, err error) {
 		"unlimited":       scalar(&w.Unlimited, parseBool),
 	})
 	if err == nil && w.HardPercent > 0 && w.SoftPercent > w.HardPercent {
-		err = keys["soft_percent"].errorf("is more than hard_percent on line %d", keys["hard_percent"].line)
+		err = exceeds(keys, "soft_percent", "hard_percent")
 	}
 	return w, err
 }
