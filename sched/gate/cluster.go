@@ -2,6 +2,7 @@ package gate
 
 import (
 	"maps"
+	"slices"
 	"time"
 )
 
@@ -19,6 +20,7 @@ type cluster struct {
 	lastInTouch           time.Duration
 	malformed             uint64
 
+	nodes      []string
 	pools      map[string]map[string]Entry // by pool, then node
 	tombstones map[Key]tombstone
 
@@ -69,6 +71,9 @@ func (g *Gate) heartbeat() {
 	if c.inTouch = update.InTouch; c.inTouch {
 		c.lastInTouch = g.now()
 	}
+	if update.Nodes != nil {
+		c.nodes = slices.Clone(update.Nodes)
+	}
 	if update.Snapshot {
 		clear(c.pools)
 		clear(c.tombstones)
@@ -100,7 +105,7 @@ func (g *Gate) changedEntries(leaving bool) (changed []Entry) {
 		differs := usage != last.Usage || usage != Usage{} && p.ration.turn != last.Turn
 		if differs || last.Sequence != 0 && (c.republish || leaving) {
 			c.sequence++
-			p.published = Entry{Key{p.name, g.config.Node}, c.incarnation, c.sequence, leaving, usage, p.ration.turn}
+			p.published = Entry{Key{p.name, g.config.Node}, c.incarnation, c.sequence, leaving, usage, p.ration.turn, 0}
 			changed = append(changed, p.published)
 		}
 	}

@@ -124,9 +124,12 @@ func (g *Gate) clusterStats() *ClusterStats {
 	s := &ClusterStats{Node: g.config.Node, TopicAge: g.now() - c.lastInTouch, Stale: g.stale(), Malformed: c.malformed}
 	for _, nodes := range c.pools {
 		for _, e := range nodes {
-			s.Entries = append(s.Entries, e)
+			s.Entries, s.Peers = append(s.Entries, e), append(s.Peers, e.Node)
 		}
 	}
+	s.Peers = slices.DeleteFunc(append(s.Peers, c.nodes...), func(node string) bool { return node == g.config.Node })
+	slices.Sort(s.Peers)
+	s.Peers = slices.Compact(s.Peers)
 	slices.SortFunc(s.Entries, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Node, b.Node)) })
 	return s
 }

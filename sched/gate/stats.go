@@ -112,6 +112,8 @@ type ClusterStats struct {
 	// TopicAge is the time since the node was last in touch. From 5 s on, the counts are Stale.
 	TopicAge time.Duration
 	Stale    bool
+	// Peers names the other nodes, in order. It has the idle ones too, if the [Topic] reports them.
+	Peers []string
 	// Entries are the other nodes' counts, by pool and then node.
 	Entries []Entry
 	// Malformed counts the entries that were skipped.

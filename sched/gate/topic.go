@@ -18,6 +18,9 @@ type Update struct {
 	// Snapshot is set if Entries replace all that was known. The gate then publishes all of its own again.
 	Snapshot bool
 	Entries  []Entry
+	// Nodes, unless nil, names every live node from now on. An idle node has no
+	// entries, so this is the only way to hear of it.
+	Nodes []string
 }
 
 // A Key names an [Entry].
@@ -34,6 +37,9 @@ type Entry struct {
 	Usage
 	// Turn orders the nodes for the slots that do not divide evenly. The least goes first.
 	Turn uint64
+	// Blocked is how many of Queued could not run even if the pool had room, as
+	// when their node lacks permits. They earn it no share of the pool.
+	Blocked int
 }
 
 // Usage is what a pool holds.
