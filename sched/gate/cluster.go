@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -12,8 +13,11 @@ const (
 	tombstoneLife = time.Minute
 )
 
-// cluster is what a gate knows of the other nodes.
+// A cluster is what a gate knows of the other nodes. A nil one has none.
 type cluster struct {
+	node  string
+	clock *clock
+
 	incarnation, sequence uint64
 	republish             bool
 	inTouch               bool // at the last heartbeat
@@ -33,9 +37,11 @@ type tombstone struct {
 	until time.Duration
 }
 
-func newCluster(start time.Time) *cluster {
+func newCluster(node string, clock *clock) *cluster {
 	return &cluster{
-		incarnation: uint64(start.UnixNano()),
+		node:        node,
+		clock:       clock,
+		incarnation: uint64(clock.start.UnixNano()),
 		pools:       map[string]map[string]Entry{},
 		tombstones:  map[Key]tombstone{},
 		drained:     make(chan struct{}),
@@ -56,7 +62,7 @@ func (g *Gate) joinCluster() {
 			select {
 			case <-ticker.C:
 			case <-g.cluster.drained:
-				g.config.Topic.Exchange(g.changedEntries(true))
+				g.exchange(true)
 				return
 			}
 		}
@@ -64,12 +70,46 @@ func (g *Gate) joinCluster() {
 }
 
 func (g *Gate) heartbeat() {
-	update := g.config.Topic.Exchange(g.changedEntries(false))
-	g.mu.Lock()
-	defer g.unlock()
-	c := g.cluster
-	if c.inTouch = update.InTouch; c.inTouch {
-		c.lastInTouch = g.now()
+	update := g.exchange(false)
+	g.locked(func() {
+		g.cluster.hear(update)
+		g.cluster.divide(g.pools.all)
+	})
+}
+
+func (g *Gate) exchange(leaving bool) Update {
+	var changed []Entry
+	g.locked(func() { changed = g.cluster.publish(g.pools.all, leaving) })
+	return g.config.Topic.Exchange(changed)
+}
+
+// publish returns this node's entries that have changed.
+func (c *cluster) publish(pools []*pool, leaving bool) (changed []Entry) {
+	for _, p := range pools {
+		if p.rules.secondary {
+			continue
+		}
+		if c.inTouch { // a slot that is passed on unheard would be used by nobody
+			p.passTurn()
+		}
+		s := &p.share
+		last, usage := s.published, p.usage()
+		differs := usage != last.Usage || usage != Usage{} && s.turn != last.Turn
+		if differs || last.Sequence != 0 && (c.republish || leaving) {
+			c.sequence++
+			s.published = Entry{Key: Key{p.name, c.node}, Incarnation: c.incarnation, Sequence: c.sequence, Deleted: leaving, Usage: usage, Turn: s.turn}
+			changed = append(changed, s.published)
+		}
+	}
+	c.republish = false
+	return changed
+}
+
+func (c *cluster) hear(update Update) {
+	now := c.clock.now()
+	c.inTouch = update.InTouch
+	if c.inTouch {
+		c.lastInTouch = now
 	}
 	if update.Nodes != nil {
 		c.nodes = slices.Clone(update.Nodes)
@@ -79,41 +119,17 @@ func (g *Gate) heartbeat() {
 		clear(c.tombstones)
 		c.republish = true
 	}
-	maps.DeleteFunc(c.tombstones, func(_ Key, t tombstone) bool { return t.until <= g.now() })
+	maps.DeleteFunc(c.tombstones, func(_ Key, t tombstone) bool { return t.until <= now })
 	for _, e := range update.Entries {
 		if !e.wellFormed() {
 			c.malformed++
-		} else if e.Node != g.config.Node {
-			c.apply(e, g.now())
+		} else if e.Node != c.node {
+			c.apply(e)
 		}
 	}
-	g.rationPools()
 }
 
-func (g *Gate) changedEntries(leaving bool) (changed []Entry) {
-	g.mu.Lock()
-	defer g.unlock()
-	c := g.cluster
-	for _, p := range g.pools {
-		if p.secondary {
-			continue // its limit is each node's own
-		}
-		if c.inTouch { // a slot that is passed on unheard would be used by nobody
-			p.passTurn()
-		}
-		last, usage := p.published, p.usage()
-		differs := usage != last.Usage || usage != Usage{} && p.ration.turn != last.Turn
-		if differs || last.Sequence != 0 && (c.republish || leaving) {
-			c.sequence++
-			p.published = Entry{Key{p.name, g.config.Node}, c.incarnation, c.sequence, leaving, usage, p.ration.turn, 0}
-			changed = append(changed, p.published)
-		}
-	}
-	c.republish = false
-	return changed
-}
-
-func (c *cluster) apply(e Entry, now time.Duration) {
+func (c *cluster) apply(e Entry) {
 	nodes := c.pools[e.Pool]
 	if known, ok := nodes[e.Node]; ok && !e.supersedes(known) {
 		return
@@ -122,8 +138,9 @@ func (c *cluster) apply(e Entry, now time.Duration) {
 		return
 	}
 	if e.Deleted {
-		c.tombstones[e.Key] = tombstone{e, now + tombstoneLife}
-		if delete(nodes, e.Node); len(nodes) == 0 {
+		c.tombstones[e.Key] = tombstone{e, c.clock.now() + tombstoneLife}
+		delete(nodes, e.Node)
+		if len(nodes) == 0 {
 			delete(c.pools, e.Pool)
 		}
 		return
@@ -135,13 +152,40 @@ func (c *cluster) apply(e Entry, now time.Duration) {
 	nodes[e.Node] = e
 }
 
-func (c *cluster) usageOf(pool string) (total Usage) {
-	for _, e := range c.pools[pool] {
+// divide gives each pool its share, by what was last heard.
+func (c *cluster) divide(pools []*pool) {
+	if c == nil {
+		return
+	}
+	for _, p := range pools {
+		if !p.rules.secondary {
+			p.divide(c.node, c.pools[p.name])
+		}
+	}
+}
+
+func totalUsage(nodes map[string]Entry) (total Usage) {
+	for _, e := range nodes {
 		total = total.plus(e.Usage)
 	}
 	return total
 }
 
-func (g *Gate) stale() bool {
-	return g.cluster != nil && g.now()-g.cluster.lastInTouch >= staleAfter
+func (c *cluster) stale() bool { return c != nil && c.clock.now()-c.lastInTouch >= staleAfter }
+
+func (c *cluster) stats() *ClusterStats {
+	if c == nil {
+		return nil
+	}
+	s := &ClusterStats{Node: c.node, TopicAge: c.clock.now() - c.lastInTouch, Stale: c.stale(), Malformed: c.malformed}
+	for _, nodes := range c.pools {
+		for _, e := range nodes {
+			s.Entries, s.Peers = append(s.Entries, e), append(s.Peers, e.Node)
+		}
+	}
+	s.Peers = slices.DeleteFunc(append(s.Peers, c.nodes...), func(node string) bool { return node == c.node })
+	slices.Sort(s.Peers)
+	s.Peers = slices.Compact(s.Peers)
+	slices.SortFunc(s.Entries, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Node, b.Node)) })
+	return s
 }

@@ -24,7 +24,7 @@ func clusterConfig(name string, topic Topic, pool Pool) Config {
 
 func clusterStart(t *testing.T, config Config) clusterNode {
 	t.Helper()
-	g, err := newGate(config, 4, nil)
+	g, err := newGate(config, 4, usePermits)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		synctest.Wait()

@@ -65,26 +65,10 @@ func (t Ticket) onStop(cancel stopFunc) {
 	defer g.unlock()
 	switch {
 	case !t.begun():
-		g.wakeLater(cancel, errReleased)
+		g.wakeups.add(cancel, errReleased)
 	case e.stopped() != nil:
-		g.wakeLater(cancel, e.stopped())
+		g.wakeups.add(cancel, e.stopped())
 	default:
 		e.detail().cancels = append(e.detail().cancels, cancel)
-	}
-}
-
-// stop tells work that has begun to end. It keeps what it holds until it does.
-func (g *Gate) stop(e *entry, cause error) {
-	d := e.detail()
-	if d.stopped != nil {
-		return
-	}
-	d.stopped = cause
-	for _, cancel := range d.cancels {
-		g.wakeLater(cancel, cause)
-	}
-	d.cancels = nil
-	if e.stage == resuming {
-		g.endResuming(e, cause)
 	}
 }

@@ -3,6 +3,8 @@ package gate
 import (
 	"iter"
 	"time"
+
+	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
 )
 
 type stage uint8
@@ -30,7 +32,7 @@ const (
 type entry struct {
 	gate       *Gate
 	generation uint64
-	inGate     link[entry]
+	inRegistry intrusive.Link[entry]
 	state
 	// details is made only once a request waits, yields, stalls or is metered, or is given a context.
 	details *details
@@ -44,13 +46,15 @@ type state struct {
 	permit   permit
 	hasTask  bool // whose done has not returned
 	queued   bool // counted as having waited
+	// outranks is set while it arrives, if no local waiter of its pool is ahead of it.
+	outranks bool
 
-	arrival          uint64
-	arrivedAt        time.Duration // zero if nothing needed the clock
-	label, groupName string
-	pool             *pool
-	group            *group // set while waiting, and while running under the worker limits
-	workload         *workload
+	arrival      uint64
+	arrivedAt    time.Duration // zero if nothing needed the clock
+	label, group string
+	pool         *pool
+	lane         *lane // set while waiting, and after that if its pool's rules say so
+	workload     *workload
 
 	// payer is the request that a callback's bytes are charged to, and dependants counts such callbacks.
 	payer           *entry
@@ -64,16 +68,13 @@ type state struct {
 
 type details struct {
 	waiter         waiter
-	timer          *time.Timer
-	inLane, inPool link[entry]
-	crew           *crew
+	alarm          alarm
+	inLane, inPool intrusive.Link[entry]
 
-	resume  place[entry]
+	resume  intrusive.Node[entry]
 	overdue bool // has once waited long enough to use the spare permit
 
-	stall   place[entry]
-	stalled bool
-	shed    stopFunc
+	stall stall
 
 	// stopped is why running work was told to end.
 	stopped error
@@ -95,6 +96,9 @@ func (e *entry) band() int { return e.priority.band() }
 // begun reports whether e has been granted and not released.
 func (e *entry) begun() bool { return running <= e.stage && e.stage <= resuming }
 
+// concluded reports whether e is finished and its task has ended.
+func (e *entry) concluded() bool { return e.stage == finished && !e.hasTask }
+
 func (e *entry) stopped() error {
 	if e.details == nil {
 		return nil
@@ -102,79 +106,42 @@ func (e *entry) stopped() error {
 	return e.details.stopped
 }
 
-// A waiter is told of an outcome, after the gate is unlocked. Nil is a grant.
-type waiter interface{ wake(error) }
-
-// A signal wakes a blocked call. It has room for its one outcome.
-type signal chan error
-
-func (s signal) wake(err error) { s <- err }
-
-// A stopFunc tells running work to end.
-type stopFunc func(cause error)
-
-func (f stopFunc) wake(cause error) { f(cause) }
-
 const maxSpareEntries = 256
 
-func (g *Gate) newEntry() *entry {
+// A registry holds a gate's entries, in order of arrival.
+type registry struct {
+	intrusive.List[entry]
+	spare []*entry
+	live  int           // entries that are not concluded
+	idle  chan struct{} // closed when live reaches zero
+}
+
+func (r *registry) add(g *Gate) *entry {
 	var e *entry
-	if last := len(g.spareEntries) - 1; last >= 0 {
-		e, g.spareEntries = g.spareEntries[last], g.spareEntries[:last]
+	if last := len(r.spare) - 1; last >= 0 {
+		e, r.spare = r.spare[last], r.spare[:last]
 	} else {
 		e = &entry{gate: g}
 	}
-	g.entries.push(&e.inGate, e)
-	g.live++
-	e.arrival = g.nextInOrder()
+	r.Push(&e.inRegistry, e)
+	r.live++
 	return e
 }
 
-// conclude ends a request, once it is finished and its task has ended.
-func (g *Gate) conclude(e *entry) {
-	if e.stage != finished || e.hasTask {
-		return
-	}
-	if d := e.details; d != nil {
-		// Pages keep the entry reachable, and it must not do the same for a context.
-		for _, cancel := range d.cancels {
-			g.wakeLater(cancel, nil)
-		}
-		d.cancels = nil
-	}
-	if g.live--; g.live == 0 {
-		g.signalIdle()
-	}
-	g.retire(e)
-}
-
-// retire forgets a concluded request, once nothing is charged to it.
-func (g *Gate) retire(e *entry) {
-	if e.stage != finished || e.hasTask || e.bytes > 0 || e.dependants > 0 {
-		return
-	}
-	if e.details != nil {
-		g.forgetStall(e)
-		e.details = nil
-	}
-	payer := e.payer
-	g.entries.remove(&e.inGate)
+func (r *registry) recycle(e *entry) {
+	r.Remove(&e.inRegistry)
 	e.generation++
-	e.state = state{}
-	if len(g.spareEntries) < maxSpareEntries {
-		g.spareEntries = append(g.spareEntries, e)
-	}
-	if payer != nil {
-		payer.dependants--
-		g.retire(payer)
+	e.state, e.details = state{}, nil
+	if len(r.spare) < maxSpareEntries {
+		r.spare = append(r.spare, e)
 	}
 }
 
 // waiters yields the waiting requests in order of arrival. The loop may settle them.
-func (g *Gate) waiters() iter.Seq[*entry] {
+func (r *registry) waiters() iter.Seq[*entry] {
 	return func(yield func(*entry) bool) {
-		tickets := make([]Ticket, 0, g.room.waiting)
-		for e := range g.entries.all() {
+		var tickets []Ticket
+		for e := range r.All() {
 			if e.stage == waiting {
 				tickets = append(tickets, e.ticket())
 			}
@@ -184,28 +151,5 @@ func (g *Gate) waiters() iter.Seq[*entry] {
 				return
 			}
 		}
-	}
-}
-
-// after calls f under the lock once delay has passed, unless e's timer has been stopped or set again.
-func (g *Gate) after(e *entry, delay time.Duration, f func(*Gate, *entry)) {
-	d := e.detail()
-	d.stopTimer()
-	var timer *time.Timer
-	timer = time.AfterFunc(delay, func() {
-		g.mu.Lock()
-		defer g.unlock()
-		if d.timer == timer {
-			d.timer = nil
-			f(g, e)
-		}
-	})
-	d.timer = timer
-}
-
-func (d *details) stopTimer() {
-	if d != nil && d.timer != nil {
-		d.timer.Stop()
-		d.timer = nil
 	}
 }

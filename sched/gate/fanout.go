@@ -62,7 +62,7 @@ func (t Ticket) beginSubtasks(wanted int) (taken int) {
 		if e.begun() {
 			taken = max(0, min(wanted, e.width-e.subtasks))
 			e.subtasks += taken
-			g.meterIfNeeded(e)
+			g.meter(e)
 		}
 	})
 	return taken
@@ -71,6 +71,6 @@ func (t Ticket) beginSubtasks(wanted int) (taken int) {
 func (g *Gate) endSubtask(e *entry) {
 	if e.begun() {
 		e.subtasks--
-		g.meterIfNeeded(e)
+		g.meter(e)
 	}
 }

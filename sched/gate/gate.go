@@ -13,38 +13,35 @@ import (
 type Gate struct {
 	config Config
 	cores  int
-	start  time.Time
 
-	mu     sync.Mutex
-	clock  time.Duration // read at most once while the lock is held
-	wakes  []wakeup
-	limits limits
-	closed bool
-	epoch  uint64
-	order  uint64
+	mu      sync.Mutex
+	clock   clock
+	wakeups wakeups
+	limits  limits
+	closed  bool
+	epoch   uint64
 
-	entries      list[entry]
-	spareEntries []*entry
-	live         int           // entries that are not concluded
-	idle         chan struct{} // closed when live reaches zero
+	entries  registry
+	counters counters
 
-	permits     permits
-	memory      ledger
-	room        room
-	defaultPool *pool
-	pools       []*pool
-	poolsByName map[string]*pool
-	buckets     buckets
-	workloads   workloads
-	shedding    shedding
-	counters    counters
-	cluster     *cluster // nil without a topic
-	crews       *crews   // nil unless the gate is a Queue's
+	// Who is next.
+	policy   policy
+	room     room
+	resumers resumers
+
+	// Whether there is room.
+	executor executor // the permits, or in a Queue its workers
+	permits  permits
+	pools    pools
+	memory   ledger
+	budgets  budgets
+	shedder  shedder
+	cluster  *cluster // nil without a topic
 }
 
 // New returns a gate.
 func New(config Config) (*Gate, error) {
-	g, err := newGate(config, runtime.GOMAXPROCS(0), nil)
+	g, err := newGate(config, runtime.GOMAXPROCS(0), usePermits)
 	if err != nil {
 		return nil, err
 	}
@@ -52,74 +49,102 @@ func New(config Config) (*Gate, error) {
 	return g, nil
 }
 
-func newGate(config Config, cores int, crews *crews) (g *Gate, err error) {
-	if config.Policy, err = ParsePolicy(string(cmp.Or(config.Policy, FCFS))); err != nil {
-		return nil, fmt.Errorf("gate: %w", err)
+func newGate(config Config, cores int, newExecutor func(*Gate) executor) (*Gate, error) {
+	config, err := config.resolve()
+	if err != nil {
+		return nil, err
 	}
-	config.TokenPeriod = cmp.Or(config.TokenPeriod, 100*time.Millisecond)
-	config.SlowCallback = cmp.Or(config.SlowCallback, time.Second)
-	config.Heartbeat = cmp.Or(config.Heartbeat, 100*time.Millisecond)
-	switch period := config.TokenPeriod; {
-	case period < 0 || period > time.Hour || period%time.Millisecond != 0:
-		return nil, fmt.Errorf("gate: TokenPeriod is %v, and must be whole milliseconds, up to an hour", period)
-	case config.SlowCallback < 0 || config.Heartbeat < 0:
-		return nil, errors.New("gate: SlowCallback and Heartbeat cannot be negative")
-	case config.Topic != nil && config.Node == "":
-		return nil, errors.New("gate: a Topic needs a Node name")
-	}
-	g = &Gate{config: config, cores: cores, start: time.Now(), epoch: 1, crews: crews, poolsByName: map[string]*pool{}}
+	g := &Gate{config: config, cores: cores, epoch: 1}
+	g.clock = clock{start: time.Now(), locked: g.locked}
+	g.policy = newPolicy(&g.config, &g.clock)
+	g.executor = newExecutor(g)
+	g.room = room{clock: &g.clock, policy: g.policy, executor: g.executor, workers: &g.limits.workers}
+	g.budgets = budgets{clock: &g.clock, entries: &g.entries, onSpent: g.endWorkload}
+	g.shedder = shedder{clock: &g.clock, wakeups: &g.wakeups, stop: g.stop}
 	if config.Topic != nil {
-		g.cluster = newCluster(g.start)
+		g.cluster = newCluster(config.Node, &g.clock)
 	}
 	return g, g.SetLimits(config.Limits)
 }
 
-// now returns the gate's age, which is never zero.
-func (g *Gate) now() time.Duration {
-	if g.clock == 0 {
-		g.clock = time.Since(g.start) + 1
+// resolve checks c and fills in its defaults, apart from those of its Limits.
+func (c Config) resolve() (_ Config, err error) {
+	if c.Policy, err = ParsePolicy(string(cmp.Or(c.Policy, FCFS))); err != nil {
+		return c, fmt.Errorf("gate: %w", err)
 	}
-	return g.clock
+	c.TokenPeriod = cmp.Or(c.TokenPeriod, 100*time.Millisecond)
+	c.SlowCallback = cmp.Or(c.SlowCallback, time.Second)
+	c.Heartbeat = cmp.Or(c.Heartbeat, 100*time.Millisecond)
+	switch period := c.TokenPeriod; {
+	case period < 0 || period > time.Hour || period%time.Millisecond != 0:
+		return c, fmt.Errorf("gate: TokenPeriod is %v, and must be whole milliseconds, up to an hour", period)
+	case c.SlowCallback < 0 || c.Heartbeat < 0:
+		return c, errors.New("gate: SlowCallback and Heartbeat cannot be negative")
+	case c.Topic != nil && c.Node == "":
+		return c, errors.New("gate: a Topic needs a Node name")
+	}
+	return c, nil
 }
 
-func (g *Gate) nextInOrder() uint64 {
-	g.order++
-	return g.order
+// SetLimits replaces all the limits, or on an error none. Running requests keep
+// what they hold. Waiters are judged again, and those that can no longer ever
+// run fail with [ErrRejected].
+func (g *Gate) SetLimits(next Limits) error {
+	resolved, err := next.resolve(&g.config, g.policy, g.cores)
+	if err != nil {
+		return err
+	}
+	g.mu.Lock()
+	defer g.unlock()
+	g.applyLimits(resolved)
+	return nil
 }
 
-type wakeup struct {
-	waiter  waiter
-	outcome error
+func (g *Gate) applyLimits(next limits) {
+	g.budgets.accrueAll() // under the old budgets
+
+	g.limits = next
+	g.permits.limit, g.permits.reserve = next.permits, next.reserve
+	g.memory.limit = next.memory
+	g.policy.configure(&g.limits, g.pools.lanes())
+	g.pools.configure(next.pools, g.policy)
+	for _, p := range g.pools.all {
+		p.constraints = g.constraintsOf(p)
+	}
+	g.budgets.configure(next.workloads)
+
+	for e := range g.entries.waiters() {
+		g.rejudge(e)
+	}
+	for _, p := range g.pools.all {
+		g.expireOverdue(p)
+	}
+	for l := range g.pools.lanes() {
+		g.room.refile(l)
+	}
+	g.cluster.divide(g.pools.all)
 }
 
-func (g *Gate) wakeLater(w waiter, outcome error) { g.wakes = append(g.wakes, wakeup{w, outcome}) }
+// locked calls f under the lock.
+func (g *Gate) locked(f func()) {
+	g.mu.Lock()
+	defer g.unlock()
+	f()
+}
 
 // unlock ends every critical section. Since it dispatches first, no change of
 // state can leave a waiter beside something that it could use.
 func (g *Gate) unlock() {
-	if g.room.waiting+g.room.resuming > 0 {
+	if g.contended() {
 		g.dispatch()
 	}
-	g.clock = 0
-	if len(g.wakes) == 0 {
+	g.clock.forget()
+	if len(g.wakeups) == 0 {
 		g.mu.Unlock()
 		return
 	}
-	g.unlockAndWake()
+	g.wakeups.unlockAndWake(&g.mu)
 }
 
-func (g *Gate) unlockAndWake() {
-	var few [4]wakeup
-	wakes := g.wakes
-	if len(wakes) <= len(few) {
-		wakes = few[:copy(few[:], g.wakes)]
-		clear(g.wakes)
-		g.wakes = g.wakes[:0]
-	} else {
-		g.wakes = nil
-	}
-	g.mu.Unlock()
-	for _, w := range wakes {
-		w.waiter.wake(w.outcome)
-	}
-}
+// contended reports whether any request waits for the gate.
+func (g *Gate) contended() bool { return g.room.waiting+g.resumers.count > 0 }

@@ -33,7 +33,7 @@ type rig struct {
 // withRig runs test, ends the jobs that it leaves, and checks that nothing is still counted.
 func withRig(t *testing.T, config Config, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		g, err := newGate(config, rigCores, nil)
+		g, err := newGate(config, rigCores, usePermits)
 		require.NoError(t, err)
 		g.joinCluster()
 		r := &rig{Gate: g, t: t}
@@ -81,8 +81,8 @@ func (r *rig) tearDown() {
 		assert.Equal(r.t, p.Admitted, p.Completed, "completed in pool %s", p.Name)
 		assert.Equal(r.t, p.Queued, p.Dequeued+p.TimedOut+p.Cancelled+p.Removed, "queued in pool %s", p.Name)
 	}
-	assert.Zero(r.t, r.entries.len, "entries")
-	assert.Zero(r.t, r.live, "live entries")
+	assert.Zero(r.t, r.entries.Len(), "entries")
+	assert.Zero(r.t, r.entries.live, "live entries")
 }
 
 func (r *rig) pass(d time.Duration) {

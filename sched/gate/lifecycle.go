@@ -14,15 +14,13 @@ func (g *Gate) Close() {
 		return
 	}
 	g.closed = true
-	if g.live == 0 {
+	if g.entries.live == 0 {
 		g.signalIdle() // otherwise the last request to end does, which may be a waiter
 	}
-	for e := range g.waiters() {
+	for e := range g.entries.waiters() {
 		g.fail(e, ErrClosed, Reason{Cause: CauseClosed})
 	}
-	if g.crews != nil {
-		g.dismissWorkers()
-	}
+	g.executor.interrupt(true)
 }
 
 // Wait returns once nothing waits, every ticket is released and every task's
@@ -42,11 +40,11 @@ func (g *Gate) Wait(ctx context.Context) error {
 	switch {
 	case g.closed && g.cluster != nil:
 		idle = g.cluster.left
-	case g.live > 0:
-		if g.idle == nil {
-			g.idle = make(chan struct{})
+	case g.entries.live > 0:
+		if g.entries.idle == nil {
+			g.entries.idle = make(chan struct{})
 		}
-		idle = g.idle
+		idle = g.entries.idle
 	}
 	g.unlock()
 	if idle == nil {
@@ -63,13 +61,13 @@ func (g *Gate) Wait(ctx context.Context) error {
 func (t Ticket) holdsUpWait() bool {
 	g := t.lock()
 	defer g.unlock()
-	return t.current() && (t.entry.stage != finished || t.entry.hasTask)
+	return t.current() && !t.entry.concluded()
 }
 
 func (g *Gate) signalIdle() {
-	if g.idle != nil {
-		close(g.idle)
-		g.idle = nil
+	if g.entries.idle != nil {
+		close(g.entries.idle)
+		g.entries.idle = nil
 	}
 	if g.closed && g.cluster != nil {
 		close(g.cluster.drained)
@@ -97,12 +95,10 @@ func (g *Gate) SetEpoch(epoch uint64) error {
 	}
 	previous := g.epoch
 	g.epoch = epoch
-	for e := range g.waiters() {
+	for e := range g.entries.waiters() {
 		g.fail(e, ErrStaleEpoch, g.epochReason(previous))
 	}
-	if g.crews != nil {
-		g.dismissPinnedWorkers()
-	}
+	g.executor.interrupt(g.closed)
 	return nil
 }
 

@@ -38,7 +38,7 @@ type poolLimits struct {
 
 type workerLimits struct{ count, soft, hard, perRequest int }
 
-func (l Limits) resolve(policy Policy, cores int) (r limits, err error) {
+func (l Limits) resolve(config *Config, policy policy, cores int) (r limits, err error) {
 	r.permits = cmp.Or(l.Permits, cores)
 	r.reserve = valueOr(l.CallbackReserve, max(2, r.permits/20))
 	r.waiters = cmp.Or(l.MaxWaiters, 10_000)
@@ -54,12 +54,13 @@ func (l Limits) resolve(policy Policy, cores int) (r limits, err error) {
 	r.memory = byteLimit(cmp.Or(l.Memory, defaultMemory()))
 	r.workers = l.Workers.resolve(r.permits, cores)
 	r.tokenRate = int64(cmp.Or(l.TokenRate, r.permits+r.workers.count))
-	if r.workloads, err = l.Workloads.resolve(policy, cores); err != nil {
+	if r.workloads, err = l.Workloads.resolve(config.Policy, cores); err != nil {
 		return r, err
 	}
 
 	pools := map[string]Pool{DefaultPool: {}}
-	if policy == BinaryWorkload {
+	hasSecondary := policy.rules(SecondaryPool).secondary
+	if hasSecondary {
 		pools[SecondaryPool] = Pool{}
 	}
 	maps.Copy(pools, l.Pools)
@@ -69,10 +70,12 @@ func (l Limits) resolve(policy Policy, cores int) (r limits, err error) {
 			return r, err
 		}
 	}
-	if secondary := r.pools[SecondaryPool]; policy == BinaryWorkload {
-		// One permit is left for primary work.
-		secondary.running = min(secondary.running, max(1, min(maxSecondaryRunning, r.permits-1)))
+	if secondary := r.pools[SecondaryPool]; hasSecondary {
+		secondary.running = min(secondary.running, secondarySlots(r.permits))
 		r.pools[SecondaryPool] = secondary
+	}
+	if config.Off {
+		return r.lifted(), nil
 	}
 	return r, nil
 }
@@ -175,40 +178,4 @@ func valueOr[T any](value *T, standard T) T {
 		return standard
 	}
 	return *value
-}
-
-// SetLimits replaces all the limits, or on an error none. Running requests keep
-// what they hold. Waiters are judged again, and those that can no longer ever
-// run fail with [ErrRejected].
-func (g *Gate) SetLimits(next Limits) error {
-	resolved, err := next.resolve(g.config.Policy, g.cores)
-	if err != nil {
-		return err
-	}
-	if g.config.Off {
-		resolved = resolved.lifted()
-	}
-	g.mu.Lock()
-	defer g.unlock()
-	for gr := range g.groups() {
-		g.settleTokens(gr) // at the old rate
-	}
-	g.accrueAll()
-
-	g.limits = resolved
-	g.permits.limit, g.permits.reserve = resolved.permits, resolved.reserve
-	g.memory.limit = resolved.memory
-	g.configurePools()
-	g.configureWorkloads()
-	for e := range g.waiters() {
-		g.rejudge(e)
-	}
-	for _, p := range g.pools {
-		g.expireOverdue(p)
-	}
-	for gr := range g.groups() {
-		g.regroup(gr)
-	}
-	g.rationPools()
-	return nil
 }

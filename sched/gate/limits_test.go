@@ -17,7 +17,7 @@ func TestDefaultLimits(t *testing.T) {
 		goLimit, memory int64
 	}{{4, 2, math.MaxInt64, 4 << 30}, {100, 5, 20 << 30, 10 << 30}} {
 		debug.SetMemoryLimit(c.goLimit)
-		g, err := newGate(Config{}, c.cores, nil)
+		g, err := newGate(Config{}, c.cores, usePermits)
 		require.NoError(t, err)
 		s := g.Stats()
 		assert.Equal(t, PermitStats{Limit: c.cores, CallbackReserve: c.reserve}, s.Permits)

@@ -1,20 +1,20 @@
 package gate
 
-type permit uint8
+import "github.com/tablewire/tablewire/sched/gate/internal/intrusive"
 
-const (
-	noPermit permit = iota
-	sharedPermit
-	sparePermit
-	workerPermit // in a Queue, the worker that took the request
-)
-
-// permits counts who may run.
+// permits is the executor of a [Gate]. It counts who may run.
 type permits struct {
+	wakeups *wakeups
+
 	limit, reserve int
 	held           [classes]int
 	// spareHeld is the one permit beyond the budget, for work that has waited long to resume.
 	spareHeld bool
+}
+
+func usePermits(g *Gate) executor {
+	g.permits.wakeups = &g.wakeups
+	return &g.permits
 }
 
 func (p *permits) free(c class) bool {
@@ -26,55 +26,44 @@ func (p *permits) free(c class) bool {
 	return inBudget && p.held[inbound] < p.limit
 }
 
-func (p *permits) reason(c class) Reason {
-	if c == inbound && p.held[inbound] >= p.limit {
+func (p *permits) check(e *entry) verdict { return waitIf(!p.free(e.class)) }
+
+func (p *permits) reason(e *entry) Reason {
+	if e.class == inbound && p.held[inbound] >= p.limit {
 		return Reason{Cause: CausePermits, Used: int64(p.held[inbound]), Limit: int64(p.limit)}
 	}
 	return Reason{Cause: CausePermits, Used: int64(p.held[inbound] + p.held[callback]), Limit: int64(p.limit + p.reserve)}
 }
 
-func (g *Gate) hasPermit(e *entry) bool {
-	if g.crews != nil {
-		return g.crews.workerFor(e.groupName) != nil
-	}
-	return g.permits.free(e.class)
-}
-
-// takePermit makes e run. The caller has seen that there is a permit for it.
-func (g *Gate) takePermit(e *entry) {
-	switch {
-	case g.crews != nil:
-		e.permit = workerPermit
-	case g.permits.free(e.class):
+func (p *permits) take(e *entry) {
+	if p.free(e.class) {
 		e.permit = sharedPermit
-		g.permits.held[e.class]++
-	default:
-		e.permit, g.permits.spareHeld = sparePermit, true
+		p.held[e.class]++
+	} else {
+		e.permit, p.spareHeld = sparePermit, true
 	}
-	e.stage = running
-	if e.class == callback {
-		g.after(e, g.config.SlowCallback, (*Gate).reportSlowCallback)
-	}
-	g.meterIfNeeded(e)
 }
 
-// dropPermit takes e, which has begun, to a stage that has no permit.
-func (g *Gate) dropPermit(e *entry, next stage) {
+func (p *permits) put(e *entry) {
 	switch e.permit {
 	case sharedPermit:
-		g.permits.held[e.class]--
+		p.held[e.class]--
 	case sparePermit:
-		g.permits.spareHeld = false
+		p.spareHeld = false
 	}
-	e.stage, e.permit = next, noPermit
-	e.details.stopTimer()
-	g.meterIfNeeded(e)
+	e.permit = noPermit
 }
 
-func (g *Gate) reportSlowCallback(e *entry) {
-	g.counters.slowCallbacks++
-	if hook := g.config.OnSlowCallback; hook != nil {
-		info := g.describe(e)
-		g.wakeLater(stopFunc(func(error) { hook(info) }), nil)
+func (p *permits) deliver(_ *entry, w waiter) {
+	if w != nil {
+		p.wakeups.add(w, nil)
 	}
 }
+
+// A permit serves any group, so there is little to these.
+
+func (p *permits) anyFree() bool                                   { return p.free(inbound) }
+func (*permits) firstLane(p *pool, band int) *intrusive.Node[lane] { return p.ready[band].Top() }
+func (*permits) block(*entry) scope                                { return ownPool }
+func (*permits) noteWaiters(string, int)                           {}
+func (*permits) interrupt(bool)                                    {}

@@ -2,8 +2,11 @@ package gate
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 	"time"
+
+	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
 )
 
 // A Policy chooses among the groups that wait at one priority.
@@ -42,50 +45,48 @@ func ParsePolicy(name string) (Policy, error) {
 	return "", fmt.Errorf("unknown policy %.40q; use one of %s", name, strings.Join(names, ", "))
 }
 
-const maxSecondaryRunning = 5
-
-// groupRules is what a policy asks of the groups of one pool. The zero value is nothing.
-type groupRules struct {
-	limited bool // by the worker limits
-	// maxWaiting is where a group at its hard limit takes no more waiters.
-	maxWaiting int
-	expiry     time.Duration
+// A policy orders the lanes of one priority. Each has a file of its own, and
+// embeds [fcfs] for the methods that it does not need.
+type policy interface {
+	// rules returns what the policy asks of the named pool. It needs no lock.
+	rules(pool string) rules
+	// configure follows a change of limits.
+	configure(next *limits, lanes iter.Seq[*lane])
+	// update follows every change to a lane.
+	update(l *lane)
+	// rank places a lane that has work waiting. The least goes first.
+	rank(l *lane) intrusive.Rank
+	// refresh has the room rank again the lanes whose rank has changed with time.
+	refresh(r *room)
 }
 
-func (p Policy) rulesFor(pool string) groupRules {
-	switch {
-	case p == BoundedFCFS || p == TokenBucket:
-		return groupRules{true, 10, 30 * time.Second}
-	case p.isSecondary(pool):
-		return groupRules{true, 20, 40 * time.Second}
-	default:
-		return groupRules{}
+func newPolicy(config *Config, clock *clock) policy {
+	if config.Off {
+		return fcfs{}
 	}
-}
-
-func (p Policy) isSecondary(pool string) bool { return p == BinaryWorkload && pool == SecondaryPool }
-
-// rankOf orders the lanes of one priority: first those below the soft limit,
-// then by fewest workers reserved, and within that as the policy says.
-func (g *Gate) rankOf(gr *group) rank {
-	r := rank{order: gr.waiters.first().arrival}
-	if gr.pool.rules.limited && gr.reserved >= g.limits.workers.soft {
-		r.tier = int64(gr.reserved)
-	}
-	switch g.config.Policy {
+	switch config.Policy {
+	case BoundedFCFS:
+		return boundedFCFS{}
 	case TokenBucket:
-		r.score = -gr.tokens.balance
+		return newTokenBucket(clock, config.TokenPeriod)
+	case BinaryWorkload:
+		return binaryWorkload{}
 	case RoundRobin:
-		r.order = gr.turn
+		return roundRobin{}
+	default:
+		return fcfs{}
 	}
-	return r
 }
 
-// widthFor returns how many subtasks e may run at once.
-func (g *Gate) widthFor(e *entry) int {
-	workers := &g.limits.workers
-	if e.group == nil {
-		return max(1, min(e.parts, workers.count))
-	}
-	return min(workers.hard-e.group.reserved, max(1, min(e.parts, workers.perRequest)))
+// rules are what a policy asks of one pool. The zero value is nothing.
+type rules struct {
+	// limited puts its groups under the worker limits. A group at its hard
+	// limit then takes maxWaiting waiters, and none waits longer than maxWait.
+	limited    bool
+	maxWaiting int
+	maxWait    time.Duration
+	// linger is how long an idle lane is remembered.
+	linger time.Duration
+	// secondary gives it all secondary requests, at Low and as one group. Its limits are each node's own.
+	secondary bool
 }

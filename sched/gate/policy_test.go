@@ -33,7 +33,7 @@ func TestWorkerLimitArithmetic(t *testing.T) {
 		{16, Workers{SoftPercent: -1, HardPercent: 101}, workerLimits{32, 9, 14, 6}},
 		{16, Workers{SoftPercent: 25, HardPercent: 10, RequestPercent: 100}, workerLimits{32, 8, 8, 8}},
 	} {
-		got, err := Limits{Workers: c.workers}.resolve(BoundedFCFS, c.cores)
+		got, err := Limits{Workers: c.workers}.resolve(&Config{Policy: BoundedFCFS}, boundedFCFS{}, c.cores)
 		require.NoError(t, err)
 		assert.Equal(t, c.want, got.workers, "%d cores, %+v", c.cores, c.workers)
 	}

@@ -12,8 +12,9 @@ import (
 // apply as in a [Gate]. A general worker serves any group, and a pinned one
 // serves its [Group]. It is safe for concurrent use.
 type Queue[T any] struct {
-	gate    *Gate
-	dropped func(T, error)
+	gate      *Gate
+	receivers *receivers
+	dropped   func(T, error)
 }
 
 // NewQueue returns a queue. Work that was published and will reach no worker,
@@ -25,12 +26,16 @@ func NewQueue[T any](config Config, dropped func(work T, err error)) (*Queue[T],
 	if config.Off {
 		return nil, errors.New("gate: a Queue cannot be switched off, since its work must wait for a worker")
 	}
-	g, err := newGate(config, runtime.GOMAXPROCS(0), &crews{pinned: map[string]*crew{}})
+	rs := &receivers{pins: map[string]*pin{}}
+	g, err := newGate(config, runtime.GOMAXPROCS(0), func(g *Gate) executor {
+		rs.wakeups = &g.wakeups
+		return rs
+	})
 	if err != nil {
 		return nil, err
 	}
 	g.joinCluster()
-	return &Queue[T]{g, dropped}, nil
+	return &Queue[T]{g, rs, dropped}, nil
 }
 
 // An Assignment is work that one worker, and no other, has received. The worker
@@ -54,6 +59,7 @@ type item[T any] struct {
 // Publish queues work and never waits. If it returns nil, the work goes to one
 // worker or to the queue's dropped function. Ending ctx drops it, unless it has been received.
 func (q *Queue[T]) Publish(ctx context.Context, req Request, work T) error {
+	req.Callback = false // there is no reserve of workers
 	return (&item[T]{queue: q, ctx: ctx, req: req, work: work}).publish(Ticket{})
 }
 
@@ -125,22 +131,22 @@ func (q *Queue[T]) Receive(ctx context.Context) (Assignment[T], error) {
 	return a, err
 }
 
-func (q *Queue[T]) receive(ctx context.Context, pin *Group[T]) (a Assignment[T], ok bool, err error) {
+func (q *Queue[T]) receive(ctx context.Context, only *Group[T]) (a Assignment[T], ok bool, err error) {
 	if err := ctx.Err(); err != nil {
 		return a, false, err
 	}
-	g, w := q.gate, &worker{woken: make(signal, 1)}
+	g, w := q.gate, &receiver{woken: make(signal, 1)}
 	g.mu.Lock()
 	switch {
 	case g.closed:
 		w.woken <- closedError()
-	case pin == nil:
-		g.crews.park(w)
-	case pin.epoch != g.epoch:
-		w.woken <- refusal(ErrStaleEpoch, g.epochReason(pin.epoch))
+	case only == nil:
+		q.receivers.park(w)
+	case only.epoch != g.epoch:
+		w.woken <- refusal(ErrStaleEpoch, g.epochReason(only.epoch))
 	default:
-		w.crew = g.crews.named(pin.name)
-		g.crews.park(w)
+		w.pin = q.receivers.pinOf(only.name)
+		q.receivers.park(w)
 	}
 	g.unlock()
 
@@ -149,8 +155,8 @@ func (q *Queue[T]) receive(ctx context.Context, pin *Group[T]) (a Assignment[T],
 	case <-ctx.Done():
 		cause := ctx.Err()
 		g.mu.Lock()
-		if w.inLine.owner != nil {
-			g.unpark(w, cause)
+		if w.inLine.Listed() {
+			q.receivers.unpark(w, cause)
 		}
 		g.unlock()
 		err = <-w.woken

@@ -49,8 +49,8 @@ func queueAssertEmpty[T any](t *testing.T, q *Queue[T]) {
 		assert.Zero(t, p.Local)
 		assert.Equal(t, p.Queued, p.Dequeued+p.TimedOut+p.Cancelled+p.Removed)
 	}
-	assert.Empty(t, q.gate.crews.pinned)
-	assert.Zero(t, q.gate.crews.general.len+q.gate.crews.matched.len)
+	assert.Empty(t, q.receivers.pins)
+	assert.Zero(t, q.receivers.general.Len()+q.receivers.matched.Len())
 }
 
 func queuePool(p Pool) Config { return Config{Limits: Limits{Pools: map[string]Pool{DefaultPool: p}}} }
@@ -230,7 +230,7 @@ func TestQueueReceiveThatEndsEmptyConsumesNothing(t *testing.T) {
 		expired := queueReceipt{err: context.DeadlineExceeded}
 		assert.Equal(t, expired, <-general)
 		assert.Equal(t, expired, <-pinned)
-		assert.Empty(t, q.gate.crews.pinned)
+		assert.Empty(t, q.receivers.pins)
 
 		q.put(Request{}, "a1")
 		assert.Equal(t, expired, <-q.worker(ctx, ""))

@@ -109,32 +109,3 @@ func (r Reason) sentence() string {
 		return string(r.Cause)
 	}
 }
-
-// whyWaiting works the reason out when it is asked for, so it is never out of
-// date and dispatch need not visit every waiter.
-func (g *Gate) whyWaiting(e *entry) Reason {
-	if e.class == callback || e.stage == resuming {
-		return g.permits.reason(e.class)
-	}
-	p := e.pool
-	switch fence := g.fenceAgainst(e); {
-	case p.full():
-		return Reason{Cause: CausePoolRunning, Name: p.name, Used: int64(p.running + p.remote.Running), Limit: int64(p.limits.running), Stale: g.stale()}
-	case g.rationed(e):
-		return Reason{Cause: CauseNodeShare, Name: p.name, Used: int64(p.running), Limit: int64(p.ration.share), Stale: g.stale()}
-	case !p.memory.admits(e, p.remote.InUseBytes):
-		return Reason{CausePoolMemory, p.name, p.memory.inUse + p.remote.InUseBytes, e.estimate, p.memory.share(e.priority), g.stale()}
-	case !g.memory.admits(e, 0):
-		return Reason{Cause: CauseNodeMemory, Used: g.memory.inUse, Wanted: e.estimate, Limit: g.memory.share(e.priority)}
-	case fence != nil:
-		return Reason{Cause: CauseFence, Wanted: fence.estimate}
-	case g.atHardLimit(e.group):
-		return Reason{Cause: CauseGroupLimit, Name: e.groupName, Used: int64(e.group.reserved), Limit: int64(g.limits.workers.hard)}
-	case g.hasPermit(e):
-		return Reason{Cause: CauseTurn, Name: e.groupName}
-	case g.crews != nil:
-		return Reason{Cause: CauseNoWorker, Name: e.groupName}
-	default:
-		return g.permits.reason(inbound)
-	}
-}

@@ -1,15 +1,10 @@
 package gate
 
-import "time"
+import (
+	"time"
 
-// shedGrace is how long a request that was shed has to let go before the next is shed too.
-const shedGrace = 200 * time.Millisecond
-
-// shedding keeps a head from shedding more than it needs, by letting one victim go at a time.
-type shedding struct {
-	victim *entry
-	grace  *time.Timer
-}
+	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
+)
 
 // Stall reports that the request is held up by a reader that has stopped. Until
 // Unstall, a higher priority that needs its pool slot or its memory may have
@@ -19,10 +14,11 @@ type shedding struct {
 // A response may stall after its ticket is released, while its bytes are charged.
 func (t Ticket) Stall(shed func(cause error)) {
 	t.update(func(g *Gate, e *entry) {
-		if d := e.detail(); !d.stalled && e.payer == nil {
-			g.setStalled(e, true)
-			d.shed, d.stall.rank.order = shed, g.nextInOrder()
-			g.listStall(e)
+		if !e.stalled() && e.payer == nil {
+			s := &e.detail().stall
+			s.since, s.shed = g.clock.sequence(), shed
+			g.countStalled(e, e.footprint())
+			e.refileStall()
 		}
 	})
 }
@@ -31,87 +27,103 @@ func (t Ticket) Stall(shed func(cause error)) {
 func (t Ticket) Unstall() { t.update((*Gate).unstall) }
 
 func (g *Gate) unstall(e *entry) {
-	if d := e.details; d != nil && d.stalled {
-		g.unlistStall(e)
-		g.setStalled(e, false)
-		d.shed = nil
+	if e.stalled() {
+		s := &e.details.stall
+		s.since, s.shed = 0, nil
+		g.countStalled(e, -e.footprint())
+		e.refileStall()
 	}
 }
 
-func (g *Gate) setStalled(e *entry, stalled bool) {
-	bytes := e.footprint()
-	if e.details.stalled = stalled; !stalled {
-		bytes = -bytes
-	}
+func (g *Gate) countStalled(e *entry, bytes int64) {
 	e.pool.memory.stalled += bytes
 	g.memory.stalled += bytes
 }
 
-func (g *Gate) forgetStall(e *entry) {
-	g.unstall(e)
-	if s := &g.shedding; s.victim == e {
-		s.grace.Stop()
-		*s = shedding{}
-	}
+// A stall is a request's wait for a reader that has stopped.
+type stall struct {
+	since uint64   // zero unless it is stalled
+	shed  stopFunc // nil unless it can be shed
+	node  intrusive.Node[entry]
+	heap  *intrusive.Heap[entry] // which node is in
 }
+
+func (e *entry) stalled() bool { return e.details != nil && e.details.stall.since != 0 }
 
 // stalls are the requests of one pool and priority that can be shed, longest stalled first.
-type stalls struct{ withSlot, withoutSlot heap[entry] }
+type stalls struct{ withSlot, withoutSlot intrusive.Heap[entry] }
 
-func (e *entry) stallHeap() *heap[entry] {
-	s := &e.pool.stalls[e.band()]
-	if e.begun() && e.class == inbound {
-		return &s.withSlot
-	}
-	return &s.withoutSlot
-}
-
-func (g *Gate) listStall(e *entry) {
-	if d := e.details; d != nil && d.shed != nil {
-		e.stallHeap().put(&d.stall, e, d.stall.rank)
-	}
-}
-
-func (g *Gate) unlistStall(e *entry) {
-	if d := e.details; d != nil && d.stall.owner != nil {
-		e.stallHeap().remove(&d.stall)
-	}
-}
-
-func (g *Gate) shedSlot(head *entry) {
-	var longest *place[entry]
-	for band := head.band() + 1; band < bands; band++ {
-		longest = earlier(longest, head.pool.stalls[band].withSlot.top())
-	}
-	g.shed(longest)
-}
-
-func (g *Gate) shedMemory(head *entry, from ...*pool) {
-	var longest *place[entry]
-	for _, p := range from {
-		for band := head.band() + 1; band < bands; band++ {
-			longest = earlier(longest, earlier(p.stalls[band].withSlot.top(), p.stalls[band].withoutSlot.top()))
-		}
-	}
-	g.shed(longest)
-}
-
-func (g *Gate) shed(victim *place[entry]) {
-	if victim == nil || g.shedding.victim != nil {
+// refileStall follows a change to e's stall, or to whether it holds a slot.
+func (e *entry) refileStall() {
+	if e.details == nil {
 		return
 	}
-	e, ticket := victim.owner, victim.owner.ticket()
+	s, stalls := &e.details.stall, &e.pool.stalls[e.band()]
+	s.heap.Remove(&s.node)
+	if s.shed == nil {
+		return
+	}
+	s.heap = &stalls.withoutSlot
+	if e.begun() && e.class == inbound {
+		s.heap = &stalls.withSlot
+	}
+	s.heap.Put(&s.node, e, intrusive.Rank{Order: s.since})
+}
+
+// shedGrace is how long a request that was shed has to let go before the next is shed too.
+const shedGrace = 200 * time.Millisecond
+
+// A shedder ends stalled requests that a higher priority needs the room of. It
+// lets one victim go at a time, so that no more are shed than need be.
+type shedder struct {
+	clock   *clock
+	wakeups *wakeups
+	stop    func(e *entry, cause error)
+
+	victim *entry
+	grace  alarm
+	count  uint64
+}
+
+// freeSlot sheds a request that holds a slot in needy's pool.
+func (s *shedder) freeSlot(needy *entry) {
+	var longest *intrusive.Node[entry]
+	for band := needy.band() + 1; band < bands; band++ {
+		longest = intrusive.Earlier(longest, needy.pool.stalls[band].withSlot.Top())
+	}
+	s.shed(longest.Owner())
+}
+
+// freeMemory sheds a request that holds memory in one of the pools.
+func (s *shedder) freeMemory(needy *entry, from ...*pool) {
+	var longest *intrusive.Node[entry]
+	for _, p := range from {
+		for band := needy.band() + 1; band < bands; band++ {
+			longest = intrusive.Earlier(longest, p.stalls[band].withSlot.Top())
+			longest = intrusive.Earlier(longest, p.stalls[band].withoutSlot.Top())
+		}
+	}
+	s.shed(longest.Owner())
+}
+
+func (s *shedder) shed(e *entry) {
+	if e == nil || s.victim != nil {
+		return
+	}
 	cause := refusal(ErrResourceLimit, Reason{Cause: CauseShed, Used: e.bytes})
-	g.counters.shed++
-	g.unlistStall(e)
-	g.wakeLater(e.details.shed, cause)
-	e.details.shed = nil
-	g.stop(e, cause)
-	g.shedding = shedding{e, time.AfterFunc(shedGrace, func() {
-		ticket.update(func(g *Gate, e *entry) {
-			if g.shedding.victim == e {
-				g.shedding = shedding{}
-			}
-		})
-	})}
+	s.count++
+	s.wakeups.add(e.details.stall.shed, cause)
+	e.details.stall.shed = nil
+	e.refileStall()
+	s.stop(e, cause)
+	s.victim = e
+	s.clock.set(&s.grace, shedGrace, func() { s.victim = nil })
+}
+
+// forget follows the end of a request, which may be the victim.
+func (s *shedder) forget(e *entry) {
+	if s.victim == e {
+		s.victim = nil
+		s.grace.stop()
+	}
 }

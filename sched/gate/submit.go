@@ -24,7 +24,7 @@ func (g *Gate) Submit(ctx context.Context, req Request, run func(context.Context
 		done(ctx, err)
 		return
 	}
-	t.ticket, e.hasTask, e.arrivedAt = e.ticket(), true, g.now()
+	t.ticket, e.hasTask, e.arrivedAt = e.ticket(), true, g.clock.now()
 	if e.stage != waiting {
 		g.unlock()
 		t.wake(nil)

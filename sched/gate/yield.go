@@ -50,26 +50,25 @@ func (t Ticket) Yield(ctx context.Context, wait func() error) error {
 
 func (g *Gate) pause(e *entry) {
 	if e.stage == running && e.permit != workerPermit {
-		g.dropPermit(e, yielded)
+		g.halt(e, yielded)
 	}
 }
 
 // askToResume returns nil if e has its permit again already, or has been stopped.
 func (g *Gate) askToResume(e *entry) signal {
-	if g.room.waiting+g.room.resuming == 0 && g.permits.free(e.class) {
-		g.takePermit(e)
+	if !g.contended() && g.permits.free(e.class) {
+		g.run(e)
 		return nil
 	}
 	d := e.detail()
 	e.stage = resuming
-	g.room.resuming++
-	g.resumeHeap(e).put(&d.resume, e, rank{order: e.arrival})
+	g.resumers.add(e)
 	if g.dispatch(); e.stage != resuming {
 		return nil
 	}
 	outcome := make(signal, 1)
 	if d.waiter = outcome; !d.overdue {
-		g.after(e, spareAfter, (*Gate).markOverdue)
+		g.clock.set(&d.alarm, spareAfter, func() { g.resumers.markOverdue(e) })
 	}
 	return outcome
 }
@@ -90,54 +89,18 @@ func (t Ticket) awaitResume(ctx context.Context, outcome signal) error {
 	return err
 }
 
-func (g *Gate) resumeHeap(e *entry) *heap[entry] {
-	heaps := &g.room.resumers[e.band()][e.class]
-	if e.details.overdue {
-		return &heaps[1]
-	}
-	return &heaps[0]
-}
-
-func (g *Gate) markOverdue(e *entry) {
-	d := e.details
-	g.resumeHeap(e).remove(&d.resume)
-	d.overdue = true
-	g.resumeHeap(e).put(&d.resume, e, d.resume.rank)
-}
-
-// nextResumer returns the oldest request of one priority that asks to resume and has a permit to do so.
-func (g *Gate) nextResumer(band int) *entry {
-	if g.room.resuming == 0 {
-		return nil
-	}
-	var oldest *place[entry]
-	for c := range classes {
-		plain, overdue := g.room.resumers[band][c][0].top(), g.room.resumers[band][c][1].top()
-		if g.permits.free(c) {
-			oldest = earlier(oldest, earlier(plain, overdue))
-		} else if !g.permits.spareHeld {
-			oldest = earlier(oldest, overdue)
-		}
-	}
-	if oldest == nil {
-		return nil
-	}
-	return oldest.owner
-}
-
 func (g *Gate) resume(e *entry) {
 	g.endResuming(e, nil)
-	g.takePermit(e)
+	g.run(e)
 }
 
 func (g *Gate) endResuming(e *entry, outcome error) {
 	d := e.details
-	d.stopTimer()
-	g.resumeHeap(e).remove(&d.resume)
-	g.room.resuming--
+	d.alarm.stop()
+	g.resumers.remove(e)
 	e.stage = yielded
 	if d.waiter != nil {
-		g.wakeLater(d.waiter, outcome)
+		g.wakeups.add(d.waiter, outcome)
 		d.waiter = nil
 	}
 }

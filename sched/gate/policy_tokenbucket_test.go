@@ -10,14 +10,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var hundredTokens = tokenTerms{rate: 100, period: 100 * time.Millisecond}
-
 func (r *rig) balance(name string) int64 {
 	r.mu.Lock()
 	defer r.unlock()
-	gr := r.defaultPool.groups[groupKey{Normal.band(), name}]
-	r.settleTokens(gr)
-	return gr.tokens.balance
+	l := r.pools.standard.lanes[laneKey{Normal.band(), name}]
+	r.room.refile(l)
+	return l.bucket.Balance
 }
 
 func TestTokenBalanceOverTime(t *testing.T) {
@@ -32,31 +30,6 @@ func TestTokenBalanceOverTime(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestReadingTokensChangesNothing(t *testing.T) {
-	const end = 7*time.Second + 12_345*time.Microsecond
-	for _, busy := range []int64{0, 1, 7, 500} {
-		once := newBucket(0, hundredTokens)
-		once.busy, once.balance = busy, -123_456
-		often := once
-		for now := time.Duration(0); now < end; now += 333 * time.Microsecond {
-			often.settle(now, hundredTokens)
-		}
-		often.settle(end, hundredTokens)
-		once.settle(end, hundredTokens)
-		assert.Equal(t, often, once, "%d busy", busy)
-	}
-}
-
-func TestTokensCatchUpAfterCenturies(t *testing.T) {
-	terms := tokenTerms{rate: 100, period: time.Millisecond}
-	for busy, want := range map[int64]int64{0: 100, 10: 95, 1000: -400} {
-		b := newBucket(0, terms)
-		b.busy = busy
-		b.settle(200*365*24*time.Hour, terms) // more periods than could be counted one by one
-		assert.InDelta(t, want, b.balance, 1, "%d busy", busy)
-	}
 }
 
 func TestTokensPayForSubtasksAndNotForReservationsOrYields(t *testing.T) {

@@ -2,22 +2,12 @@ package gate
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"testing"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
-
-func TestClusterAllowance(t *testing.T) {
-	for _, c := range []struct{ local, cluster, free, want int }{
-		{3, 9, 6, 2}, {1, 100, 1, 1}, {5, 7, 4, 2}, {2, 2, 8, 2}, {4, 4, 0, 0}, {4, 4, -1, 0}, {0, 0, 3, 0},
-		{1 << 20, 1 << 21, 1 << 20, 1 << 19},
-	} {
-		assert.Equal(t, c.want, allowance(c.local, c.cluster, c.free), "%+v", c)
-	}
-}
 
 func TestClusterDequeuesInProportion(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -33,7 +23,7 @@ func TestClusterDequeuesInProportion(t *testing.T) {
 		n.offer(1, Request{Priority: High})
 		assert.Equal(t, 3, n.sharedPool().Local.Running, "an arrival above all waiters needs no allowance")
 		script.tell(n, clusterEntry("other", 3, Usage{}))
-		assert.Equal(t, 6, n.sharedPool().Local.Running, "nothing is rationed when no other node waits")
+		assert.Equal(t, 6, n.sharedPool().Local.Running, "nothing is held back when no other node waits")
 	})
 }
 
@@ -45,31 +35,6 @@ func TestClusterWaitersElsewhereHoldBackNoArrival(t *testing.T) {
 			n.offer(10, Request{})
 			assert.Equal(t, 10, n.sharedPool().Local.Running)
 		})
-	}
-}
-
-func TestClusterSharesAddUp(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 2000 {
-		entries, slots, demand := map[string]Entry{}, 1+random.IntN(12), 0
-		for i := range 1 + random.IntN(8) {
-			e := clusterEntry(fmt.Sprint(i), 1, Usage{Queued: 1 + random.IntN(1<<random.IntN(8))})
-			e.Turn = random.Uint64N(3)
-			entries[e.Node], demand = e, demand+e.Queued
-		}
-		if demand <= slots {
-			continue
-		}
-		total := 0
-		for i := range len(entries) {
-			self := entries[fmt.Sprint(i)]
-			delete(entries, self.Node)
-			share, _ := shareOf(self, entries, slots)
-			entries[self.Node], total = self, total+share
-			require.LessOrEqual(t, share, self.Queued)
-			require.GreaterOrEqual(t, share, min(1, slots/len(entries)))
-		}
-		require.Equal(t, slots, total, "%v", entries)
 	}
 }
 

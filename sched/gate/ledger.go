@@ -1,0 +1,126 @@
+package gate
+
+// A ledger counts the memory under one limit: a pool's or the node's.
+type ledger struct {
+	limit             int64
+	estimated, actual int64
+	// inUse sums each request's footprint, so that finished responses cannot hide behind others' estimates.
+	inUse   int64
+	stalled int64 // the part of inUse that waits for stalled readers
+	// fence is the waiter that memory is draining towards. No other of its priority or below may pass it.
+	fence *entry
+}
+
+func (e *entry) footprint() int64 { return max(e.estimate, e.bytes) }
+
+// share is how far a priority may fill the limit. The rest is kept for those above it.
+func (l *ledger) share(p Priority) int64 {
+	return l.limit * int64(7+p) / 8
+}
+
+// fits reports whether a request may hold own bytes beside those of others. One that is alone may have the whole limit.
+func (l *ledger) fits(p Priority, own, others int64) bool {
+	return own <= l.share(p)-others || others == 0 && own <= l.limit
+}
+
+func (l *ledger) reserve(bytes int64) {
+	l.estimated += bytes
+	l.inUse += bytes
+}
+
+// check judges e's estimate, given what other nodes use.
+func (l *ledger) check(e *entry, remote int64) verdict {
+	if e.estimate > l.limit {
+		return never
+	}
+	return waitIf(!l.fits(e.priority, e.estimate, l.inUse+remote))
+}
+
+func (l *ledger) reason(cause Cause, e *entry, remote int64) Reason {
+	if e.estimate > l.limit {
+		return Reason{Cause: cause, Used: l.inUse, Wanted: e.estimate, Limit: l.limit}
+	}
+	return Reason{Cause: cause, Used: l.inUse + remote, Wanted: e.estimate, Limit: l.share(e.priority)}
+}
+
+// block gives the fence to a head that does not fit. Stalled bytes may never
+// drain, so a head that only they keep out must not hold the others up.
+// allGetHere says that no earlier limit would stop the other heads of its pool.
+func (l *ledger) block(e *entry, remote int64, allGetHere bool) scope {
+	if l.check(e, remote-l.stalled) != fits {
+		l.fence = e
+		return ownPool
+	}
+	l.dropFence(e)
+	// If the smallest would not fit and the largest would take no fence, visiting the other lanes changes nothing.
+	others, used := e.pool.estimates[e.band()], l.inUse+remote
+	if allGetHere && !l.fits(e.priority, others.least, used) && l.fits(e.priority, others.most, used-l.stalled) {
+		return ownPool
+	}
+	return ownLane
+}
+
+func (l *ledger) dropFence(e *entry) {
+	if l.fence == e {
+		l.fence = nil
+	}
+}
+
+func (l *ledger) fencedAgainst(e *entry) bool {
+	return l.fence != nil && l.fence != e && l.fence.priority >= e.priority
+}
+
+// fences is the constraint that keeps small requests from starving a large one.
+type fences struct{ node *ledger }
+
+func (f *fences) check(e *entry) verdict {
+	return waitIf(e.pool.memory.fencedAgainst(e) || f.node.fencedAgainst(e))
+}
+
+func (f *fences) reason(e *entry) Reason {
+	holder := f.node.fence
+	if e.pool.memory.fencedAgainst(e) {
+		holder = e.pool.memory.fence
+	}
+	return Reason{Cause: CauseFence, Wanted: holder.estimate}
+}
+
+func (*fences) block(*entry) scope { return ownPool }
+
+// poolMemory is the constraint of a pool's MaxMemory.
+type poolMemory struct {
+	shedder *shedder
+	cluster *cluster
+}
+
+func (poolMemory) check(e *entry) verdict { return e.pool.memory.check(e, e.pool.remote.InUseBytes) }
+
+func (m poolMemory) reason(e *entry) Reason {
+	p := e.pool
+	r := p.memory.reason(CausePoolMemory, e, p.remote.InUseBytes)
+	r.Name, r.Stale = p.name, m.check(e) == mustWait && m.cluster.stale()
+	return r
+}
+
+func (m poolMemory) block(e *entry) scope {
+	m.shedder.freeMemory(e, e.pool)
+	return e.pool.memory.block(e, e.pool.remote.InUseBytes, true)
+}
+
+// nodeMemory is the constraint of the node's Memory.
+type nodeMemory struct {
+	ledger  *ledger
+	pools   *pools
+	shedder *shedder
+}
+
+func (m *nodeMemory) check(e *entry) verdict { return m.ledger.check(e, 0) }
+
+func (m *nodeMemory) reason(e *entry) Reason { return m.ledger.reason(CauseNodeMemory, e, 0) }
+
+func (m *nodeMemory) block(e *entry) scope {
+	m.shedder.freeMemory(e, m.pools.all...)
+	p := e.pool
+	largestFitsPool := p.memory.fits(e.priority, p.estimates[e.band()].most, p.memory.inUse+p.remote.InUseBytes)
+	return m.ledger.block(e, 0, largestFitsPool)
+}

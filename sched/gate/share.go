@@ -1,0 +1,101 @@
+package gate
+
+import (
+	"github.com/tablewire/tablewire/sched/gate/internal/slots"
+)
+
+// turnLength is for how many heartbeats a node uses an odd slot before passing
+// it on. Each handover leaves the slot idle for about one.
+const turnLength = 10
+
+// A share is how much of a pool this node may take while other nodes have waiters too.
+type share struct {
+	// slots is how many it may run. Without this limit, a node that holds every
+	// slot would refill each one before the others saw it free.
+	slots int
+	// allowance is how many more waiters it may release before it looks again.
+	// It keeps all the nodes from rushing at the same free slots.
+	allowance int
+
+	turn, lastTurn uint64
+	hasOddSlot     bool
+	beatsUsed      int
+	published      Entry
+}
+
+func (p *pool) contested() bool { return p.remote.Queued > 0 && p.limits.running < noCountLimit }
+
+func (p *pool) overShare() bool { return p.contested() && p.running >= p.share.slots }
+
+func (p *pool) renewAllowance() {
+	if p.contested() {
+		p.share.allowance = slots.Allowance(p.waiting, p.waiting+p.remote.Queued, p.limits.running-p.running-p.remote.Running)
+	}
+}
+
+func (e Entry) claim() slots.Claim {
+	return slots.Claim{Node: e.Node, Demand: int64(e.Running) + int64(e.Queued), Turn: e.Turn}
+}
+
+// divide works out the share of the named node, from the other nodes' entries.
+func (p *pool) divide(node string, others map[string]Entry) {
+	s := &p.share
+	p.remote = totalUsage(others)
+	for _, e := range others {
+		s.lastTurn = max(s.lastTurn, e.Turn)
+	}
+	// Every node works from what was published, so that they agree. One that
+	// published nothing reckons with one request, at the back of the line.
+	self := s.published.claim()
+	self.Node = node
+	if self.Demand == 0 {
+		s.turn = s.lastTurn + 1
+		self.Demand, self.Turn = 1, s.turn
+	}
+	claims := func(yield func(slots.Claim) bool) {
+		for _, e := range others {
+			if !yield(e.claim()) {
+				return
+			}
+		}
+	}
+	s.slots, s.hasOddSlot = slots.Share(self, claims, p.limits.running)
+	p.renewAllowance()
+}
+
+// passTurn sends the node to the back of the line once it has had an odd slot
+// for long enough. That counts from when the slot is vacated, used or not, so a
+// node that lacks permits or memory cannot hold the line up.
+func (p *pool) passTurn() {
+	s := &p.share
+	if !p.contested() || !s.hasOddSlot || p.running < s.slots && p.full() {
+		return
+	}
+	s.beatsUsed++
+	if s.beatsUsed >= turnLength {
+		s.turn, s.beatsUsed = max(s.turn, s.lastTurn)+1, 0
+	}
+}
+
+// nodeShare is the constraint that leaves a pool's free slots to other nodes.
+type nodeShare struct {
+	shedder *shedder
+	cluster *cluster
+}
+
+func (nodeShare) check(e *entry) verdict {
+	p := e.pool
+	return waitIf(p.overShare() || p.contested() && p.share.allowance <= 0 && !e.outranks)
+}
+
+func (n nodeShare) reason(e *entry) Reason {
+	p := e.pool
+	return Reason{Cause: CauseNodeShare, Name: p.name, Used: int64(p.running), Limit: int64(p.share.slots), Stale: n.cluster.stale()}
+}
+
+func (n nodeShare) block(e *entry) scope {
+	if e.pool.overShare() {
+		n.shedder.freeSlot(e)
+	}
+	return ownPool
+}
