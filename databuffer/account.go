@@ -17,6 +17,14 @@ type Account interface {
 	Refund(bytes int64)
 }
 
+// A WaitingAccount is an [Account] that can wait for room, as a scheduler's ticket can.
+type WaitingAccount interface {
+	Account
+	// AwaitCharge charges most bytes if there is room for them now, and otherwise
+	// least, for which it may wait. It returns which, or an error and charges nothing.
+	AwaitCharge(ctx context.Context, least, most int64) (int64, error)
+}
+
 type accountKey struct{}
 
 // WithAccount returns a context that carries account. Builders and clients

@@ -1,6 +1,9 @@
 package databuffer
 
-import "io"
+import (
+	"context"
+	"io"
+)
 
 // maxBatch is the most pages that a Writer charges for in one call.
 const maxBatch = 8
@@ -44,40 +47,62 @@ func (w *Writer) Advance(n int) {
 
 // Grow begins a new page if the current one is full. Its error is the account's.
 func (w *Writer) Grow() error {
-	if w.used < len(w.page) {
-		return nil
-	}
-	if w.nAhead == 0 {
-		if err := w.takeBatch(); err != nil {
+	if w.needsBatch() {
+		count, err := chargePages(w.Account, w.batchSize())
+		if err != nil {
 			return err
 		}
+		w.takeBatch(count)
+	}
+	w.turnPage()
+	return nil
+}
+
+// GrowContext is [Writer.Grow], but waits for room if the account is a [WaitingAccount].
+func (w *Writer) GrowContext(ctx context.Context) error {
+	if account, ok := w.Account.(WaitingAccount); ok && w.needsBatch() {
+		charged, err := account.AwaitCharge(ctx, PageSize, int64(w.batchSize())*PageSize)
+		if err != nil {
+			return err
+		}
+		w.takeBatch(int(charged / PageSize))
+	}
+	return w.Grow()
+}
+
+func (w *Writer) needsBatch() bool { return w.used == len(w.page) && w.nAhead == 0 }
+
+// batchSize is how many pages to take ahead of need: at most an eighth of what is
+// written, so that a long output rarely takes the account's lock and a short one wastes nothing.
+func (w *Writer) batchSize() int { return min(maxBatch, max(1, w.Len()/PageSize/8)) }
+
+// chargePages charges for count pages or, failing that, for one.
+func chargePages(account Account, count int) (int, error) {
+	if account == nil {
+		return count, nil
+	}
+	err := account.Charge(int64(count) * PageSize)
+	if err != nil && count > 1 {
+		return 1, account.Charge(PageSize)
+	}
+	return count, err
+}
+
+func (w *Writer) takeBatch(count int) {
+	for i := range count {
+		w.ahead[count-1-i] = takePage(w.Account) // they are begun from the end
+	}
+	w.nAhead = count
+}
+
+func (w *Writer) turnPage() {
+	if w.used < len(w.page) {
+		return
 	}
 	w.closePage()
 	w.nAhead--
 	w.current, w.ahead[w.nAhead] = w.ahead[w.nAhead], nil
 	w.page = w.current.page[:]
-	return nil
-}
-
-// takeBatch takes pages ahead of need, at most an eighth of what is written, so
-// that a long output rarely takes the account's lock and a short one wastes nothing.
-func (w *Writer) takeBatch() error {
-	count := min(maxBatch, max(1, w.Len()/PageSize/8))
-	if w.Account != nil {
-		err := w.Account.Charge(int64(count) * PageSize)
-		if err != nil && count > 1 {
-			count = 1
-			err = w.Account.Charge(PageSize)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for i := range count {
-		w.ahead[count-1-i] = takePage(w.Account) // they are begun from the end
-	}
-	w.nAhead = count
-	return nil
 }
 
 func (w *Writer) closePage() {

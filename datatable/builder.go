@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/timeslice"
 )
 
 // DefaultBlockBytes is the size at which a streaming builder cuts a block.
@@ -58,6 +59,8 @@ type Builder struct {
 	scratch   []byte
 
 	ctx     context.Context
+	pacer   timeslice.Pacer
+	paced   int // rows in this block that the pacer has counted
 	options Options
 	schema  Schema
 	offsets []int
@@ -82,11 +85,12 @@ var errFinished = errors.New("datatable: Builder used after Finish or Release")
 
 // NewBuilder returns a builder of a table with the given schema. Its pages are
 // charged to the account in ctx, if there is one, and it stops within a page of
-// ctx ending.
+// ctx ending. Under a scheduler, it may wait there for memory or for its turn.
 func NewBuilder(ctx context.Context, schema Schema, options Options) *Builder {
 	options.BlockBytes = cmp.Or(options.BlockBytes, DefaultBlockBytes)
 	b := &Builder{
 		ctx:           ctx,
+		pacer:         timeslice.NewPacer(ctx),
 		options:       options,
 		schema:        slices.Clone(schema),
 		encodedSchema: schema.encode(),
@@ -165,11 +169,32 @@ func (b *Builder) commitRows(n int) error {
 	b.rows += n
 	b.base += n * b.width
 	b.closeWindow()
+	b.pace()
 	if b.check() && b.blockDue() {
 		b.emit()
 	}
 	b.openWindow()
 	return b.err
+}
+
+// pace counts the new rows towards the end of the request's time slice.
+func (b *Builder) pace() {
+	if b.err != nil {
+		return
+	}
+	err := b.pacer.Step(b.ctx, b.rows-b.paced)
+	b.paced = b.rows
+	if err != nil {
+		b.failWaiting(err)
+	}
+}
+
+// failWaiting records the failure of a wait, which may only reflect the context's end.
+func (b *Builder) failWaiting(err error) {
+	if errors.Is(err, b.ctx.Err()) {
+		err = context.Cause(b.ctx)
+	}
+	b.fail(err)
 }
 
 // closeWindow hands the complete rows in the window to the fixed section.
@@ -188,8 +213,8 @@ func (b *Builder) openWindow() {
 	b.at, b.base = 0, 0
 	spare := b.fixed.BorrowSpare()
 	if b.inPage = b.err == nil && !b.options.Canonical && 0 < b.width && b.width <= len(spare); b.inPage {
-		// The last row that fits takes the slow path, which moves the window.
-		b.window, b.fastUntil = spare, b.rows+len(spare)/b.width-1
+		// The slow path takes the last row that fits, to move the window, and the one that the pacer wants.
+		b.window, b.fastUntil = spare, b.rows+min(len(spare)/b.width-1, b.pacer.Slack())
 	} else {
 		b.window, b.fastUntil = b.scratch, 0
 	}
@@ -228,8 +253,8 @@ func (b *Builder) grow(w *databuffer.Writer) bool {
 	if b.blockDue() {
 		b.fastUntil = 0
 	}
-	if err := w.Grow(); err != nil {
-		b.fail(err)
+	if err := w.GrowContext(b.ctx); err != nil {
+		b.failWaiting(err)
 	}
 	return b.err == nil
 }

@@ -78,7 +78,7 @@ func (b *Builder) cut() *databuffer.Buffer {
 	entries, fixed, variable := b.dictionary.finish(), b.fixed.Finish(), b.variable.Finish()
 	b.earlierRows += int64(b.rows)
 	b.earlierBytes += size
-	b.rows = 0
+	b.rows, b.paced = 0, 0
 	if size > databuffer.PageSize {
 		return joinAndRelease(databuffer.Wrap(head), entries, databuffer.Wrap(b.encodedSchema),
 			fixed, variable, databuffer.Wrap(b.notes.metadata))
@@ -98,18 +98,23 @@ func (b *Builder) cut() *databuffer.Buffer {
 	return b.charged(page.Finish())
 }
 
-// charged returns table, or releases it if the account refuses or panics.
+// charged takes a table of one page, and returns it charged. It returns nil if the account refuses.
 func (b *Builder) charged(table *databuffer.Buffer) (kept *databuffer.Buffer) {
 	defer func() {
-		if kept == nil {
-			table.Release()
+		if kept != table {
+			table.Release() // also if the account panics
 		}
 	}()
-	if err := table.MoveTo(b.fixed.Account); err != nil {
-		b.fail(err)
+	if table.MoveTo(b.fixed.Account) == nil {
+		return table
+	}
+	// Another request has taken the room that the sections left, and only a writer can wait for more.
+	if err := b.fixed.GrowContext(b.ctx); err != nil {
+		b.failWaiting(err)
 		return nil
 	}
-	return table
+	_, _ = b.fixed.Write(table.BorrowAt(0))
+	return b.fixed.Finish()
 }
 
 // writeNulls appends the bitmaps to the variable section and the trailer that

@@ -40,11 +40,11 @@ type Request struct {
 	Priority Priority
 	// Pool names the limits that admit the request. Empty means "default".
 	Pool string
-	// Group is the unit of fairness within a pool, such as a table or a tenant.
+	// Group is the unit of fairness, such as a table or a tenant.
 	Group string
 	// Workload names the budget to charge. Empty means "default".
 	Workload string
-	// Secondary marks background work for the binary_workload and workload policies.
+	// Secondary marks background work for the binary_workload policy and for budgets.
 	Secondary bool
 	// MemoryEstimate is the bytes reserved when the request is granted. Zero
 	// reserves the minimum: a few pages, or two blocks for a stream.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/timeslice"
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
@@ -116,7 +117,15 @@ func (r *Result) Table(table *datatable.Table) error {
 	if table.HasSchema() && r.adopt(table.Schema()) && table.Rows() > 0 {
 		_ = r.fail(r.addRows(table))
 	}
-	return r.err
+	return r.check()
+}
+
+// check ends a time slice, for the calls that add to the answer without a builder.
+func (r *Result) check() error {
+	if r.err != nil {
+		return r.err
+	}
+	return r.fail(timeslice.From(r.ctx).Check(r.ctx))
 }
 
 func (r *Result) addRows(table *datatable.Table) error {
@@ -156,11 +165,12 @@ func (r *Result) Buffer(buf *databuffer.Buffer) error {
 	}
 	if r.stream == nil {
 		r.opaque = append(r.opaque, buf.Retain())
-		return r.err
+		return r.check()
 	}
 	for at := 0; at < buf.Len() && r.err == nil; {
 		end := at + min(r.config.BlockBytes, buf.Len()-at)
 		_ = r.fail(r.stream.send(buf.Slice(at, end)))
+		_ = r.check()
 		at = end
 	}
 	return r.err
@@ -197,6 +207,11 @@ func (r *Result) addException(e datatable.Exception) {
 // around a wait for something outside the process, such as a database. It
 // returns wait's error, or the context's.
 func (r *Result) Yield(wait func() error) error { return r.ticket.Yield(r.ctx, wait) }
+
+// Checkpoint is for a handler's loops that compute for long without adding rows,
+// such as a sort. It is cheap, and lets urgent requests in as adding a row does.
+// After an error the handler should return. See [gate.Checkpoint].
+func Checkpoint(ctx context.Context) error { return gate.Checkpoint(ctx) }
 
 // Ticket returns the request's ticket, to fan work out or to report its true
 // cost. The Result releases it.

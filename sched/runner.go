@@ -13,6 +13,7 @@ import (
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/delivery"
 	"github.com/tablewire/tablewire/sched/gate"
+	"github.com/tablewire/tablewire/sched/internal/cost"
 )
 
 // Config configures a [Runner]. The zero value works.
@@ -27,6 +28,10 @@ type Config struct {
 	// do not say. Zero means GOMAXPROCS, but 1 under the gate's worker limits,
 	// where every request would reserve that many.
 	Parts int
+	// NoEarlyRefusal begins every request whose deadline has not passed. Otherwise
+	// one that must wait gets [ErrOverloaded] as soon as it could not finish in
+	// time, judging by how long requests like it have lately held a permit.
+	NoEarlyRefusal bool
 	// Logger receives handlers' panics. Nil means [slog.Default].
 	Logger *slog.Logger
 	// Observe, if set, is called once for each request, when it has ended and any
@@ -41,6 +46,7 @@ type Runner struct {
 	config  Config
 	limited bool // whether every request is under the worker limits
 	cores   int
+	costs   *cost.History // nil without early refusal
 }
 
 // New returns a scheduler that answers requests with handler.
@@ -60,7 +66,11 @@ func New(handler Handler, config Config) (*Runner, error) {
 		}
 	}
 	policy := config.Gate.Stats().Policy
-	return &Runner{handler, config, policy == gate.BoundedFCFS || policy == gate.TokenBucket, runtime.GOMAXPROCS(0)}, nil
+	r := &Runner{handler: handler, config: config, limited: policy == gate.BoundedFCFS || policy == gate.TokenBucket, cores: runtime.GOMAXPROCS(0)}
+	if !config.NoEarlyRefusal {
+		r.costs = new(cost.History)
+	}
+	return r, nil
 }
 
 // Gate returns the gate that r runs under.
@@ -75,7 +85,9 @@ func (r *Runner) SubmitResponse(ctx context.Context, req *Request) *Future {
 			t.ctx, t.stopTimer = context.WithTimeout(ctx, req.Timeout)
 		}
 	}
-	r.config.Gate.Submit(t.ctx, r.needs(req), t.run, t.done)
+	needs := r.needs(req)
+	needs.Deadline = t.forecast.make(t.ctx, r.costs, req)
+	r.config.Gate.Submit(t.ctx, needs, t.run, t.done)
 	return t.future
 }
 

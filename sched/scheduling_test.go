@@ -81,6 +81,12 @@ func (n *node) start(ctx context.Context, req sched.Request, handler work) *sche
 	return n.SubmitResponse(ctx, &req)
 }
 
+// takesTurns reports whether the policy is fair to groups.
+func (n *node) takesTurns() bool {
+	policy := n.Gate().Stats().Policy
+	return policy == gate.RoundRobin || policy == gate.TokenBucket || policy == gate.Fair
+}
+
 // latency is how long a small request takes to be answered.
 func (n *node) latency(p sched.Priority) time.Duration {
 	began := time.Now()
@@ -200,7 +206,7 @@ func TestLowStreamDelaysHighByOneBlockAtMost(t *testing.T) {
 			assert.Positive(t, waited)
 			assert.LessOrEqual(t, waited, blockTime)
 		}
-		assert.Greater(t, n.latency(sched.Low), blockTime, "an equal priority waits for the whole stream")
+		assert.Equal(t, n.takesTurns(), n.latency(sched.Low) <= blockTime, "otherwise an equal priority waits for the whole stream")
 		_, err := outcome(t, stream)
 		require.NoError(t, err)
 		assert.EqualValues(t, blocks*smallBlockRows, rows.Load())
@@ -233,7 +239,8 @@ func TestStreamsThatShareFewConnectionsFinish(t *testing.T) {
 					require.NoError(t, err)
 				}
 				assert.EqualValues(t, streams*rowsEach, rows.Load())
-				assert.Equal(t, yields, time.Since(began) < time.Second, "only handlers that block need the spare permit")
+				sliced := n.Gate().Stats().Policy == gate.Fair
+				assert.Equal(t, yields || sliced, time.Since(began) < time.Second, "only handlers that block need the spare permit")
 			})
 		})
 	}

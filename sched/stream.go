@@ -34,15 +34,15 @@ type stream struct {
 }
 
 // send takes ownership of block and yields the permit. If the reader has kept
-// up, that is a single step in which only a higher priority can take it.
+// up, that is a single step in which only a request that is due can take it.
 func (s *stream) send(block *databuffer.Buffer) error {
 	taken, err := s.offer(block)
 	switch {
 	case err != nil:
 	case taken:
-		err = s.ticket.Yield(s.ctx, nil)
+		err = s.ticket.YieldTurn(s.ctx, nil)
 	default:
-		err = s.ticket.Yield(s.ctx, func() error { return s.handOver(block) })
+		err = s.ticket.YieldTurn(s.ctx, func() error { return s.handOver(block) })
 	}
 	if err != nil && s.ctx.Err() != nil {
 		return contextError(s.ctx)

@@ -20,6 +20,7 @@ type task struct {
 	tracker   *delivery.Tracker // nil unless the request came through one of our servers
 	future    *Future
 	meter     *meter // nil unless requests are observed
+	forecast  forecast
 
 	started bool
 	table   *databuffer.Buffer
@@ -30,6 +31,7 @@ func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
 		return delivery.ErrWithdrawn
 	}
 	t.started = true
+	defer func() { t.forecast.learn(ticket, err) }()
 	ctx = databuffer.WithAccount(ctx, ticket)
 	var shed context.CancelCauseFunc
 	if t.req.Sink != nil && t.tracker == nil {
@@ -71,7 +73,7 @@ func (t *task) awaitRoom(ctx context.Context, ticket gate.Ticket) error {
 		if wait == nil {
 			break
 		}
-		if err := ticket.Yield(ctx, func() error { return wait(ctx) }); err != nil {
+		if err := ticket.YieldTurn(ctx, func() error { return wait(ctx) }); err != nil {
 			return err
 		}
 	}

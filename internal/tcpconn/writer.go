@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tablewire/tablewire/internal/serve"
+	"github.com/tablewire/tablewire/internal/timeslice"
 )
 
 // maxVectors is the most slices that the kernel takes in one writev.
@@ -98,6 +99,7 @@ func (w *writer) writeFrames(out io.Writer, watchdog *serve.Watchdog) error {
 				if err := w.flush(out, watchdog); err != nil {
 					return err
 				}
+				timeslice.PollNetwork() // a write to a quick reader never blocks
 			}
 			w.vectors = append(w.vectors, segment)
 			w.size += len(segment)

@@ -46,11 +46,7 @@ func (t Ticket) withdraw(err error) {
 	g := t.lock()
 	defer g.unlock()
 	if t.at(waiting) {
-		g.counters.cancelled++
-		if e := t.entry; e.class == inbound {
-			e.pool.counters.Cancelled++
-		}
-		g.eject(t.entry, err)
+		g.cancel(t.entry, err)
 	}
 }
 

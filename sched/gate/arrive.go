@@ -9,6 +9,7 @@ type terms struct {
 	unbounded bool // it was admitted once already, so a full queue does not refuse it
 	// waiter must be set in a Queue, where a grant hands it to a worker.
 	waiter waiter
+	done   <-chan struct{} // of the publisher's context
 }
 
 // arrive refuses a request, or returns its entry, which is running or waiting.
@@ -50,6 +51,7 @@ func (g *Gate) classify(e *entry, req *Request, parent Ticket) error {
 		e.class, e.priority, e.pool = callback, parent.entry.priority, parent.entry.pool
 		e.payer = cmp.Or(parent.entry.payer, parent.entry)
 		e.payer.dependants++
+		e.pool.entries++
 		return nil
 	}
 	p := g.pools.find(req)
@@ -59,9 +61,11 @@ func (g *Gate) classify(e *entry, req *Request, parent Ticket) error {
 	case p == nil && req.Callback:
 		p = g.pools.standard
 	case p == nil:
+		g.tallies.of(e.group).countRefusal()
 		return g.counters.refuse(Reason{Cause: CauseUnknownPool, Name: req.Pool})
 	}
 	e.pool = p
+	p.entries++
 	if req.Callback {
 		e.class = callback
 		return nil
@@ -73,8 +77,21 @@ func (g *Gate) classify(e *entry, req *Request, parent Ticket) error {
 	}
 	e.asked, e.floor = req.MemoryEstimate, req.MinMemory
 	g.estimate(e)
-	g.budgets.attach(e, req)
+	g.attachMeters(e, req)
 	return nil
+}
+
+func (g *Gate) attachMeters(e *entry, req *Request) {
+	hasDeadline := !req.Deadline.At.IsZero()
+	e.metered = hasDeadline || e.pool.rules.keepLanes() || g.metersAll() || g.limits.workloads.Collect
+	if !e.metered {
+		return
+	}
+	if hasDeadline {
+		e.detail().forecast = g.clock.forecast(req.Deadline)
+	}
+	g.budgets.attach(e, req)
+	g.tallies.attach(e, &g.clock)
 }
 
 // estimate sets what e will reserve. A missing estimate must not evade the limits.
@@ -93,7 +110,7 @@ func (g *Gate) admit(e *entry, terms terms) error {
 		e.pool.counters.Rejected++
 		return g.counters.refuse(by.reason(e))
 	}
-	if e.class == inbound && e.pool.rules.limited {
+	if e.class == inbound && e.pool.rules.keepLanes() {
 		e.lane = g.room.laneOf(e)
 	}
 	if verdict == fits && !g.contended() {
@@ -108,6 +125,7 @@ func (g *Gate) admit(e *entry, terms terms) error {
 	if e.stage != waiting {
 		return nil
 	}
+	e.details.done = terms.done
 	err := g.enqueue(e, terms)
 	if err != nil {
 		g.leave(e)

@@ -54,11 +54,11 @@ func (b *budgets) attach(e *entry, req *Request) {
 	if !b.config.Collect {
 		return
 	}
-	name := cmp.Or(req.Workload, DefaultWorkload)
-	if req.Secondary {
-		name = SecondaryWorkload
+	own := cmp.Or(b.budgeted[cmp.Or(req.Workload, DefaultWorkload)], &b.others)
+	e.workloads[0] = own
+	if secondary := b.budgeted[SecondaryWorkload]; req.Secondary && secondary != own {
+		e.workloads[1] = secondary
 	}
-	e.workload = cmp.Or(b.budgeted[name], &b.others)
 }
 
 func (b *budgets) check(e *entry) verdict {
@@ -68,11 +68,16 @@ func (b *budgets) check(e *entry) verdict {
 	return fits
 }
 
-func (b *budgets) reason(e *entry) (reason Reason) {
-	if e.workload != nil {
-		reason, _ = b.spent(e.workload)
+func (b *budgets) reason(e *entry) Reason {
+	for _, w := range e.workloads {
+		if w == nil {
+			break
+		}
+		if reason, spent := b.spent(w); spent {
+			return reason
+		}
 	}
-	return reason
+	return Reason{}
 }
 
 func (*budgets) block(*entry) scope { return ownLane }
@@ -105,12 +110,16 @@ func (b *budgets) enforce(w *workload) {
 	}
 }
 
-// spend charges e's workload, if it has one.
+// spend charges e's workloads, if it has any.
 func (b *budgets) spend(e *entry, cost Budget) {
-	w := e.workload
-	if w == nil {
-		return
+	for _, w := range e.workloads {
+		if w != nil {
+			b.spendOf(w, cost)
+		}
 	}
+}
+
+func (b *budgets) spendOf(w *workload, cost Budget) {
 	b.rollWindow(w)
 	for _, sum := range [...]*Budget{&w.used, &w.total} {
 		sum.BusyTime = max(0, sum.BusyTime+cost.BusyTime)
@@ -122,8 +131,8 @@ func (b *budgets) spend(e *entry, cost Budget) {
 // accrue charges e's busy time up to now.
 func (b *budgets) accrue(e *entry) {
 	m, now := &e.details.meter, b.clock.now()
-	elapsed := (now - m.since) * time.Duration(m.busy)
-	m.since = now
+	elapsed := (now - m.accrued) * time.Duration(m.busy)
+	m.accrued = now
 	if elapsed > 0 && !m.reported {
 		m.charged += elapsed
 		b.spend(e, Budget{BusyTime: elapsed})
@@ -134,7 +143,7 @@ func (b *budgets) accrue(e *entry) {
 func (b *budgets) accrueAll() bool {
 	var busy []*entry // charging can fail waiters, which changes the list
 	for e := range b.entries.All() {
-		if e.workload != nil && e.begun() && e.details.meter.busy > 0 {
+		if e.workloads[0] != nil && e.begun() && e.details.meter.busy > 0 {
 			busy = append(busy, e)
 		}
 	}
@@ -174,12 +183,12 @@ func (b *budgets) stats() (stats []WorkloadStats) {
 // endWorkload stops w's running requests, and fails its waiters.
 func (g *Gate) endWorkload(w *workload, reason Reason) {
 	for e := range g.entries.All() {
-		if e.workload == w && e.begun() {
+		if slices.Contains(e.workloads[:], w) && e.begun() {
 			g.stop(e, refusal(ErrResourceLimit, reason))
 		}
 	}
 	for e := range g.entries.waiters() {
-		if e.workload == w {
+		if slices.Contains(e.workloads[:], w) {
 			g.fail(e, ErrResourceLimit, reason)
 		}
 	}
@@ -189,7 +198,7 @@ func (g *Gate) endWorkload(w *workload, reason Reason) {
 // is charged that in place of the wall time, and from then on only by further reports.
 func (t Ticket) ReportBusyTime(total time.Duration) {
 	t.update(func(g *Gate, e *entry) {
-		if e.workload != nil && e.begun() {
+		if e.workloads[0] != nil && e.begun() {
 			m, total := &e.details.meter, max(0, min(total, time.Duration(noByteLimit)))
 			more := total - m.charged
 			m.charged, m.reported = total, true
@@ -200,5 +209,5 @@ func (t Ticket) ReportBusyTime(total time.Duration) {
 
 // ReportBytes charges the request's workload for bytes that it allocated without [Ticket.Charge].
 func (t Ticket) ReportBytes(bytes int64) {
-	t.update(func(g *Gate, e *entry) { g.budgets.spend(cmp.Or(e.payer, e), Budget{Bytes: max(0, bytes)}) })
+	t.update(func(g *Gate, e *entry) { g.budgets.spend(e.account(), Budget{Bytes: max(0, bytes)}) })
 }

@@ -79,12 +79,17 @@ func (g *Gate) heartbeat() {
 
 func (g *Gate) exchange(leaving bool) Update {
 	var changed []Entry
-	g.locked(func() { changed = g.cluster.publish(g.pools.all, leaving) })
+	g.locked(func() {
+		changed = g.cluster.publish(g.pools.all, g.blocked, leaving)
+		if slices.ContainsFunc(changed, func(e Entry) bool { return e.Deleted }) {
+			g.pools.sweep()
+		}
+	})
 	return g.config.Topic.Exchange(changed)
 }
 
 // publish returns this node's entries that have changed.
-func (c *cluster) publish(pools []*pool, leaving bool) (changed []Entry) {
+func (c *cluster) publish(pools []*pool, blocked func(*pool) int, leaving bool) (changed []Entry) {
 	for _, p := range pools {
 		if p.rules.secondary {
 			continue
@@ -93,12 +98,15 @@ func (c *cluster) publish(pools []*pool, leaving bool) (changed []Entry) {
 			p.passTurn()
 		}
 		s := &p.share
-		last, usage := s.published, p.usage()
-		differs := usage != last.Usage || usage != Usage{} && s.turn != last.Turn
-		if differs || last.Sequence != 0 && (c.republish || leaving) {
+		last := s.published
+		next := Entry{Key: Key{p.name, c.node}, Incarnation: c.incarnation, Usage: p.usage(), Turn: s.turn, Blocked: blocked(p)}
+		next.Deleted = leaving || p.removed && next.Usage == Usage{}
+		differs := next.Usage != last.Usage || next.Blocked != last.Blocked || next.Usage != Usage{} && next.Turn != last.Turn
+		if differs || s.isPublished() && (c.republish || next.Deleted) {
 			c.sequence++
-			s.published = Entry{Key: Key{p.name, c.node}, Incarnation: c.incarnation, Sequence: c.sequence, Deleted: leaving, Usage: usage, Turn: s.turn}
-			changed = append(changed, s.published)
+			next.Sequence = c.sequence
+			s.published = next
+			changed = append(changed, next)
 		}
 	}
 	c.republish = false

@@ -45,13 +45,36 @@ type Limits struct {
 	// Pools are the pools that requests may name. [DefaultPool] always exists.
 	Pools map[string]Pool
 
+	// TimeSlices has running work give way, at each [Checkpoint], to requests that
+	// are due. Nil means yes if Permits is zero or the policy is [Fair]. Without
+	// it a request keeps its permit until it ends or yields.
+	TimeSlices *bool
+	// MaxPaused bounds the requests of one priority that have given way to their
+	// equals, since each may hold a connection. Past it none begins ahead of
+	// them, and one group may have half. Zero means 64, or 4 for each permit if that is more.
+	MaxPaused int
+	// Groups names the groups that have a weight or statistics of their own.
+	Groups map[string]GroupLimits
+	// MinShare guarantees [Normal] or [Low] a part of the busy time, from 0 to 1,
+	// while it has work. Without it priorities are strict.
+	MinShare map[Priority]float64
+
 	// Workers limits how widely requests and groups fan out.
 	Workers Workers
 	// TokenRate is each group's tokens per millisecond under [TokenBucket]. A
 	// busy goroutine spends one. Zero means Permits plus the number of workers.
 	TokenRate int
-	// Workloads holds the budgets of the [Workload] policy.
+	// Workloads holds the budgets, which work under any policy.
 	Workloads Workloads
+}
+
+// GroupLimits configures one group.
+type GroupLimits struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
+	// Weight is its part of the busy time under [Fair], relative to the other
+	// groups that have work. It is at most 10,000. Zero means 1, as for a group that is not named.
+	Weight int
 }
 
 // A Pool limits the requests that name it. With a [Topic], MaxRunning,
@@ -67,7 +90,8 @@ type Pool struct {
 	MaxMemory *int64
 	// MaxQueued is how many requests may wait. Nil means 200. Zero or less means none.
 	MaxQueued *int
-	// QueueTimeout is how long one may wait. Nil means 60 s. Zero or less expires at once.
+	// QueueTimeout is how long one may wait to begin, or for memory to grow
+	// into. Nil means 60 s. Zero or less expires at once.
 	QueueTimeout *time.Duration
 
 	// MinRequestMemory is the fewest bytes reserved for a request. Zero adds no minimum.
@@ -82,7 +106,8 @@ type Workers struct {
 	_ [0]func() // not comparable, so that it can gain any field
 
 	// Count is what the percentages are taken of, and under any policy the
-	// widest that one request fans out. Zero means twice Permits.
+	// widest that one request fans out. Zero means twice Permits or, in a
+	// [Queue] with no Permits, twice its workers.
 	Count int
 	// SoftPercent is where a group goes behind the groups that have reserved less. The default is 30.
 	SoftPercent int
@@ -94,7 +119,7 @@ type Workers struct {
 	Unlimited bool
 }
 
-// Workloads configures the [Workload] policy.
+// Workloads configures budgets.
 type Workloads struct {
 	// Collect measures what each workload uses.
 	Collect bool
@@ -106,7 +131,8 @@ type Workloads struct {
 	// limited. Adding or changing one refills it. An added one applies to later arrivals.
 	Budgets map[string]Budget
 	// SecondaryFraction, from 0 to 1, is the part of all cores' time that
-	// secondary requests may be busy for. Zero means no budget.
+	// secondary requests may be busy for. Zero means no budget. They are
+	// charged to their own workloads as well.
 	SecondaryFraction float64
 }
 

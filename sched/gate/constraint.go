@@ -52,6 +52,7 @@ func (g *Gate) constraintsOf(p *pool) []constraint {
 	limitsRunning := p.limits.running < noCountLimit
 	add(g.executor, true)
 	add(workerLimit{&g.room}, p.rules.limited)
+	add(pausedLimit{&g.room, &g.limits}, p.rules.takeTurns)
 	add(poolSlots{&g.shedder, g.cluster}, limitsRunning || p.removed || p.disabled())
 	add(nodeShare{&g.shedder, g.cluster}, limitsRunning && g.cluster != nil)
 	add(&fences{&g.memory}, true)
@@ -80,7 +81,7 @@ func (e *entry) constraints() []constraint {
 
 // longestFirst orders the causes of a wait by how long they tend to last.
 var longestFirst = []Cause{
-	CausePoolRunning, CauseNodeShare, CausePoolMemory, CauseNodeMemory, CauseFence, CauseGroupLimit, CauseNoWorker, CausePermits,
+	CausePoolRunning, CauseNodeShare, CausePoolMemory, CauseNodeMemory, CauseFence, CauseGroupLimit, CausePaused, CauseNoWorker, CausePermits,
 }
 
 // whyWaiting works the reason out when it is asked for, so it is never out of

@@ -3,6 +3,8 @@ package gate
 import (
 	"context"
 	"iter"
+
+	"github.com/tablewire/tablewire/internal/timeslice"
 )
 
 // A mark is a context that carries a ticket. Its key is the ticket's gate, so gates ignore each other's.
@@ -11,11 +13,15 @@ type mark struct {
 	ticket Ticket
 	// settling is set for a task's done, which is not waiting for what it submits.
 	settling bool
+	slicer   timeslice.Slicer
 }
 
 func (m *mark) Value(key any) any {
 	if g, ok := key.(*Gate); ok && g == m.ticket.entry.gate {
 		return m
+	}
+	if _, ok := key.(timeslice.Key); ok && !m.settling {
+		return &m.slicer
 	}
 	return m.Context.Value(key)
 }
@@ -41,8 +47,9 @@ func (g *Gate) parentIn(ctx context.Context) Ticket {
 }
 
 // Context returns parent, marked so that requests made with it are callbacks of
-// this one. Use it only until the ticket is released. Under the [Workload]
-// policy it ends when the budget is spent, with an [*Error] as its cause.
+// this one, and so that [Checkpoint] and table builders find the ticket. Use it
+// only until the ticket is released. It ends when the budget of the request's
+// workload is spent, with an [*Error] as its cause.
 func (t Ticket) Context(parent context.Context) context.Context {
 	if t.entry == nil {
 		return parent
@@ -51,12 +58,12 @@ func (t Ticket) Context(parent context.Context) context.Context {
 }
 
 func (t Ticket) markContext(ctx context.Context, m *mark) context.Context {
-	if t.entry.gate.config.Policy == Workload {
+	if t.entry.gate.hasBudgets.Load() {
 		var cancel context.CancelCauseFunc
 		ctx, cancel = context.WithCancelCause(ctx)
 		t.onStop(stopFunc(cancel))
 	}
-	*m = mark{Context: ctx, ticket: t}
+	m.Context, m.ticket, m.slicer.Holder = ctx, t, m
 	return m
 }
 

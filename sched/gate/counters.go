@@ -5,7 +5,7 @@ import "time"
 type counters struct {
 	waits [bands]histogram
 
-	overloaded, displaced, rejected, aborted, cancelled, overBudget, outgrown, slowCallbacks uint64
+	overloaded, displaced, rejected, aborted, cancelled, overBudget, tooLate, outgrown, slowCallbacks uint64
 }
 
 // refuse counts a request that can never run, and returns its error.

@@ -7,24 +7,54 @@ import (
 
 // dispatch grants until nothing more can be. It only chooses: the waking is done after unlocking.
 func (g *Gate) dispatch() {
-	for band := 0; band < bands; {
-		if e := g.resumers.next(band, &g.permits); e != nil {
-			g.resume(e)
-			band = 0
-		} else if e := g.nextWaiter(band); e != nil {
-			g.dequeue(e)
-			band = 0
-		} else {
-			band++
-		}
+	for g.serveNext() || g.rescue() {
 	}
 }
 
-// nextWaiter returns the waiter of one priority that is to run now, if any.
-func (g *Gate) nextWaiter(band int) *entry {
-	if g.room.byBand[band] == 0 {
-		return nil
+// serveNext settles one request, and reports whether there was one to.
+func (g *Gate) serveNext() bool {
+	for band := range bands {
+		if !g.guarantees.owed(band, &g.clock) {
+			continue
+		}
+		if g.serve(band) {
+			return true
+		}
+		if g.executor.anyFree() {
+			g.guarantees.byBand[band].Forfeit()
+		}
 	}
+	for band := range bands {
+		if g.serve(band) {
+			return true
+		}
+	}
+	return false
+}
+
+// serve settles the first request of one priority that could run.
+func (g *Gate) serve(band int) bool {
+	if g.room.byBand[band]+g.resumers.byBand[band] == 0 {
+		return false
+	}
+	if e := g.resumers.nextAhead(band, &g.permits); e != nil {
+		g.resume(e, sharedPermit)
+		return true
+	}
+	switch e := g.nextInTurn(band); {
+	case e == nil:
+		return false
+	case e.stage == resuming:
+		g.room.serve(e.lane)
+		g.resume(e, sharedPermit)
+	case !g.dropIfUseless(e):
+		g.dequeue(e)
+	}
+	return true
+}
+
+// nextInTurn returns the waiter or paused request of one priority that is to run now, if any.
+func (g *Gate) nextInTurn(band int) *entry {
 	var firstCallback *entry
 	if g.permits.free(callback) {
 		firstCallback = g.room.callbacks[band].First()
@@ -38,11 +68,13 @@ func (g *Gate) nextWaiter(band int) *entry {
 		}
 	}
 
-	g.policy.refresh(&g.room)
 	heads := g.room.search(band)
 	defer heads.end()
 	for {
 		head := heads.head()
+		if paused := heads.pausedBefore(head); paused != nil {
+			return cmp.Or(firstCallback, paused)
+		}
 		if head == nil || firstCallback != nil && firstCallback.arrival < head.arrival {
 			return firstCallback
 		}
@@ -80,18 +112,31 @@ func (g *Gate) consider(head *entry) (who scope, blocked bool) {
 	return by.block(head), true
 }
 
+// dropIfUseless fails a waiter whose turn has come too late, and reports whether it did.
+func (g *Gate) dropIfUseless(e *entry) bool {
+	if e.abandoned() {
+		g.cancel(e, errAbandoned)
+		return true
+	}
+	if reason, late := g.lateAtGrant(e); late {
+		g.fail(e, ErrOverloaded, reason)
+		return true
+	}
+	return false
+}
+
 // dequeue grants a waiter.
 func (g *Gate) dequeue(e *entry) {
 	w := g.leave(e)
 	if p := e.pool; e.class == inbound {
-		e.lane.turn = g.clock.sequence()
+		g.room.serve(e.lane)
 		if e.queued {
 			p.counters.Dequeued++
 		}
 		if !e.outranks {
 			p.share.allowance--
 		}
-		if !p.rules.limited {
+		if !p.rules.keepLanes() {
 			g.room.detach(e)
 		}
 	}

@@ -33,6 +33,7 @@ type entry struct {
 	gate       *Gate
 	generation uint64
 	inRegistry intrusive.Link[entry]
+	inHolders  intrusive.Link[entry]
 	state
 	// details is made only once a request waits, yields, stalls or is metered, or is given a context.
 	details *details
@@ -46,6 +47,8 @@ type state struct {
 	permit   permit
 	hasTask  bool // whose done has not returned
 	queued   bool // counted as having waited
+	metered  bool
+	silence  silence
 	// outranks is set while it arrives, if no local waiter of its pool is ahead of it.
 	outranks bool
 
@@ -53,8 +56,9 @@ type state struct {
 	arrivedAt    time.Duration // zero if nothing needed the clock
 	label, group string
 	pool         *pool
-	lane         *lane // set while waiting, and after that if its pool's rules say so
-	workload     *workload
+	lane         *lane         // set while waiting, and after that if its pool's rules say so
+	workloads    [2]*workload  // its own, and that of secondary work
+	turnBegan    time.Duration // zero until its first check
 
 	// payer is the request that a callback's bytes are charged to, and dependants counts such callbacks.
 	payer           *entry
@@ -71,10 +75,18 @@ type details struct {
 	alarm          alarm
 	inLane, inPool intrusive.Link[entry]
 
-	resume  intrusive.Node[entry]
-	overdue bool // has once waited long enough to use the spare permit
+	// done is the publisher's, in a Queue.
+	done     <-chan struct{}
+	forecast forecast
 
+	pause pause
 	stall stall
+	tally *tally
+
+	growth  growthRecord
+	demands int
+	// outbound is the part of its bytes that is on its way to a reader.
+	outbound int64
 
 	// stopped is why running work was told to end.
 	stopped error
@@ -104,6 +116,16 @@ func (e *entry) stopped() error {
 		return nil
 	}
 	return e.details.stopped
+}
+
+// abandoned reports whether e's publisher has given up. Its watcher may not have said so yet.
+func (e *entry) abandoned() bool {
+	select {
+	case <-e.details.done:
+		return true
+	default:
+		return false
+	}
 }
 
 const maxSpareEntries = 256

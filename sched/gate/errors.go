@@ -11,7 +11,8 @@ import (
 var (
 	// ErrClosed means that the gate closed before the request was granted. Another node may serve it.
 	ErrClosed = errors.New("shutting down")
-	// ErrOverloaded means that a queue was full, or that a higher priority took the request's place in it. It can be retried.
+	// ErrOverloaded means that a queue was full, that another request took this one's
+	// place in it, or that it could not have finished by its [Deadline]. It can be retried.
 	ErrOverloaded = errors.New("overloaded")
 	// ErrQueueTimeout means that the request waited longer than its pool or the policy allows. It can be retried.
 	ErrQueueTimeout = errors.New("timed out in the queue")
@@ -25,7 +26,11 @@ var (
 	ErrWouldDeadlock = errors.New("would deadlock")
 )
 
-var errReleased = errors.New("gate: the ticket was released")
+var (
+	errReleased = errors.New("gate: the ticket was released")
+	// errAbandoned stands for a context's own error, which cannot be asked for under the lock.
+	errAbandoned = errors.New("gate: the publisher gave up")
+)
 
 // An Error is a refusal, with the figures behind it.
 type Error struct {

@@ -1,6 +1,10 @@
 package gate
 
-import "github.com/tablewire/tablewire/sched/gate/internal/intrusive"
+import (
+	"iter"
+
+	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
+)
 
 // An executor is what a request needs in order to run at all: a permit in a
 // [Gate], or a worker in a [Queue].
@@ -15,10 +19,19 @@ type executor interface {
 	noteWaiters(group string, change int)
 
 	// take gives e one, and put takes it back.
-	take(e *entry)
+	take(e *entry, kind permit)
 	put(e *entry)
 	// deliver tells of e's grant. The waiter is nil if e's caller is still in the gate.
 	deliver(e *entry, w waiter)
+
+	// exempts reports whether the worker limits are not to stop a group's next request.
+	exempts(group string) bool
+	// usable returns how many of a pool's waiters it could run, if the pool let them.
+	usable(p *pool) int
+	// dedicated yields how many are idle for each group that has its own.
+	dedicated() iter.Seq2[string, int]
+	// report fills in its part of s.
+	report(s *Stats)
 
 	// interrupt follows a new epoch, or with closed set the gate's closing.
 	interrupt(closed bool)
@@ -30,6 +43,7 @@ type permit uint8
 const (
 	noPermit permit = iota
 	sharedPermit
-	sparePermit
-	workerPermit // in a Queue, the worker that took the request
+	sparePermit    // outside the limit, for one turn of a request that has waited long
+	borrowedPermit // outside the limit, while a holder is silent
+	workerPermit   // in a Queue, the worker that took the request
 )

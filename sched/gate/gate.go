@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,6 +14,8 @@ import (
 type Gate struct {
 	config Config
 	cores  int
+	// hasBudgets is set once there have been any. It is read without the lock.
+	hasBudgets atomic.Bool
 
 	mu      sync.Mutex
 	clock   clock
@@ -23,17 +26,20 @@ type Gate struct {
 
 	entries  registry
 	counters counters
+	tallies  tallies
 
 	// Who is next.
-	policy   policy
-	room     room
-	resumers resumers
+	policy     policy
+	room       room
+	resumers   resumers
+	guarantees guarantees
 
 	// Whether there is room.
 	executor executor // the permits, or in a Queue its workers
 	permits  permits
 	pools    pools
 	memory   ledger
+	growth   growth
 	budgets  budgets
 	shedder  shedder
 	cluster  *cluster // nil without a topic
@@ -55,10 +61,12 @@ func newGate(config Config, cores int, newExecutor func(*Gate) executor) (*Gate,
 		return nil, err
 	}
 	g := &Gate{config: config, cores: cores, epoch: 1}
+	g.hasBudgets.Store(config.Policy == Workload)
 	g.clock = clock{start: time.Now(), locked: g.locked}
 	g.policy = newPolicy(&g.config, &g.clock)
 	g.executor = newExecutor(g)
 	g.room = room{clock: &g.clock, policy: g.policy, executor: g.executor, workers: &g.limits.workers}
+	g.resumers = resumers{clock: &g.clock, room: &g.room}
 	g.budgets = budgets{clock: &g.clock, entries: &g.entries, onSpent: g.endWorkload}
 	g.shedder = shedder{clock: &g.clock, wakeups: &g.wakeups, stop: g.stop}
 	if config.Topic != nil {
@@ -86,45 +94,6 @@ func (c Config) resolve() (_ Config, err error) {
 	return c, nil
 }
 
-// SetLimits replaces all the limits, or on an error none. Running requests keep
-// what they hold. Waiters are judged again, and those that can no longer ever
-// run fail with [ErrRejected].
-func (g *Gate) SetLimits(next Limits) error {
-	resolved, err := next.resolve(&g.config, g.policy, g.cores)
-	if err != nil {
-		return err
-	}
-	g.mu.Lock()
-	defer g.unlock()
-	g.applyLimits(resolved)
-	return nil
-}
-
-func (g *Gate) applyLimits(next limits) {
-	g.budgets.accrueAll() // under the old budgets
-
-	g.limits = next
-	g.permits.limit, g.permits.reserve = next.permits, next.reserve
-	g.memory.limit = next.memory
-	g.policy.configure(&g.limits, g.pools.lanes())
-	g.pools.configure(next.pools, g.policy)
-	for _, p := range g.pools.all {
-		p.constraints = g.constraintsOf(p)
-	}
-	g.budgets.configure(next.workloads)
-
-	for e := range g.entries.waiters() {
-		g.rejudge(e)
-	}
-	for _, p := range g.pools.all {
-		g.expireOverdue(p)
-	}
-	for l := range g.pools.lanes() {
-		g.room.refile(l)
-	}
-	g.cluster.divide(g.pools.all)
-}
-
 // locked calls f under the lock.
 func (g *Gate) locked(f func()) {
 	g.mu.Lock()
@@ -136,7 +105,11 @@ func (g *Gate) locked(f func()) {
 // state can leave a waiter beside something that it could use.
 func (g *Gate) unlock() {
 	if g.contended() {
+		g.serveGrowth()
 		g.dispatch()
+	}
+	if g.guarantees.enabled {
+		g.guarantees.observe(g.clock.now(), g.queued())
 	}
 	g.clock.forget()
 	if len(g.wakeups) == 0 {
@@ -147,4 +120,6 @@ func (g *Gate) unlock() {
 }
 
 // contended reports whether any request waits for the gate.
-func (g *Gate) contended() bool { return g.room.waiting+g.resumers.count > 0 }
+func (g *Gate) contended() bool {
+	return g.room.waiting+g.resumers.count+len(g.growth.demands)+len(g.growth.fenced) > 0
+}

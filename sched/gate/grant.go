@@ -4,7 +4,9 @@ package gate
 
 // grant gives e all that it needs, in one step.
 func (g *Gate) grant(e *entry, w waiter) {
-	g.counters.waits[e.band()].observe(g.clock.waited(e))
+	waited := g.clock.waited(e)
+	g.counters.waits[e.band()].observe(waited)
+	e.tally().countGrant(waited)
 	e.width = g.limits.workers.widthFor(e)
 	if e.class == inbound {
 		p := e.pool
@@ -17,14 +19,14 @@ func (g *Gate) grant(e *entry, w waiter) {
 		l.running++
 		l.reserved += e.width
 	}
-	g.run(e)
+	g.run(e, sharedPermit)
 	g.executor.deliver(e, w)
 }
 
 // run gives e a permit. The caller has seen that there is one for it.
-func (g *Gate) run(e *entry) {
-	g.executor.take(e)
-	e.stage = running
+func (g *Gate) run(e *entry, kind permit) {
+	g.executor.take(e, kind)
+	e.stage, e.turnBegan = running, 0
 	if e.class == callback {
 		g.clock.set(&e.detail().alarm, g.config.SlowCallback, func() { g.reportSlowCallback(e) })
 	}
@@ -57,6 +59,7 @@ func (g *Gate) stop(e *entry, cause error) {
 	}
 	d.stopped = cause
 	g.cancelContexts(e, cause)
+	g.endDemandsOf(e, cause)
 	if e.stage == resuming {
 		g.endResuming(e, cause)
 	}
@@ -76,7 +79,12 @@ func (g *Gate) finish(e *entry) {
 	}
 	e.subtasks = 0
 	g.halt(e, finished)
-	e.refileStall()
+	if e.details != nil {
+		e.refileStall()
+		g.endDemandsOf(e, errReleased)
+		e.pool.memory.endGrowth(e, &g.clock)
+		g.memory.endGrowth(e, &g.clock)
+	}
 	if l := e.lane; l != nil {
 		l.running--
 		l.reserved -= e.width
@@ -92,6 +100,7 @@ func (g *Gate) finish(e *entry) {
 
 // discard ends a request that never began.
 func (g *Gate) discard(e *entry) {
+	e.tally().countRefusal()
 	g.room.detach(e)
 	e.stage, e.estimate = finished, 0
 	g.conclude(e)
@@ -120,6 +129,9 @@ func (g *Gate) retire(e *entry) {
 	if e.details != nil {
 		g.unstall(e)
 		g.shedder.forget(e)
+	}
+	if e.pool != nil {
+		g.pools.leave(e.pool)
 	}
 	payer := e.payer
 	g.entries.recycle(e)

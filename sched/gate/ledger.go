@@ -9,6 +9,10 @@ type ledger struct {
 	stalled int64 // the part of inUse that waits for stalled readers
 	// fence is the waiter that memory is draining towards. No other of its priority or below may pass it.
 	fence *entry
+	// grower is the same, for a request that has begun.
+	grower *demand
+
+	headroom
 }
 
 func (e *entry) footprint() int64 { return max(e.estimate, e.bytes) }
@@ -67,7 +71,11 @@ func (l *ledger) dropFence(e *entry) {
 }
 
 func (l *ledger) fencedAgainst(e *entry) bool {
-	return l.fence != nil && l.fence != e && l.fence.priority >= e.priority
+	return l.fence != nil && l.fence != e && l.fence.priority >= e.priority || l.growsBefore(e)
+}
+
+func (l *ledger) growsBefore(e *entry) bool {
+	return l.grower != nil && l.grower.entry.priority >= e.priority
 }
 
 // fences is the constraint that keeps small requests from starving a large one.
@@ -78,11 +86,14 @@ func (f *fences) check(e *entry) verdict {
 }
 
 func (f *fences) reason(e *entry) Reason {
-	holder := f.node.fence
+	l := f.node
 	if e.pool.memory.fencedAgainst(e) {
-		holder = e.pool.memory.fence
+		l = &e.pool.memory
 	}
-	return Reason{Cause: CauseFence, Wanted: holder.estimate}
+	if l.growsBefore(e) {
+		return Reason{Cause: CauseFence, Wanted: l.grower.entry.total(l.grower.bytes)}
+	}
+	return Reason{Cause: CauseFence, Wanted: l.fence.estimate}
 }
 
 func (*fences) block(*entry) scope { return ownPool }

@@ -21,12 +21,36 @@ const (
 
 // limits is Limits, checked and with the defaults filled in.
 type limits struct {
-	permits, reserve, waiters int
-	memory                    int64
-	pools                     map[string]poolLimits
-	workers                   workerLimits
-	tokenRate                 int64
-	workloads                 Workloads
+	permits, reserve, waiters, paused int
+	timeSlices                        bool
+	memory                            int64
+	pools                             map[string]poolLimits
+	weights                           map[string]int
+	minShare                          [bands]float64
+	workloads                         Workloads
+
+	// stated is what the rest is derived from.
+	stated struct {
+		permits, tokenRate int
+		workers            Workers
+	}
+	pullWorkers int // in a Queue that has had any
+	workers     workerLimits
+	tokenRate   int64
+}
+
+// followsWorkers reports whether a Queue's worker limits are left to follow its workers.
+func (l *limits) followsWorkers() bool { return l.stated.permits == 0 && l.stated.workers.Count == 0 }
+
+// executors returns how many requests can run at once.
+func (l *limits) executors() int { return cmp.Or(l.stated.permits, l.pullWorkers, l.permits) }
+
+func (l *limits) derive(cores int) {
+	l.workers = l.stated.workers.resolve(l.executors(), cores)
+	l.tokenRate = int64(cmp.Or(l.stated.tokenRate, l.executors()+l.workers.count))
+	if l.followsWorkers() {
+		l.workers.count = max(l.workers.count, 2*cores) // a lone worker may still fan out over the cores
+	}
 }
 
 type poolLimits struct {
@@ -36,8 +60,6 @@ type poolLimits struct {
 	timeout                time.Duration
 }
 
-type workerLimits struct{ count, soft, hard, perRequest int }
-
 func (l Limits) resolve(config *Config, policy policy, cores int) (r limits, err error) {
 	r.permits = cmp.Or(l.Permits, cores)
 	r.reserve = valueOr(l.CallbackReserve, max(2, r.permits/20))
@@ -46,21 +68,28 @@ func (l Limits) resolve(config *Config, policy policy, cores int) (r limits, err
 		checkCount("Permits", l.Permits, maxCount),
 		checkCount("CallbackReserve", r.reserve, maxCount),
 		checkCount("MaxWaiters", l.MaxWaiters, noCountLimit),
+		checkCount("MaxPaused", l.MaxPaused, maxCount),
 		checkCount("Workers.Count", l.Workers.Count, maxCount),
 		checkCount("TokenRate", l.TokenRate, maxCount),
 	); err != nil {
 		return r, err
 	}
 	r.memory = byteLimit(cmp.Or(l.Memory, defaultMemory()))
-	r.workers = l.Workers.resolve(r.permits, cores)
-	r.tokenRate = int64(cmp.Or(l.TokenRate, r.permits+r.workers.count))
-	if r.workloads, err = l.Workloads.resolve(config.Policy, cores); err != nil {
+	r.paused = cmp.Or(l.MaxPaused, max(64, 4*r.permits))
+	r.timeSlices = valueOr(l.TimeSlices, l.Permits == 0 || config.Policy == Fair)
+	r.stated.permits, r.stated.tokenRate, r.stated.workers = l.Permits, l.TokenRate, l.Workers
+	if r.weights, err = resolveWeights(l.Groups); err != nil {
+		return r, err
+	}
+	if r.minShare, err = resolveMinShare(l.MinShare); err != nil {
+		return r, err
+	}
+	if r.workloads, err = l.Workloads.resolve(cores); err != nil {
 		return r, err
 	}
 
 	pools := map[string]Pool{DefaultPool: {}}
-	hasSecondary := policy.rules(SecondaryPool).secondary
-	if hasSecondary {
+	if policy.rules(SecondaryPool).secondary {
 		pools[SecondaryPool] = Pool{}
 	}
 	maps.Copy(pools, l.Pools)
@@ -69,10 +98,6 @@ func (l Limits) resolve(config *Config, policy policy, cores int) (r limits, err
 		if r.pools[name], err = p.resolve(name); err != nil {
 			return r, err
 		}
-	}
-	if secondary := r.pools[SecondaryPool]; hasSecondary {
-		secondary.running = min(secondary.running, secondarySlots(r.permits))
-		r.pools[SecondaryPool] = secondary
 	}
 	if config.Off {
 		return r.lifted(), nil
@@ -83,7 +108,41 @@ func (l Limits) resolve(config *Config, policy policy, cores int) (r limits, err
 // lifted returns the limits of a gate that is switched off.
 func (l limits) lifted() limits {
 	open, _ := Pool{}.resolve(DefaultPool)
-	return limits{permits: noCountLimit, memory: noByteLimit, workers: l.workers, pools: map[string]poolLimits{DefaultPool: open}}
+	lifted := limits{permits: noCountLimit, memory: noByteLimit, weights: l.weights, pools: map[string]poolLimits{DefaultPool: open}}
+	lifted.stated.permits, lifted.stated.workers = l.permits, l.stated.workers
+	return lifted
+}
+
+const maxWeight = 10_000
+
+func resolveWeights(groups map[string]GroupLimits) (map[string]int, error) {
+	weights := make(map[string]int, len(groups))
+	for name, group := range groups {
+		if name == "" {
+			return nil, errors.New("gate: a group has no name; requests that name none have weight 1")
+		}
+		if err := checkCount(fmt.Sprintf("the weight of group %q", name), group.Weight, maxWeight); err != nil {
+			return nil, err
+		}
+		weights[name] = cmp.Or(group.Weight, 1)
+	}
+	return weights, nil
+}
+
+func resolveMinShare(shares map[Priority]float64) (parts [bands]float64, _ error) {
+	for priority, part := range shares {
+		switch {
+		case priority != Normal && priority != Low:
+			return parts, fmt.Errorf("gate: a minimum share is for normal or low, not for %v", priority)
+		case !(0 <= part && part < 1):
+			return parts, fmt.Errorf("gate: the minimum share of %v is %v, and must be at least 0 and less than 1", priority, part)
+		}
+		parts[priority.band()] = part
+	}
+	if sum := shares[Normal] + shares[Low]; sum >= 1 {
+		return parts, fmt.Errorf("gate: the minimum shares add up to %.4g, and must leave some time for high", sum)
+	}
+	return parts, nil
 }
 
 func (p Pool) resolve(name string) (poolLimits, error) {
@@ -109,26 +168,8 @@ func (p Pool) resolve(name string) (poolLimits, error) {
 	return r, nil
 }
 
-func (w Workers) resolve(permits, cores int) workerLimits {
-	count := cmp.Or(w.Count, 2*permits)
-	if w.Unlimited {
-		return workerLimits{count, noCountLimit, noCountLimit, count}
-	}
-	part := func(percent, standard int) int {
-		if percent < 1 || percent > 100 {
-			percent = standard
-		}
-		return max(1, count*percent/100)
-	}
-	soft := part(w.SoftPercent, 30)
-	hard := max(soft, part(w.HardPercent, 45))
-	return workerLimits{count, soft, hard, min(hard, cores, part(w.RequestPercent, 20))}
-}
-
-func (w Workloads) resolve(policy Policy, cores int) (Workloads, error) {
+func (w Workloads) resolve(cores int) (Workloads, error) {
 	switch {
-	case policy != Workload && (w.Collect || len(w.Budgets) > 0 || w.SecondaryFraction != 0):
-		return w, fmt.Errorf("gate: workloads are configured, but the policy is %s and not %s", policy, Workload)
 	case w.Enforce && !w.Collect:
 		return w, errors.New("gate: workload budgets cannot be enforced unless usage is collected")
 	case w.Window < 0:

@@ -43,6 +43,12 @@ func TestBadLimitsAreNamedAndChangeNothing(t *testing.T) {
 			"MaxWaiters is -1":        {MaxWaiters: -1},
 			"Workers.Count is -1":     {Workers: Workers{Count: -1}},
 			"TokenRate is 2147483647": {TokenRate: math.MaxInt32},
+			"MaxPaused is -1":         {MaxPaused: -1},
+			"a group has no name":     {Groups: map[string]GroupLimits{"": {}}},
+			`group "a" is -1`:         {Groups: map[string]GroupLimits{"a": {Weight: -1}}},
+			"not for high":            {MinShare: map[Priority]float64{High: 0.1}},
+			"share of low is NaN":     {MinShare: map[Priority]float64{Low: math.NaN()}},
+			"add up to 1.1":           {MinShare: map[Priority]float64{Low: 0.5, Normal: 0.6}},
 			"a pool has no name":      {Pools: map[string]Pool{"": {}}},
 			"cannot be negative":      {Pools: defaultPoolOf(Pool{MinRequestMemory: -1})},
 			"is above the maximum":    {Pools: defaultPoolOf(Pool{MinRequestMemory: 2, MaxRequestMemory: 1})},
@@ -61,7 +67,6 @@ func TestBadConfigIsNamed(t *testing.T) {
 	for want, config := range map[string]Config{
 		"TokenPeriod is 1.5ms": {TokenPeriod: 1500 * time.Microsecond},
 		"SlowCallback":         {SlowCallback: -1},
-		"the policy is fcfs":   {Limits: Limits{Workloads: Workloads{Collect: true}}},
 	} {
 		g, err := New(config)
 		require.ErrorContains(t, err, want)

@@ -253,7 +253,7 @@ func TestTenThousandStalledLowStreamsLeaveRoomForHigh(t *testing.T) {
 			stream, err := r.Acquire(ctx, req)
 			require.NoError(t, err)
 			require.NoError(t, stream.Charge(2*mib))
-			stream.update((*Gate).pause)
+			stream.update((*Gate).stepAside)
 			stream.Stall(func(error) {})
 			defer stream.Refund(2 * mib)
 			defer stream.Release()

@@ -2,37 +2,83 @@ package gate
 
 import "time"
 
+// usage counts goroutines in two ways.
+type usage struct {
+	// busy includes the one that waits for a request's subtasks. Tokens and budgets pay for these.
+	busy int
+	// working leaves that one out. Shares are of these.
+	working int
+}
+
+func (e *entry) usage() usage {
+	switch {
+	case e.stage == running:
+		return usage{1 + e.subtasks, max(1, e.subtasks)}
+	case e.stage == resuming && e.details.pause.cause != ownYield:
+		return usage{} // its subtasks stop at their next check
+	default:
+		return usage{e.subtasks, e.subtasks}
+	}
+}
+
 // A meter measures how busy one request is.
 type meter struct {
-	busy int // goroutines
+	usage
+	begun, holding bool
+	since          time.Duration
+	held           time.Duration // for how long it has had a permit
 
-	// These are its workload's.
-	since    time.Duration
+	// These are its workloads'.
+	accrued  time.Duration // up to when
 	charged  time.Duration
 	reported bool
 }
 
-// meter follows every change to how many goroutines a request keeps busy.
+// meter follows every change to a request's stage or subtasks. Most need no meter, and so no clock.
 func (g *Gate) meter(e *entry) {
-	if e.lane != nil || e.workload != nil {
-		g.setBusy(e)
+	if e.metered {
+		g.readMeter(e)
 	}
 }
 
-func (g *Gate) setBusy(e *entry) {
-	m, busy := &e.detail().meter, e.subtasks
-	if e.stage == running {
-		busy++
+func (g *Gate) readMeter(e *entry) {
+	m, now, next := &e.detail().meter, g.clock.now(), e.usage()
+	before := m.held
+	if m.holding {
+		m.held += now - m.since
 	}
+	m.holding, m.since = e.stage == running, now
+
+	working := next.working - m.working
 	if l := e.lane; l != nil {
-		l.busy += busy - m.busy
+		l.paused.charge(before, m.held-before)
+		l.busy += next.busy - m.busy
+		l.working += working
 		g.room.refile(l)
 	}
-	if e.workload != nil {
+	g.guarantees.count(e, working, m.begun)
+	m.begun = e.begun()
+	e.details.tally.addBusy(now, working)
+	if e.workloads[0] != nil {
 		g.budgets.accrue(e)
-		if busy > 0 {
+		if next.busy > 0 {
 			g.budgets.accrueLater()
 		}
 	}
-	m.busy = busy
+	m.usage = next
+}
+
+// BusyTime returns for how long the request has held a permit. It is zero
+// unless the request had a Deadline, or the gate measures it for a purpose of its own.
+func (t Ticket) BusyTime() (held time.Duration) {
+	t.update(func(g *Gate, e *entry) {
+		if e.metered && e.details != nil {
+			m := &e.details.meter
+			held = m.held
+			if m.holding {
+				held += g.clock.now() - m.since
+			}
+		}
+	})
+	return held
 }

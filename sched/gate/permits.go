@@ -1,6 +1,11 @@
 package gate
 
-import "github.com/tablewire/tablewire/sched/gate/internal/intrusive"
+import (
+	"iter"
+	"maps"
+
+	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
+)
 
 // permits is the executor of a [Gate]. It counts who may run.
 type permits struct {
@@ -8,8 +13,9 @@ type permits struct {
 
 	limit, reserve int
 	held           [classes]int
-	// spareHeld is the one permit beyond the budget, for work that has waited long to resume.
-	spareHeld bool
+	spareHeld      bool
+	lent           int
+	watch          watch
 }
 
 func usePermits(g *Gate) executor {
@@ -35,23 +41,50 @@ func (p *permits) reason(e *entry) Reason {
 	return Reason{Cause: CausePermits, Used: int64(p.held[inbound] + p.held[callback]), Limit: int64(p.limit + p.reserve)}
 }
 
-func (p *permits) take(e *entry) {
-	if p.free(e.class) {
-		e.permit = sharedPermit
-		p.held[e.class]++
-	} else {
-		e.permit, p.spareHeld = sparePermit, true
+func (p *permits) take(e *entry, kind permit) {
+	e.permit = kind
+	p.count(e, 1)
+	if e.class == inbound {
+		p.watch.add(e)
 	}
 }
 
 func (p *permits) put(e *entry) {
+	if e.inHolders.Listed() {
+		p.watch.remove(e)
+	}
+	p.count(e, -1)
+	e.permit = noPermit
+}
+
+func (p *permits) count(e *entry, change int) {
 	switch e.permit {
 	case sharedPermit:
-		p.held[e.class]--
+		p.held[e.class] += change
 	case sparePermit:
-		p.spareHeld = false
+		p.spareHeld = change > 0
+	case borrowedPermit:
+		p.lent += change
 	}
-	e.permit = noPermit
+}
+
+// usable counts the free permits, and one more if the pool's waiters might win one that is held.
+func (p *permits) usable(of *pool) int {
+	free, first := max(0, p.limit-p.held[inbound]), of.firstWaiter()
+	for e := range p.watch.holders.All() {
+		if e.pool != of || e.priority < first.priority {
+			return free + 1
+		}
+	}
+	return free
+}
+
+func (p *permits) report(s *Stats) {
+	s.Permits.Limit, s.Permits.CallbackReserve = shown(p.limit, noCountLimit), p.reserve
+	s.Permits.Inbound, s.Permits.Callback, s.Permits.Lent = p.held[inbound], p.held[callback], p.lent
+	if p.spareHeld {
+		s.Permits.Spare = 1
+	}
 }
 
 func (p *permits) deliver(_ *entry, w waiter) {
@@ -67,3 +100,5 @@ func (*permits) firstLane(p *pool, band int) *intrusive.Node[lane] { return p.re
 func (*permits) block(*entry) scope                                { return ownPool }
 func (*permits) noteWaiters(string, int)                           {}
 func (*permits) interrupt(bool)                                    {}
+func (*permits) exempts(string) bool                               { return false }
+func (*permits) dedicated() iter.Seq2[string, int]                 { return maps.All(map[string]int(nil)) }

@@ -22,15 +22,17 @@ const (
 	TokenBucket Policy = "tokenbucket"
 	// BinaryWorkload is FCFS, except that secondary requests run at Low, in [SecondaryPool].
 	BinaryWorkload Policy = "binary_workload"
-	// Workload is FCFS with the budgets of [Workloads].
+	// Workload is FCFS. Like every policy, it takes the budgets of [Workloads].
 	Workload Policy = "workload"
 	// RoundRobin grants one request of each group in turn.
 	RoundRobin Policy = "round_robin"
+	// Fair shares the busy time among the groups that have work, by the weights in [Limits.Groups].
+	Fair Policy = "fair"
 )
 
 // Policies returns every policy.
 func Policies() []Policy {
-	return []Policy{FCFS, BoundedFCFS, TokenBucket, BinaryWorkload, Workload, RoundRobin}
+	return []Policy{FCFS, BoundedFCFS, TokenBucket, BinaryWorkload, Workload, RoundRobin, Fair}
 }
 
 // ParsePolicy reads a policy's name, in any letter case.
@@ -56,8 +58,12 @@ type policy interface {
 	update(l *lane)
 	// rank places a lane that has work waiting. The least goes first.
 	rank(l *lane) intrusive.Rank
-	// refresh has the room rank again the lanes whose rank has changed with time.
-	refresh(r *room)
+	// serve notes that l's turn has come.
+	serve(l *lane)
+	// related returns the lanes whose rank changes with l's, if there are any.
+	related(l *lane) []*lane
+	// refresh has the room rank again the lanes of one priority whose rank has changed with time.
+	refresh(r *room, band int)
 }
 
 func newPolicy(config *Config, clock *clock) policy {
@@ -73,6 +79,8 @@ func newPolicy(config *Config, clock *clock) policy {
 		return binaryWorkload{}
 	case RoundRobin:
 		return roundRobin{}
+	case Fair:
+		return &fair{clock: clock}
 	default:
 		return fcfs{}
 	}
@@ -85,8 +93,14 @@ type rules struct {
 	limited    bool
 	maxWaiting int
 	maxWait    time.Duration
+	// takeTurns makes it fair to groups: paused requests resume in the policy's
+	// order, and a full queue displaces from the longest lane.
+	takeTurns bool
 	// linger is how long an idle lane is remembered.
 	linger time.Duration
 	// secondary gives it all secondary requests, at Low and as one group. Its limits are each node's own.
 	secondary bool
 }
+
+// keepLanes reports whether a request stays in its lane once it has begun.
+func (r *rules) keepLanes() bool { return r.limited || r.takeTurns }

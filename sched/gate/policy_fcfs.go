@@ -15,7 +15,9 @@ func (fcfs) rank(l *lane) intrusive.Rank { return intrusive.Rank{Order: l.waiter
 func (fcfs) rules(string) rules                 { return rules{} }
 func (fcfs) configure(*limits, iter.Seq[*lane]) {}
 func (fcfs) update(*lane)                       {}
-func (fcfs) refresh(*room)                      {}
+func (fcfs) serve(*lane)                        {}
+func (fcfs) related(*lane) []*lane              { return nil }
+func (fcfs) refresh(*room, int)                 {}
 
 // boundedFCFS is fcfs under the worker limits.
 type boundedFCFS struct{ fcfs }

@@ -35,6 +35,7 @@ func TestWorkerLimitArithmetic(t *testing.T) {
 	} {
 		got, err := Limits{Workers: c.workers}.resolve(&Config{Policy: BoundedFCFS}, boundedFCFS{}, c.cores)
 		require.NoError(t, err)
+		got.derive(c.cores)
 		assert.Equal(t, c.want, got.workers, "%d cores, %+v", c.cores, c.workers)
 	}
 }
@@ -109,7 +110,7 @@ func TestOrderAmongIdleGroups(t *testing.T) {
 	const arrivals = "a1 a2 a3 b1 b2 c1 a4"
 	underEveryPolicy(t, Limits{Permits: 1}, func(t *testing.T, r *rig) {
 		want := arrivals
-		if r.config.Policy == RoundRobin {
+		if r.config.Policy == RoundRobin || r.config.Policy == Fair {
 			want = "a1 b1 c1 a2 b2 a3 a4"
 		}
 		r.run(Request{})

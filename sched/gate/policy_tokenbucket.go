@@ -13,6 +13,7 @@ const idlePeriods = 10
 
 // tokenBucket serves the lane with most tokens, under the worker limits.
 type tokenBucket struct {
+	fcfs
 	clock *clock
 	terms tokens.Terms
 	// changing lets a grant visit only the lanes whose balance has changed. It is ordered by when that happens.
@@ -31,7 +32,7 @@ func newTokenBucket(clock *clock, period time.Duration) *tokenBucket {
 
 func (t *tokenBucket) rules(pool string) rules {
 	r := boundedFCFS{}.rules(pool)
-	r.linger = idlePeriods * t.terms.Period
+	r.takeTurns, r.linger = true, idlePeriods*t.terms.Period
 	return r
 }
 
@@ -57,10 +58,14 @@ func (t *tokenBucket) update(l *lane) {
 }
 
 func (*tokenBucket) rank(l *lane) intrusive.Rank {
-	return intrusive.Rank{Score: -l.bucket.Balance, Order: l.waiters.First().arrival}
+	rank := intrusive.Rank{Score: -l.bucket.Balance, Order: l.turn}
+	if l.paused.count() == 0 {
+		rank.Order = l.waiters.First().arrival
+	}
+	return rank
 }
 
-func (t *tokenBucket) refresh(r *room) {
+func (t *tokenBucket) refresh(r *room, _ int) {
 	now := int64(t.clock.now())
 	for l := t.changing.Due(now); l != nil; l = t.changing.Due(now) {
 		r.refile(l)

@@ -1,7 +1,7 @@
 package gate
 
 import (
-	"iter"
+	"cmp"
 	"slices"
 	"time"
 
@@ -16,6 +16,7 @@ type pool struct {
 	constraints []constraint
 	// removed is set once the limits no longer name it. Its requests may still be running.
 	removed bool
+	entries int // that refer to it
 
 	running, waiting int
 	memory           ledger
@@ -25,12 +26,15 @@ type pool struct {
 	waiters [bands]intrusive.List[entry] // in order of arrival
 	lanes   map[laneKey]*lane
 	ready   [bands]intrusive.Heap[lane]
+	longest [bands]intrusive.Heap[lane] // by their waiters, where groups take turns
+	backlog [bands]time.Duration
 	// estimates bound those of the waiters, perhaps loosely.
 	estimates [bands]struct{ least, most int64 }
 	expiry    alarm // due no later than any waiter
 	stalls    [bands]stalls
 
 	remote Usage // of the other nodes together
+	wanted int   // the other nodes' waiters that could use a slot
 	share  share
 }
 
@@ -51,6 +55,7 @@ func (p *pool) addWaiter(e *entry) {
 	e.outranks = !slices.ContainsFunc(p.waiters[:band+1], func(l intrusive.List[entry]) bool { return l.Len() > 0 })
 	p.waiters[band].Push(&e.details.inPool, e)
 	p.noteEstimate(e)
+	p.backlog[band] += e.backlog()
 	p.waiting++
 	if p.waiting == 1 {
 		p.renewAllowance()
@@ -59,7 +64,13 @@ func (p *pool) addWaiter(e *entry) {
 
 func (p *pool) removeWaiter(e *entry) {
 	p.waiters[e.band()].Remove(&e.details.inPool)
+	p.backlog[e.band()] -= e.backlog()
 	p.waiting--
+}
+
+// firstWaiter returns the oldest of the highest priority, or nil.
+func (p *pool) firstWaiter() *entry {
+	return cmp.Or(p.waiters[0].First(), p.waiters[1].First(), p.waiters[2].First())
 }
 
 // noteEstimate follows a waiter's joining, or a change to its estimate.
@@ -102,62 +113,4 @@ func (s poolSlots) reason(e *entry) Reason {
 func (s poolSlots) block(e *entry) scope {
 	s.shedder.freeSlot(e)
 	return ownPool
-}
-
-// pools are all of a gate's.
-type pools struct {
-	all       []*pool
-	byName    map[string]*pool
-	standard  *pool // the default pool
-	secondary *pool // nil unless the policy has one
-}
-
-func (ps *pools) configure(limits map[string]poolLimits, policy policy) {
-	if ps.byName == nil {
-		ps.byName = map[string]*pool{}
-	}
-	for name := range limits {
-		if ps.byName[name] != nil {
-			continue
-		}
-		p := &pool{name: name, rules: policy.rules(name), lanes: map[laneKey]*lane{}}
-		ps.all, ps.byName[name] = append(ps.all, p), p
-		if p.rules.secondary {
-			ps.secondary = p
-		}
-	}
-	for _, p := range ps.all {
-		l, named := limits[p.name]
-		p.removed = !named
-		if named {
-			p.limits, p.memory.limit = l, l.memory
-		}
-	}
-	ps.standard = ps.byName[DefaultPool]
-}
-
-// find returns the pool that takes req, or nil.
-func (ps *pools) find(req *Request) *pool {
-	switch {
-	case req.Secondary && ps.secondary != nil:
-		return ps.secondary
-	case req.Pool == "":
-		return ps.standard
-	}
-	if p := ps.byName[req.Pool]; p != nil && !p.removed {
-		return p
-	}
-	return nil
-}
-
-func (ps *pools) lanes() iter.Seq[*lane] {
-	return func(yield func(*lane) bool) {
-		for _, p := range ps.all {
-			for _, l := range p.lanes {
-				if !yield(l) {
-					return
-				}
-			}
-		}
-	}
 }

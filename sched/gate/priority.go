@@ -6,7 +6,7 @@ import (
 )
 
 // A Priority orders requests strictly: a lower one runs only when no higher one
-// can. There is no ageing, so Low can starve until it times out.
+// can. So Low can starve until it times out, unless it has a [Limits.MinShare].
 type Priority int8
 
 // The priorities. A greater value goes first.

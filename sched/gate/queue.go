@@ -28,7 +28,7 @@ func NewQueue[T any](config Config, dropped func(work T, err error)) (*Queue[T],
 	}
 	rs := &receivers{pins: map[string]*pin{}}
 	g, err := newGate(config, runtime.GOMAXPROCS(0), func(g *Gate) executor {
-		rs.wakeups = &g.wakeups
+		rs.wakeups, rs.limits = &g.wakeups, &g.limits
 		return rs
 	})
 	if err != nil {
@@ -43,7 +43,12 @@ func NewQueue[T any](config Config, dropped func(work T, err error)) (*Queue[T],
 type Assignment[T any] struct {
 	Work   T
 	Ticket Ticket
-	item   *item[T]
+	// Context is the one that the work was published with.
+	Context context.Context
+	// Epoch is the one that the work belongs to.
+	Epoch uint64
+
+	item *item[T]
 }
 
 // An item is published work.
@@ -75,14 +80,14 @@ func (a Assignment[T]) Requeue() error {
 
 // publish takes the place of previous, unless that is the zero Ticket.
 func (it *item[T]) publish(previous Ticket) error {
-	if err := it.arrive(previous, it.ctx.Err()); err != nil {
+	if err := it.arrive(previous, it.ctx.Done(), it.ctx.Err()); err != nil {
 		return err
 	}
 	it.ticket.watch(it.ctx, &it.unwatch)
 	return nil
 }
 
-func (it *item[T]) arrive(previous Ticket, cancelled error) error {
+func (it *item[T]) arrive(previous Ticket, done <-chan struct{}, cancelled error) error {
 	g, again := it.queue.gate, previous != Ticket{}
 	g.mu.Lock()
 	defer g.unlock()
@@ -98,7 +103,7 @@ func (it *item[T]) arrive(previous Ticket, cancelled error) error {
 		return cancelled
 	}
 	it.req.Epoch = cmp.Or(it.req.Epoch, g.epoch)
-	e, err := g.arrive(&it.req, terms{unbounded: again, waiter: it})
+	e, err := g.arrive(&it.req, terms{unbounded: again, waiter: it, done: done})
 	if err != nil {
 		return err
 	}
@@ -114,6 +119,9 @@ func (it *item[T]) wake(err error) {
 			g.conclude(e)
 		})
 		it.stopWatching()
+		if errors.Is(err, errAbandoned) {
+			err = it.ctx.Err()
+		}
 		it.queue.dropped(it.work, err)
 	}()
 }
@@ -141,12 +149,12 @@ func (q *Queue[T]) receive(ctx context.Context, only *Group[T]) (a Assignment[T]
 	case g.closed:
 		w.woken <- closedError()
 	case only == nil:
-		q.receivers.park(w)
+		q.park(w)
 	case only.epoch != g.epoch:
 		w.woken <- refusal(ErrStaleEpoch, g.epochReason(only.epoch))
 	default:
 		w.pin = q.receivers.pinOf(only.name)
-		q.receivers.park(w)
+		q.park(w)
 	}
 	g.unlock()
 
@@ -166,7 +174,27 @@ func (q *Queue[T]) receive(ctx context.Context, only *Group[T]) (a Assignment[T]
 		return a, false, err
 	}
 	it.stopWatching()
-	return Assignment[T]{it.work, w.ticket, it}, true, nil
+	return Assignment[T]{Work: it.work, Ticket: w.ticket, Context: it.ctx, Epoch: it.req.Epoch, item: it}, true, nil
+}
+
+// park has r wait for work. One more worker may raise the worker limits, or lift them for its group.
+func (q *Queue[T]) park(r *receiver) {
+	g := q.gate
+	q.receivers.park(r)
+	if q.receivers.census(g.clock.now()) {
+		g.limits.pullWorkers = q.receivers.peak
+		g.sizeWorkers()
+	}
+	if r.pin == nil {
+		return
+	}
+	for p := range g.room.pools.All() {
+		for band := range bands {
+			if l := p.lanes[laneKey{band, r.pin.group}]; l != nil {
+				g.room.refile(l)
+			}
+		}
+	}
 }
 
 // A Group is a handle on one group of a [Queue], for the epoch in which it was

@@ -15,25 +15,29 @@ const (
 	CauseNodeMemory  Cause = "node_memory"
 	CauseFence       Cause = "fence"         // memory is draining towards another request
 	CauseGroupLimit  Cause = "group_workers" // its group has reserved all the workers that it may
+	CauseHeadroom    Cause = "headroom"      // it has begun, and memory is kept for an older request that is growing
+	CausePaused      Cause = "paused"        // too many requests that have begun are paused
 	CauseTurn        Cause = "turn"          // an earlier request of its group is waiting
 )
 
 // Why a request is refused or stopped.
 const (
-	CauseClosed        Cause = "closed"
-	CauseEpoch         Cause = "epoch"
-	CauseBadPriority   Cause = "bad_priority"
-	CauseUnknownPool   Cause = "unknown_pool"
-	CausePoolDisabled  Cause = "pool_disabled"
-	CauseRequestMemory Cause = "request_memory" // it passed its pool's MaxRequestMemory
-	CauseGroupQueue    Cause = "group_queue"
-	CausePoolQueue     Cause = "pool_queue"
-	CauseNodeQueue     Cause = "node_queue"
-	CauseDisplaced     Cause = "displaced" // a higher priority took its place in a full queue
-	CauseShed          Cause = "shed"      // it was stalled, and a higher priority needed what it held
-	CauseBusyTime      Cause = "workload_busy_time"
-	CauseBytes         Cause = "workload_bytes"
-	CauseOwnTicket     Cause = "own_ticket" // Wait was called by work that it waits for
+	CauseClosed         Cause = "closed"
+	CauseEpoch          Cause = "epoch"
+	CauseBadPriority    Cause = "bad_priority"
+	CauseUnknownPool    Cause = "unknown_pool"
+	CausePoolDisabled   Cause = "pool_disabled"
+	CauseRequestMemory  Cause = "request_memory" // it passed its pool's MaxRequestMemory
+	CauseGroupQueue     Cause = "group_queue"
+	CausePoolQueue      Cause = "pool_queue"
+	CauseNodeQueue      Cause = "node_queue"
+	CauseDisplaced      Cause = "displaced"       // a higher priority, or a group with fewer waiting, took its place in a full queue
+	CauseShed           Cause = "shed"            // it was stalled, and a higher priority needed what it held
+	CauseDeadline       Cause = "deadline"        // it could not have finished in time
+	CauseMemoryDeadlock Cause = "memory_deadlock" // running requests all waited for memory, and it was the youngest
+	CauseBusyTime       Cause = "workload_busy_time"
+	CauseBytes          Cause = "workload_bytes"
+	CauseOwnTicket      Cause = "own_ticket" // Wait was called by work that it waits for
 )
 
 // A Reason says why a request waits or failed.
@@ -75,6 +79,10 @@ func (r Reason) sentence() string {
 		return fmt.Sprintf("memory is being kept for a request of %d bytes", r.Wanted)
 	case CauseGroupLimit:
 		return fmt.Sprintf("group %s has %d workers reserved, limit %d", name, r.Used, r.Limit)
+	case CauseHeadroom:
+		return "memory is being kept for an older request that is growing"
+	case CausePaused:
+		return fmt.Sprintf("%d requests that have begun are paused; the limit is %d, and less for a group that has some of them", r.Used, r.Limit)
 	case CauseTurn:
 		return "an earlier request of group " + name + " is waiting"
 	case CauseClosed:
@@ -96,9 +104,16 @@ func (r Reason) sentence() string {
 	case CauseNodeQueue:
 		return fmt.Sprintf("the node has %d waiting, limit %d", r.Used, r.Limit)
 	case CauseDisplaced:
+		if r.Used > 0 {
+			return fmt.Sprintf("another group took its place in a full queue of %d, where group %s had %d", r.Limit, name, r.Used)
+		}
 		return fmt.Sprintf("a higher priority took its place in a full queue of %d", r.Limit)
 	case CauseShed:
 		return fmt.Sprintf("its reader stalled with %d bytes held, and a higher priority needed room", r.Used)
+	case CauseDeadline:
+		return fmt.Sprintf("it would need about %d ms on this busy server, and has %d ms left", r.Wanted, r.Limit)
+	case CauseMemoryDeadlock:
+		return fmt.Sprintf("running requests hold %d bytes and all wait for more, limit %d; this one is the youngest", r.Used, r.Limit)
 	case CauseBusyTime:
 		return fmt.Sprintf("workload %s has been busy for %d ms in this window, budget %d", name, r.Used, r.Limit)
 	case CauseBytes:

@@ -1,6 +1,11 @@
 package gate
 
-import "github.com/tablewire/tablewire/sched/gate/internal/intrusive"
+import (
+	"iter"
+	"time"
+
+	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
+)
 
 // A receiver is a worker that is parked in a call of Receive.
 type receiver struct {
@@ -25,11 +30,30 @@ type pin struct {
 // one step under the lock, so a worker that is cancelled can strand nothing.
 type receivers struct {
 	wakeups *wakeups
+	limits  *limits
 
 	general intrusive.List[receiver]
 	pins    map[string]*pin
 	matched intrusive.List[pin] // those with both a receiver and work
+
+	pinned, busy int
+	// peak is the most workers that there have lately been. One that is between two calls cannot be seen.
+	peak   int
+	peakAt time.Duration
 }
+
+// census counts the workers, and reports whether their peak has changed.
+func (rs *receivers) census(now time.Duration) (changed bool) {
+	count := rs.count()
+	if count < rs.peak && now-rs.peakAt < peakLife {
+		return false
+	}
+	changed = count != rs.peak
+	rs.peak, rs.peakAt = count, now
+	return changed
+}
+
+func (rs *receivers) count() int { return rs.general.Len() + rs.pinned + rs.busy }
 
 func (rs *receivers) pinOf(group string) *pin {
 	if rs.pins[group] == nil {
@@ -54,6 +78,7 @@ func (rs *receivers) park(r *receiver) {
 		return
 	}
 	r.pin.receivers.Push(&r.inLine, r)
+	rs.pinned++
 	rs.refile(r.pin)
 }
 
@@ -62,6 +87,7 @@ func (rs *receivers) unpark(r *receiver, outcome error) {
 		rs.general.Remove(&r.inLine)
 	} else {
 		r.pin.receivers.Remove(&r.inLine)
+		rs.pinned--
 		rs.refile(r.pin)
 	}
 	rs.wakeups.add(r.woken, outcome)
@@ -105,8 +131,48 @@ func (rs *receivers) noteWaiters(group string, change int) {
 	rs.refile(p)
 }
 
-func (*receivers) take(e *entry) { e.permit = workerPermit }
-func (*receivers) put(e *entry)  { e.permit = noPermit }
+func (rs *receivers) take(e *entry, _ permit) {
+	e.permit = workerPermit
+	rs.busy++
+}
+
+func (rs *receivers) put(e *entry) {
+	e.permit = noPermit
+	rs.busy--
+}
+
+// exempts spares a group that has an idle worker of its own, which no other group could use. A stated count still binds.
+func (rs *receivers) exempts(group string) bool {
+	p := rs.pins[group]
+	return p != nil && p.receivers.Len() > 0 && rs.limits.followsWorkers()
+}
+
+func (rs *receivers) usable(of *pool) int {
+	usable := rs.general.Len()
+	for p := range rs.matched.All() {
+		for band := range bands {
+			if l := of.lanes[laneKey{band, p.group}]; l != nil {
+				usable += min(l.waiters.Len(), p.receivers.Len())
+			}
+		}
+	}
+	return usable
+}
+
+func (rs *receivers) dedicated() iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		for group, p := range rs.pins {
+			if !yield(group, p.receivers.Len()) {
+				return
+			}
+		}
+	}
+}
+
+func (rs *receivers) report(s *Stats) {
+	s.Permits.Limit, s.Permits.Inbound = rs.count(), rs.busy
+	s.Workers = &WorkerStats{General: rs.general.Len(), Pinned: rs.pinned, Busy: rs.busy}
+}
 
 func (rs *receivers) deliver(e *entry, work waiter) {
 	r := rs.next(e.group)

@@ -1,5 +1,7 @@
 package gate
 
+import "time"
+
 // The names that the gate gives a meaning to.
 const (
 	// DefaultPool always exists, and takes the requests that name no pool.
@@ -8,7 +10,7 @@ const (
 	SecondaryPool = "secondary"
 	// DefaultWorkload is charged for the requests that name no workload.
 	DefaultWorkload = "default"
-	// SecondaryWorkload is charged for secondary requests under [Workload].
+	// SecondaryWorkload is charged for secondary requests, beside their own workload.
 	SecondaryWorkload = "defaultSecondary"
 )
 
@@ -22,12 +24,12 @@ type Request struct {
 	// permit, may use the reserve, and must not block. A request made with a live
 	// ticket's context is always a callback, at that ticket's priority.
 	Callback bool
-	// Secondary marks background work, for [BinaryWorkload] and [Workload].
+	// Secondary marks background work, for [BinaryWorkload] and [Workloads.SecondaryFraction].
 	Secondary bool
 
 	// Pool names the limits that admit the request.
 	Pool string
-	// Group is the unit of fairness within a pool, such as a table or a tenant.
+	// Group is the unit of fairness, such as a table or a tenant.
 	Group string
 	// Workload names the budget to charge.
 	Workload string
@@ -43,4 +45,19 @@ type Request struct {
 	Parts int
 	// Epoch, unless zero, refuses the request in any other epoch.
 	Epoch uint64
+	// Deadline, if set, lets a busy gate refuse the request when it could not finish in time.
+	Deadline Deadline
+}
+
+// A Deadline says when work must be done, and how long it will take. A request
+// that must wait, and then could not finish, gets [ErrOverloaded] with
+// [CauseDeadline]. A context's deadline has no such effect, since it may cover only the wait.
+type Deadline struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
+	// At is when the work becomes useless. The zero time means no deadline.
+	At time.Time
+	// Typical is for how long such work usually holds a permit, and Worst is how
+	// much time to leave it. Zero means not known. See [Ticket.BusyTime].
+	Typical, Worst time.Duration
 }

@@ -1,50 +1,108 @@
 package gate
 
-import "github.com/tablewire/tablewire/sched/gate/internal/intrusive"
+import (
+	"time"
 
-// resumers are the requests that have yielded and ask for a permit again.
-type resumers struct {
-	count int
-	// These are by priority and class, oldest first. The overdue may use the spare permit.
-	plain, overdue [bands][classes]intrusive.Heap[entry]
+	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
+)
+
+// A pauseCause is why a request gave up its permit. It decides where it resumes.
+type pauseCause uint8
+
+const (
+	ownYield  pauseCause = iota // the handler's own call of Yield
+	endOfTurn                   // a block was handed over, or it waited for memory
+	preempted                   // it gave way at a check
+)
+
+// A pause is a request's wait to resume.
+type pause struct {
+	cause pauseCause
+	// resumed is shared by all of the request's goroutines that wait.
+	resumed *broadcast
+
+	heap       *intrusive.Heap[entry] // which inOrder is in
+	inOrder    intrusive.Node[entry]
+	inOverdue  intrusive.Node[entry]
+	inEligible intrusive.Link[entry]
 }
 
-func (r *resumers) heapOf(e *entry) *intrusive.Heap[entry] {
-	if e.details.overdue {
-		return &r.overdue[e.band()][e.class]
-	}
-	return &r.plain[e.band()][e.class]
+// resumers are the requests that have begun and wait for a permit again.
+//
+// Where groups take turns, they wait in their lanes, unless the pause was the
+// handler's own. All the others go ahead of their priority's waiters.
+type resumers struct {
+	clock *clock
+	room  *room
+
+	count  int
+	byBand [bands]int
+	ahead  [bands][classes]intrusive.Heap[entry]
+	// overdue have waited long enough for the spare permit.
+	overdue intrusive.Heap[entry]
+	// eligible are those that the gate paused, in that order. They may borrow a permit.
+	eligible intrusive.List[entry]
+}
+
+func (e *entry) resumesInTurn() bool {
+	return e.class == inbound && e.pool.rules.takeTurns && e.details.pause.cause != ownYield
 }
 
 func (r *resumers) add(e *entry) {
+	p := &e.details.pause
 	r.count++
-	r.heapOf(e).Put(&e.details.resume, e, intrusive.Rank{Order: e.arrival})
+	r.byBand[e.band()]++
+	if p.cause != ownYield && e.class == inbound {
+		r.eligible.Push(&p.inEligible, e)
+	}
+
+	rank := intrusive.Rank{Order: e.arrival}
+	switch {
+	case !e.resumesInTurn():
+		p.heap = &r.ahead[e.band()][e.class]
+		if p.cause == preempted {
+			rank.Tier = -1 // being interrupted must not change the order within a priority
+		}
+	case e.details.meter.held < shortWork:
+		p.heap = &e.lane.paused.short
+	default:
+		p.heap, rank.Order = &e.lane.paused.long, r.clock.sequence()
+	}
+	if e.resumesInTurn() {
+		r.room.notePaused(e.lane, 1)
+	}
+	p.heap.Put(&p.inOrder, e, rank)
 }
 
+// remove and add leave it to the caller's metering to refile e's lane.
 func (r *resumers) remove(e *entry) {
+	p := &e.details.pause
 	r.count--
-	r.heapOf(e).Remove(&e.details.resume)
+	r.byBand[e.band()]--
+	p.heap.Remove(&p.inOrder)
+	r.overdue.Remove(&p.inOverdue)
+	r.eligible.Remove(&p.inEligible)
+	if e.resumesInTurn() {
+		r.room.notePaused(e.lane, -1)
+	}
 }
+
+// spareAfter is how long a request waits to resume before it may use the spare
+// permit. Without that it could starve while it holds a pool slot, or deadlock
+// with permit holders that want its lock or its database connection.
+const spareAfter = time.Second
 
 func (r *resumers) markOverdue(e *entry) {
-	r.remove(e)
-	e.details.overdue = true
-	r.add(e)
+	r.overdue.Put(&e.details.pause.inOverdue, e, intrusive.Rank{Tier: int64(e.band()), Order: e.arrival})
 }
 
-// next returns the oldest of one priority that has a permit to resume with, or nil.
-func (r *resumers) next(band int, permits *permits) *entry {
-	if r.count == 0 {
-		return nil
-	}
-	var oldest *intrusive.Node[entry]
+// nextAhead returns the first of one priority that goes ahead of the waiters and has a permit to do so, or nil.
+func (r *resumers) nextAhead(band int, permits *permits) *entry {
+	var first *intrusive.Node[entry]
 	for c := range classes {
 		if permits.free(c) {
-			oldest = intrusive.Earlier(oldest, r.plain[band][c].Top())
-		}
-		if permits.free(c) || !permits.spareHeld {
-			oldest = intrusive.Earlier(oldest, r.overdue[band][c].Top())
+			first = intrusive.Earlier(first, r.ahead[band][c].Top())
 		}
 	}
-	return oldest.Owner()
+	return first.Owner()
 }

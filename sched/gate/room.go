@@ -1,12 +1,11 @@
 package gate
 
 import (
-	"slices"
-
 	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
 )
 
-// A room keeps the waiters in order. Inbound ones stand in lanes, which the policy ranks.
+// A room keeps the waiters in order. Inbound ones stand in lanes, which the
+// policy ranks. So do paused requests, where groups take turns.
 type room struct {
 	clock    *clock
 	policy   policy
@@ -20,6 +19,10 @@ type room struct {
 	callbacks [bands]intrusive.List[entry]
 	idle      intrusive.Heap[lane] // by when they are dropped
 
+	// No limit stops a paused request, so the lanes that have any are ranked across pools.
+	resuming [bands]intrusive.Heap[lane]
+	paused   [bands]int
+
 	// Scratch space for a search.
 	open     []*pool
 	setAside []*lane
@@ -31,7 +34,7 @@ func (r *room) laneOf(e *entry) *lane {
 	r.dropIdleLanes()
 	l := p.lanes[key]
 	if l == nil {
-		l = &lane{pool: p, key: key}
+		l = &lane{pool: p, key: key, weight: 1}
 		p.lanes[key] = l
 	}
 	r.idle.Remove(&l.idle)
@@ -70,6 +73,7 @@ func (r *room) join(e *entry) {
 		e.lane.turn = e.arrival
 	}
 	e.lane.waiters.Push(&d.inLane, e)
+	e.lane.backlog += e.backlog()
 	r.refile(e.lane)
 }
 
@@ -89,6 +93,21 @@ func (r *room) leave(e *entry) {
 	}
 	r.executor.noteWaiters(e.group, -1)
 	e.lane.waiters.Remove(&d.inLane)
+	e.lane.backlog -= e.backlog()
+}
+
+// notePaused comes before a request is added to l's paused, and after one is removed.
+func (r *room) notePaused(l *lane, change int) {
+	r.paused[l.key.band] += change
+	if change > 0 && !l.queued() {
+		l.turn = r.clock.sequence()
+	}
+}
+
+// serve notes that l's turn has come. The caller must refile it.
+func (r *room) serve(l *lane) {
+	l.turn = r.clock.sequence()
+	r.policy.serve(l)
 }
 
 // detach ends e's part in its lane, if it has one.
@@ -103,6 +122,16 @@ func (r *room) detach(e *entry) {
 func (r *room) refile(l *lane) {
 	r.policy.update(l)
 	r.rerank(l)
+	for _, other := range r.policy.related(l) {
+		if other != l {
+			r.rerank(other)
+		}
+	}
+	if longest := &l.pool.longest[l.key.band]; l.waiters.Len() == 0 {
+		longest.Remove(&l.length)
+	} else if l.pool.rules.takeTurns {
+		longest.Put(&l.length, l, intrusive.Rank{Score: -int64(l.waiters.Len()), Order: ^l.waiters.Last().arrival})
+	}
 	switch linger := l.pool.rules.linger; {
 	case l.inUse() || l.idle.Owner() != nil:
 	case linger > 0:
@@ -115,7 +144,12 @@ func (r *room) refile(l *lane) {
 // rerank orders the lanes of one priority: first those below the soft limit,
 // then by fewest workers reserved, and within that as the policy says.
 func (r *room) rerank(l *lane) {
-	ready := &l.pool.ready[l.key.band]
+	ready, resuming := &l.pool.ready[l.key.band], &r.resuming[l.key.band]
+	if l.paused.count() == 0 {
+		resuming.Remove(&l.resuming)
+	} else {
+		resuming.Put(&l.resuming, l, r.policy.rank(l))
+	}
 	if l.waiters.Len() == 0 || r.atHardLimit(l) {
 		ready.Remove(&l.ready)
 		return
@@ -127,46 +161,6 @@ func (r *room) rerank(l *lane) {
 	ready.Put(&l.ready, l, rank)
 }
 
-func (r *room) atHardLimit(l *lane) bool { return l.pool.rules.limited && l.reserved >= r.workers.hard }
-
-// A search visits the heads of one priority's lanes, in the policy's order. A
-// room has one at a time, which must be ended.
-type search struct {
-	*room
-	band int
-}
-
-func (r *room) search(band int) search {
-	r.open = slices.AppendSeq(r.open[:0], r.pools.All())
-	return search{r, band}
-}
-
-// head returns the first that has not been skipped, or nil.
-func (s search) head() *entry {
-	var best *intrusive.Node[lane]
-	for _, p := range s.open {
-		best = intrusive.Earlier(best, s.executor.firstLane(p, s.band))
-	}
-	if best == nil {
-		return nil
-	}
-	return best.Owner().waiters.First()
-}
-
-func (s search) skip(head *entry, who scope) {
-	if who == ownPool {
-		s.open = slices.DeleteFunc(s.open, func(p *pool) bool { return p == head.pool })
-		return
-	}
-	head.pool.ready[s.band].Remove(&head.lane.ready)
-	s.setAside = append(s.setAside, head.lane)
-}
-
-func (s search) end() {
-	for _, l := range s.setAside {
-		s.rerank(l)
-	}
-	clear(s.open)
-	clear(s.setAside)
-	s.setAside = s.setAside[:0]
+func (r *room) atHardLimit(l *lane) bool {
+	return l.pool.rules.limited && l.reserved >= r.workers.hard && !r.executor.exempts(l.key.group)
 }

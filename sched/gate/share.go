@@ -4,9 +4,9 @@ import (
 	"github.com/tablewire/tablewire/sched/gate/internal/slots"
 )
 
-// turnLength is for how many heartbeats a node uses an odd slot before passing
+// oddSlotBeats is for how many heartbeats a node uses an odd slot before passing
 // it on. Each handover leaves the slot idle for about one.
-const turnLength = 10
+const oddSlotBeats = 10
 
 // A share is how much of a pool this node may take while other nodes have waiters too.
 type share struct {
@@ -23,25 +23,42 @@ type share struct {
 	published      Entry
 }
 
-func (p *pool) contested() bool { return p.remote.Queued > 0 && p.limits.running < noCountLimit }
+func (s *share) isPublished() bool { return s.published.Sequence != 0 && !s.published.Deleted }
+
+// blocked returns how many of p's waiters this node could not run, whatever its share.
+func (g *Gate) blocked(p *pool) int {
+	if p.waiting == 0 || p.limits.running == noCountLimit {
+		return 0
+	}
+	usable := g.executor.usable(p)
+	if first := p.firstWaiter(); len(p.ready[0])+len(p.ready[1])+len(p.ready[2]) == 0 {
+		usable = 0 // every group is at its worker limit
+	} else if g.memory.check(first, 0) != fits || g.memory.fencedAgainst(first) {
+		usable = min(usable, 1) // a slot lets it take a fence, or shed
+	}
+	return max(0, p.waiting-usable)
+}
+
+func (p *pool) contested() bool { return p.wanted > 0 && p.limits.running < noCountLimit }
 
 func (p *pool) overShare() bool { return p.contested() && p.running >= p.share.slots }
 
 func (p *pool) renewAllowance() {
 	if p.contested() {
-		p.share.allowance = slots.Allowance(p.waiting, p.waiting+p.remote.Queued, p.limits.running-p.running-p.remote.Running)
+		p.share.allowance = slots.Allowance(p.waiting, p.waiting+p.wanted, p.limits.running-p.running-p.remote.Running)
 	}
 }
 
 func (e Entry) claim() slots.Claim {
-	return slots.Claim{Node: e.Node, Demand: int64(e.Running) + int64(e.Queued), Turn: e.Turn}
+	return slots.Claim{Node: e.Node, Demand: int64(e.Running) + int64(e.Queued-e.Blocked), Turn: e.Turn}
 }
 
 // divide works out the share of the named node, from the other nodes' entries.
 func (p *pool) divide(node string, others map[string]Entry) {
 	s := &p.share
-	p.remote = totalUsage(others)
+	p.remote, p.wanted = totalUsage(others), 0
 	for _, e := range others {
+		p.wanted = min(p.wanted+e.Queued-e.Blocked, noCountLimit-1)
 		s.lastTurn = max(s.lastTurn, e.Turn)
 	}
 	// Every node works from what was published, so that they agree. One that
@@ -72,7 +89,7 @@ func (p *pool) passTurn() {
 		return
 	}
 	s.beatsUsed++
-	if s.beatsUsed >= turnLength {
+	if s.beatsUsed >= oddSlotBeats {
 		s.turn, s.beatsUsed = max(s.turn, s.lastTurn)+1, 0
 	}
 }

@@ -133,7 +133,7 @@ func TestClusterBlockedNodePassesItsTurn(t *testing.T) {
 		clusterSync(nodes)
 		nodes[1].offer(1, Request{})
 		require.Equal(t, CauseNodeShare, nodes[1].lastReason().Cause)
-		for range turnLength {
+		for range oddSlotBeats {
 			clusterSync(nodes)
 		}
 		each, _ := clusterRunning(nodes)
@@ -149,7 +149,7 @@ func TestClusterKeepsItsTurnWhileOutOfTouch(t *testing.T) {
 		waiter.Turn = 7
 		script.tell(n, waiter)
 		script.next = Update{}
-		for range 3 * turnLength {
+		for range 3 * oddSlotBeats {
 			n.heartbeat()
 		}
 		n.finishOne()

@@ -55,9 +55,6 @@ type stalls struct{ withSlot, withoutSlot intrusive.Heap[entry] }
 
 // refileStall follows a change to e's stall, or to whether it holds a slot.
 func (e *entry) refileStall() {
-	if e.details == nil {
-		return
-	}
 	s, stalls := &e.details.stall, &e.pool.stalls[e.band()]
 	s.heap.Remove(&s.node)
 	if s.shed == nil {
@@ -116,6 +113,11 @@ func (s *shedder) shed(e *entry) {
 	e.details.stall.shed = nil
 	e.refileStall()
 	s.stop(e, cause)
+	s.await(e)
+}
+
+// await spares the others until e has let go, or its grace has passed.
+func (s *shedder) await(e *entry) {
 	s.victim = e
 	s.clock.set(&s.grace, shedGrace, func() { s.victim = nil })
 }

@@ -10,20 +10,19 @@ func (g *Gate) Stats() Stats {
 	g.mu.Lock()
 	defer g.unlock()
 	g.room.dropIdleLanes()
-	c, p, m := &g.counters, &g.permits, &g.memory
+	c, m := &g.counters, &g.memory
 	s := Stats{
 		Policy: g.config.Policy, Epoch: g.epoch, Closed: g.closed,
-		Permits:    PermitStats{shown(p.limit, noCountLimit), p.reserve, p.held[inbound], p.held[callback], 0, g.resumers.count},
-		Memory:     MemoryStats{shown(m.limit, noByteLimit), m.estimated, m.actual, m.inUse, m.stalled},
+		Permits:    PermitStats{Resuming: g.resumers.count},
+		ByGroup:    g.tallies.stats(&g.entries, g.executor, g.clock.now()),
+		Memory:     MemoryStats{shown(m.limit, noByteLimit), m.estimated, m.actual, m.inUse, m.stalled, len(g.growth.demands)},
 		Pools:      g.poolStats(),
 		Workloads:  g.budgets.stats(),
 		Cluster:    g.cluster.stats(),
 		Overloaded: c.overloaded, Displaced: c.displaced, Rejected: c.rejected, Aborted: c.aborted, Cancelled: c.cancelled,
-		OverBudget: c.overBudget, Outgrown: c.outgrown, Shed: g.shedder.count, SlowCallbacks: c.slowCallbacks,
+		OverBudget: c.overBudget, TooLate: c.tooLate, Outgrown: c.outgrown, Shed: g.shedder.count, SlowCallbacks: c.slowCallbacks,
 	}
-	if p.spareHeld {
-		s.Permits.Spare = 1
-	}
+	g.executor.report(&s)
 	for band := range bands {
 		s.Priorities = append(s.Priorities, c.waits[band].stats(priorityOf(band), g.room.byBand[band]))
 	}
@@ -84,6 +83,9 @@ func (g *Gate) describe(e *entry) RequestInfo {
 	}
 	if e.stage == waiting || e.stage == resuming {
 		info.Reason = whyWaiting(e)
+	}
+	if e.details != nil && e.details.demands > 0 {
+		info.State, info.Reason = StateGrowing, g.whyGrowing(e)
 	}
 	if e.arrivedAt != 0 {
 		info.Age = g.clock.now() - e.arrivedAt

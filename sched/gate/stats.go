@@ -10,6 +10,8 @@ type Stats struct {
 	Closed bool
 
 	Permits PermitStats
+	// Workers is nil unless these are a [Queue]'s.
+	Workers *WorkerStats
 	Memory  MemoryStats
 	// Priorities runs from High to Low.
 	Priorities []PriorityStats
@@ -17,6 +19,9 @@ type Stats struct {
 	Pools []PoolStats
 	// Groups is how many groups are remembered.
 	Groups int
+	// ByGroup is sorted by name. The one with no name stands for all that are not
+	// in [Limits.Groups]. For a [Gate], it is empty if there are none there.
+	ByGroup []GroupStats
 	// Workloads is sorted by name, and empty unless usage is collected. The one
 	// with no name stands for all that have no budget.
 	Workloads []WorkloadStats
@@ -25,6 +30,8 @@ type Stats struct {
 
 	// Overloaded counts arrivals refused by a full queue, and Displaced the waiters that made room in one.
 	Overloaded, Displaced uint64
+	// TooLate counts requests refused because they could not have finished by their [Deadline].
+	TooLate uint64
 	// Rejected counts requests that could never run.
 	Rejected uint64
 	// Aborted counts requests refused by Close or an epoch, and waiters failed by those or by a spent budget.
@@ -38,7 +45,7 @@ type Stats struct {
 	SlowCallbacks  uint64
 }
 
-// PermitStats counts permits.
+// PermitStats counts permits. In a [Queue], Limit is all the workers and Inbound the busy ones.
 type PermitStats struct {
 	Limit, CallbackReserve int
 	// These are held now: Inbound under Limit, and Callback by callbacks.
@@ -46,6 +53,28 @@ type PermitStats struct {
 	Inbound, Callback, Spare int
 	// Resuming is how many requests have yielded and wait for a permit again.
 	Resuming int
+	// Lent is how many paused requests run outside the limits, because holders of permits seem to be blocked.
+	Lent int
+}
+
+// WorkerStats counts the workers of a [Queue].
+type WorkerStats struct {
+	// General and Pinned are waiting in Receive. Busy hold an assignment.
+	General, Pinned, Busy int
+}
+
+// GroupStats is one group's state, over all pools and priorities. Callbacks are not counted.
+type GroupStats struct {
+	Name   string
+	Weight int
+	// Waiting have not begun. Running have, and may be paused.
+	Waiting, Running int
+	// IdleWorkers are pinned to the group and waiting, in a [Queue].
+	IdleWorkers int
+	// Refused ended without a grant, for any reason but arriving at a closed gate or in another epoch.
+	Granted, Refused uint64
+	// BusyTime is summed over the goroutines that ran. WaitTime is the total that the granted requests waited.
+	BusyTime, WaitTime time.Duration
 }
 
 // MemoryStats counts the node's bytes, as [Usage] does a pool's.
@@ -53,6 +82,8 @@ type MemoryStats struct {
 	LimitBytes, EstimatedBytes, ActualBytes, InUseBytes int64
 	// StalledBytes is the part of InUseBytes that is held for stalled readers.
 	StalledBytes int64
+	// Growing is how many running requests wait for more.
+	Growing int
 }
 
 // PriorityStats counts the requests of one priority, callbacks included.
@@ -89,11 +120,11 @@ type PoolCounters struct {
 	Arrived uint64
 	// Admitted were granted, at once or after waiting. Completed have since been released.
 	Admitted, Completed uint64
-	// Rejected could never run, found a queue full, or had no budget.
+	// Rejected could never run, found a queue full, had no budget, or came too late.
 	Rejected uint64
 
 	Queued, Dequeued, TimedOut, Cancelled uint64
-	// Removed were displaced, or failed by Close, an epoch, a budget or new limits.
+	// Removed were displaced, or failed by Close, an epoch, a budget, a deadline or new limits.
 	Removed     uint64
 	TimeInQueue time.Duration
 }
@@ -128,6 +159,7 @@ const (
 	StateWaiting  State = "waiting"
 	StateRunning  State = "running"
 	StateYielded  State = "yielded"  // begun, and waiting for something other than the gate
+	StateGrowing  State = "growing"  // begun, and waiting for memory
 	StateResuming State = "resuming" // begun, and waiting for a permit
 	StateSending  State = "sending"  // released, with bytes still charged
 )
@@ -138,7 +170,7 @@ type RequestInfo struct {
 	Priority           Priority
 	Callback           bool
 	State              State
-	// Reason says what it waits for, in StateWaiting and StateResuming.
+	// Reason says what it waits for, in StateWaiting, StateGrowing and StateResuming.
 	Reason  Reason
 	Stalled bool
 	// Age is the time since it arrived. It is zero if Acquire granted it at once, which reads no clock.

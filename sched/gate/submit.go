@@ -74,7 +74,7 @@ func (t *task) proceed(refused error) {
 
 func (t *task) settle(err error) {
 	defer t.end()
-	t.settling = mark{Context: t.ctx, ticket: t.ticket, settling: true}
+	t.settling.Context, t.settling.ticket, t.settling.settling = t.ctx, t.ticket, true
 	t.done(&t.settling, err)
 }
 

@@ -65,7 +65,7 @@ func (u Usage) plus(other Usage) Usage {
 
 func (e Entry) wellFormed() bool {
 	return e.Pool != "" && e.Node != "" &&
-		min(e.Running, e.Queued) >= 0 && max(e.Running, e.Queued) < noCountLimit &&
+		0 <= e.Blocked && e.Blocked <= e.Queued && e.Running >= 0 && max(e.Running, e.Queued) < noCountLimit &&
 		min(e.EstimatedBytes, e.ActualBytes, e.InUseBytes) >= 0 && max(e.EstimatedBytes, e.ActualBytes, e.InUseBytes) <= noByteLimit
 }
 

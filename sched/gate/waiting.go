@@ -1,6 +1,9 @@
 package gate
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // This file bounds how many requests wait and for how long, and ends the waits that get no grant.
 
@@ -10,6 +13,11 @@ func (g *Gate) enqueue(e *entry, terms terms) error {
 	if terms.blocking && e.payer != nil && terms.parent.entry.class == callback {
 		// No finite reserve survives callbacks that wait for callbacks.
 		return refusal(ErrWouldDeadlock, whyWaiting(e))
+	}
+	if reason, late := g.lateOnArrival(e); late {
+		g.counters.tooLate++
+		e.pool.counters.Rejected++
+		return refusal(ErrOverloaded, reason)
 	}
 	if !terms.unbounded {
 		if reason, full := g.makeRoom(e); full {
@@ -36,7 +44,7 @@ func (g *Gate) enqueue(e *entry, terms terms) error {
 	return nil
 }
 
-// makeRoom applies the bounds of e's group, pool and node, and displaces a lower priority where it must.
+// makeRoom applies the bounds of e's group, pool and node, and displaces another waiter where it may.
 func (g *Gate) makeRoom(e *entry) (reason Reason, full bool) {
 	if p := e.pool; e.class == inbound {
 		if others := e.lane.waiters.Len() - 1; g.room.atHardLimit(e.lane) && others >= p.rules.maxWaiting {
@@ -47,37 +55,58 @@ func (g *Gate) makeRoom(e *entry) (reason Reason, full bool) {
 			// Only a node that has a waiter gets a share of the pool, so other nodes' waiters never keep out its first.
 			others += p.remote.Queued
 		}
-		if others >= p.limits.queued && !g.displace(e, p.newestWaiter, p.limits.queued) {
+		if others >= p.limits.queued && !g.displace(e, p.mostExpendable, p.limits.queued) {
 			return Reason{Cause: CausePoolQueue, Name: p.name, Used: int64(others), Limit: int64(p.limits.queued), Stale: g.cluster.stale()}, true
 		}
 	}
-	if others := g.room.waiting - 1; others >= g.limits.waiters && !g.displace(e, g.room.newestWaiter, g.limits.waiters) {
+	if others := g.room.waiting - 1; others >= g.limits.waiters && !g.displace(e, g.room.mostExpendable, g.limits.waiters) {
 		return Reason{Cause: CauseNodeQueue, Used: int64(others), Limit: int64(g.limits.waiters)}, true
 	}
 	return Reason{}, false
 }
 
-// displace fails the newest waiter of the lowest priority, if that is below e's.
-func (g *Gate) displace(e *entry, newest func(band int) *entry, limit int) bool {
+// displace fails a waiter of the lowest priority, if that is below e's. Where
+// groups take turns, an equal will do too, if its group has more waiting than e's.
+func (g *Gate) displace(e *entry, mostExpendable func(band int) *entry, limit int) bool {
 	for band := bands - 1; band > e.band(); band-- {
-		if victim := newest(band); victim != nil {
+		if victim := mostExpendable(band); victim != nil {
 			g.fail(victim, ErrOverloaded, Reason{Cause: CauseDisplaced, Limit: int64(limit)})
 			return true
 		}
 	}
-	return false
+	victim := mostExpendable(e.band())
+	if e.class == callback || victim.crowd() <= e.crowd() {
+		return false
+	}
+	g.fail(victim, ErrOverloaded, Reason{Cause: CauseDisplaced, Name: victim.group, Used: int64(victim.crowd()), Limit: int64(limit)})
+	return true
 }
 
-func (p *pool) newestWaiter(band int) *entry { return p.waiters[band].Last() }
+// crowd returns how many wait in e's lane, if that counts against it.
+func (e *entry) crowd() int {
+	if e.class == callback || !e.pool.rules.takeTurns {
+		return 0
+	}
+	return e.lane.waiters.Len()
+}
 
-func (r *room) newestWaiter(band int) *entry {
-	newest := r.callbacks[band].Last()
+// mostExpendable returns the newest waiter of one priority: of the longest lane, where groups take turns.
+func (p *pool) mostExpendable(band int) *entry {
+	if longest := p.longest[band].Top().Owner(); longest != nil {
+		return longest.waiters.Last()
+	}
+	return p.waiters[band].Last()
+}
+
+func (r *room) mostExpendable(band int) *entry {
+	most := r.callbacks[band].Last()
 	for p := range r.pools.All() {
-		if e := p.newestWaiter(band); e != nil && (newest == nil || e.arrival > newest.arrival) {
-			newest = e
+		e := p.mostExpendable(band)
+		if e != nil && (most == nil || cmp.Or(cmp.Compare(e.crowd(), most.crowd()), cmp.Compare(e.arrival, most.arrival)) > 0) {
+			most = e
 		}
 	}
-	return newest
+	return most
 }
 
 // expireLater sets the pool's one timer. Its waiters all have the same patience, so the oldest go first.
@@ -130,11 +159,23 @@ func (g *Gate) eject(e *entry, err error) {
 	g.discard(e)
 }
 
+// cancel ejects a waiter whose caller has given up.
+func (g *Gate) cancel(e *entry, err error) {
+	g.counters.cancelled++
+	if e.class == inbound {
+		e.pool.counters.Cancelled++
+	}
+	g.eject(e, err)
+}
+
 // fail ejects a waiter through no doing of its own.
 func (g *Gate) fail(e *entry, kind error, reason Reason) {
-	if reason.Cause == CauseDisplaced {
+	switch reason.Cause {
+	case CauseDisplaced:
 		g.counters.displaced++
-	} else {
+	case CauseDeadline:
+		g.counters.tooLate++
+	default:
 		g.counters.aborted++
 	}
 	if e.class == inbound {

@@ -10,6 +10,19 @@ type signal chan error
 
 func (s signal) wake(err error) { s <- err }
 
+// A broadcast wakes any number of blocked calls.
+type broadcast struct {
+	done chan struct{}
+	err  error
+}
+
+func newBroadcast() *broadcast { return &broadcast{done: make(chan struct{})} }
+
+func (b *broadcast) wake(err error) {
+	b.err = err
+	close(b.done)
+}
+
 // A stopFunc tells running work to end.
 type stopFunc func(cause error)
 

@@ -1,14 +1,9 @@
 package gate
 
 import (
+	"cmp"
 	"context"
-	"time"
 )
-
-// spareAfter is how long work waits to resume before it may use the spare
-// permit. Without that it could starve while it holds a pool slot, or deadlock
-// with permit holders that want its lock or its database connection.
-const spareAfter = time.Second
 
 // Yield gives up the permit, and only that, while wait runs. It then takes one
 // back, ahead of the requests of its priority that have not begun. With a nil
@@ -17,66 +12,93 @@ const spareAfter = time.Second
 // It returns wait's error. If ctx ends or the request is stopped first, it
 // returns that error instead, and the request then holds no permit.
 func (t Ticket) Yield(ctx context.Context, wait func() error) error {
+	return t.yield(ctx, ownYield, wait)
+}
+
+// YieldTurn is [Ticket.Yield] for a stream that has handed what it holds to its
+// reader. Under a policy that is fair to groups, it resumes in its group's turn.
+func (t Ticket) YieldTurn(ctx context.Context, wait func() error) error {
+	t.update(func(_ *Gate, e *entry) { e.detail().outbound = e.bytes })
+	return t.yield(ctx, endOfTurn, wait)
+}
+
+func (t Ticket) yield(ctx context.Context, cause pauseCause, wait func() error) error {
 	var waitErr error
 	if wait != nil {
-		t.update((*Gate).pause)
+		t.update((*Gate).stepAside)
 		waitErr = wait()
 	}
 	if err := ctx.Err(); err != nil {
-		t.update((*Gate).pause)
+		t.update((*Gate).stepAside)
 		return err
 	}
+	return cmp.Or(t.resume(ctx, cause, wait == nil), waitErr)
+}
 
-	var outcome signal
-	var err error
+// resume waits for a permit. With singleStep, it first gives up the one that it has.
+func (t Ticket) resume(ctx context.Context, cause pauseCause, singleStep bool) (err error) {
+	var resumed *broadcast
 	t.update(func(g *Gate, e *entry) {
-		if wait == nil {
-			g.pause(e)
+		if singleStep && e.stage == running {
+			g.stepAside(e)
 		}
-		if err = e.stopped(); err == nil && e.stage == yielded {
-			if outcome = g.askToResume(e); e.stage == yielded {
-				err = e.stopped() // the permit that it gave up let a higher priority shed it
-			}
+		switch e.stage {
+		case yielded:
+			resumed, err = g.askToResume(e, cause)
+		case resuming: // another of its goroutines has asked
+			resumed = e.details.pause.resumed
+		default:
+			err = e.stopped()
 		}
 	})
-	if outcome != nil {
-		err = t.awaitResume(ctx, outcome)
+	if resumed != nil {
+		return t.awaitResume(ctx, resumed)
 	}
-	if err != nil {
-		return err
-	}
-	return waitErr
+	return err
 }
 
-func (g *Gate) pause(e *entry) {
-	if e.stage == running && e.permit != workerPermit {
+// stepAside leaves e without a permit, and not asking for one on the gate's account.
+func (g *Gate) stepAside(e *entry) {
+	switch {
+	case e.stage == running && e.permit != workerPermit:
 		g.halt(e, yielded)
+	case e.stage == resuming && e.details.pause.cause != ownYield:
+		g.endResuming(e, nil) // or it would get a permit to hold while it waits
 	}
 }
 
-// askToResume returns nil if e has its permit again already, or has been stopped.
-func (g *Gate) askToResume(e *entry) signal {
+// askToResume returns nothing to wait for if e has its permit again already, or has been stopped.
+func (g *Gate) askToResume(e *entry, cause pauseCause) (*broadcast, error) {
+	if err := e.stopped(); err != nil {
+		return nil, err
+	}
 	if !g.contended() && g.permits.free(e.class) {
-		g.run(e)
-		return nil
+		g.run(e, sharedPermit)
+		return nil, nil
 	}
 	d := e.detail()
-	e.stage = resuming
+	e.stage, d.pause.cause = resuming, cause
 	g.resumers.add(e)
-	if g.dispatch(); e.stage != resuming {
-		return nil
+	g.meter(e)
+	if g.permits.watch.futileRescues >= maxFutileRescues {
+		g.resumers.markOverdue(e)
 	}
-	outcome := make(signal, 1)
-	if d.waiter = outcome; !d.overdue {
-		g.clock.set(&d.alarm, spareAfter, func() { g.resumers.markOverdue(e) })
+	g.dispatch()
+	switch e.stage {
+	case running:
+		return nil, nil
+	case yielded:
+		return nil, e.stopped() // the permit that it gave up let a higher priority shed it
 	}
-	return outcome
+	d.pause.resumed = newBroadcast()
+	g.clock.set(&d.alarm, spareAfter, func() { g.resumers.markOverdue(e) })
+	return d.pause.resumed, nil
 }
 
-func (t Ticket) awaitResume(ctx context.Context, outcome signal) error {
+func (t Ticket) awaitResume(ctx context.Context, resumed *broadcast) error {
 	select {
-	case err := <-outcome:
-		return err
+	case <-resumed.done:
+		return resumed.err
 	case <-ctx.Done():
 	}
 	err := ctx.Err()
@@ -84,23 +106,30 @@ func (t Ticket) awaitResume(ctx context.Context, outcome signal) error {
 		if e.stage == resuming {
 			g.endResuming(e, err)
 		}
-		g.pause(e)
+		g.stepAside(e)
 	})
 	return err
 }
 
-func (g *Gate) resume(e *entry) {
-	g.endResuming(e, nil)
-	g.run(e)
+// resume gives a permit to a request that has asked for one.
+func (g *Gate) resume(e *entry, kind permit) {
+	g.leaveResumers(e, nil)
+	g.run(e, kind)
 }
 
+// endResuming ends e's wait with no permit.
 func (g *Gate) endResuming(e *entry, outcome error) {
+	g.leaveResumers(e, outcome)
+	g.meter(e)
+}
+
+func (g *Gate) leaveResumers(e *entry, outcome error) {
 	d := e.details
 	d.alarm.stop()
 	g.resumers.remove(e)
 	e.stage = yielded
-	if d.waiter != nil {
-		g.wakeups.add(d.waiter, outcome)
-		d.waiter = nil
+	if d.pause.resumed != nil {
+		g.wakeups.add(d.pause.resumed, outcome)
+		d.pause.resumed = nil
 	}
 }

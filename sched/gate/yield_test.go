@@ -108,7 +108,7 @@ func TestResumerThatEndsHoldsNoPermit(t *testing.T) {
 	}
 }
 
-func TestOneSparePermitServesThoseThatOnceWaitedASecond(t *testing.T) {
+func TestOneSparePermitServesThoseThatHaveWaitedASecond(t *testing.T) {
 	underEveryPolicy(t, Limits{Permits: 1}, func(t *testing.T, r *rig) {
 		first := r.run(Request{Priority: Low})
 		resumeFirst, firstResumed := first.yield()
@@ -130,6 +130,13 @@ func TestOneSparePermitServesThoseThatOnceWaitedASecond(t *testing.T) {
 
 		resumeSecond, secondResumed = second.yield()
 		resumeSecond()
-		require.NoError(t, requireReturned(t, secondResumed), "with no second wait")
+		r.pass(time.Second - 1)
+		requireBlocked(t, secondResumed)
+		r.pass(1)
+		require.NoError(t, requireReturned(t, secondResumed), "a rescue is for one turn")
+
+		resumeSecond, secondResumed = second.yield()
+		resumeSecond()
+		require.NoError(t, requireReturned(t, secondResumed), "the holder has not moved in three rescues, so it may be waiting for this one")
 	})
 }

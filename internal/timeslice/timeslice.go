@@ -1,0 +1,75 @@
+// Package timeslice interrupts a computing handler about five times a
+// millisecond, to let the network be read and to give way to other requests.
+//
+// The gate puts a [Slicer] in each ticket's context. Code that loops, such as a
+// table builder, finds it there and counts its steps with a [Pacer], which
+// looks at the clock only now and then.
+package timeslice
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// Length is the time between a handler's checks.
+const Length = 200 * time.Microsecond
+
+// A Holder is what runs in slices: a request with a permit.
+type Holder interface {
+	// GiveWay waits while other requests are due, and reports whether it did.
+	GiveWay(ctx context.Context) (waited bool, err error)
+}
+
+// A Slicer times the slices of one request. Its goroutines share it.
+type Slicer struct {
+	Holder Holder
+	began  atomic.Int64 // zero until the first look at the clock
+}
+
+// Key is the context key whose value is a *Slicer.
+type Key struct{}
+
+// From returns ctx's Slicer, or nil.
+func From(ctx context.Context) *Slicer {
+	s, _ := ctx.Value(Key{}).(*Slicer)
+	return s
+}
+
+// Check ends the slice if it has run its length. A nil Slicer never does.
+func (s *Slicer) Check(ctx context.Context) error {
+	if s == nil {
+		return nil
+	}
+	_, err := s.checkAt(ctx, now())
+	return err
+}
+
+// checkAt returns the time at which the caller goes on.
+func (s *Slicer) checkAt(ctx context.Context, at time.Duration) (time.Duration, error) {
+	began := time.Duration(s.began.Load())
+	if began == 0 {
+		s.began.Store(int64(at))
+		return at, nil
+	}
+	if within(at, began, Length) {
+		return at, nil
+	}
+	// The slice stays ended meanwhile, so that the request's other goroutines stop too.
+	PollNetwork()
+	waited, err := s.Holder.GiveWay(ctx)
+	if waited {
+		network.poll() // what overtook us may have left an answer for a writer to send
+	}
+	at = now()
+	s.began.Store(int64(at))
+	return at, err
+}
+
+var epoch = time.Now()
+
+func now() time.Duration { return time.Since(epoch) }
+
+// within reports whether at is in the span that begins at from. A time before
+// it is not, since a test's fake clock and the real one may both have been read.
+func within(at, from, span time.Duration) bool { return uint64(at-from) < uint64(span) }

@@ -1,0 +1,82 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"github.com/tablewire/tablewire/internal/timeslice"
+)
+
+// Checkpoint is for loops that compute for long without building rows. About
+// five times a millisecond it lets the network be read and, under
+// [Limits.TimeSlices], waits while other requests are due. The other calls cost
+// a look at the clock.
+//
+// ctx must derive from a ticket's, as a handler's does; with any other it only
+// reports whether that has ended. After an error, the work should stop.
+func Checkpoint(ctx context.Context) error {
+	if err := timeslice.From(ctx).Check(ctx); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// turnLength is how long a request runs before it gives way to any but a higher priority.
+const turnLength = 2 * time.Millisecond
+
+// GiveWay implements [timeslice.Holder].
+func (m *mark) GiveWay(ctx context.Context) (waited bool, err error) {
+	var resumed *broadcast
+	m.ticket.update(func(g *Gate, e *entry) {
+		if e.class == callback || e.permit == workerPermit {
+			return
+		}
+		if e.stage == running && g.mustGiveWay(e) {
+			g.halt(e, yielded)
+			resumed, err = g.askToResume(e, preempted)
+		} else if e.stage == resuming { // another of its goroutines has given way
+			resumed = e.details.pause.resumed
+		}
+	})
+	if resumed == nil {
+		return false, err
+	}
+	return true, m.ticket.awaitResume(ctx, resumed)
+}
+
+// mustGiveWay notes a check of e's, and reports whether the gate should choose afresh who has its permit.
+func (g *Gate) mustGiveWay(e *entry) bool {
+	g.permits.watch.moved(e)
+	if e.turnBegan == 0 {
+		e.turnBegan = g.clock.now() // a grant does not read the clock
+	}
+	turnOver := g.clock.now()-e.turnBegan >= turnLength
+
+	switch {
+	case e.permit == borrowedPermit:
+		return turnOver || g.permits.lent > g.permits.watch.lenders
+	case e.permit == sparePermit:
+		return turnOver && (g.limits.timeSlices || e.details.pause.cause != ownYield)
+	case !g.limits.timeSlices:
+		return false
+	}
+	for band, queued := range g.queued() {
+		switch {
+		case queued == 0:
+		case band < e.band():
+			return true
+		case !turnOver:
+		case band == e.band() && e.pool.rules.takeTurns, band > e.band() && g.guarantees.owed(band, &g.clock):
+			return true
+		}
+	}
+	return false
+}
+
+// queued counts the requests that wait to begin or to resume, by priority.
+func (g *Gate) queued() (byBand [bands]int) {
+	for band := range byBand {
+		byBand[band] = g.room.byBand[band] + g.resumers.byBand[band]
+	}
+	return byBand
+}

@@ -1,0 +1,96 @@
+package gate
+
+import (
+	"time"
+
+	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
+)
+
+// A paused request may hold a lock or a connection that a running one waits
+// for. The gate cannot see that, but it can see that a holder of a permit has
+// stopped reaching its checks. Paused requests then run outside the limit.
+
+const (
+	// watchInterval is how often the holders are looked at, while any request that the gate paused waits.
+	watchInterval = 4 * time.Millisecond
+	// After this many looks a silent holder is taken to be stuck, and not only slow.
+	stuckAfter = 8
+	// After this many turns on the spare permit in which no other holder moved, they are taken to wait for it.
+	maxFutileRescues = 3
+)
+
+// A watch finds the holders of permits that have gone silent. Each lends its permit.
+type watch struct {
+	holders        intrusive.List[entry] // inbound ones
+	lenders, stuck int
+	futileRescues  int
+	alarm          alarm
+}
+
+// silence is for how many looks a holder has not moved. It is -1 if it has moved since the last.
+type silence int8
+
+func (w *watch) add(e *entry) {
+	w.holders.Push(&e.inHolders, e)
+	w.moved(e)
+}
+
+func (w *watch) remove(e *entry) {
+	w.moved(e)
+	w.holders.Remove(&e.inHolders)
+}
+
+// moved notes that e has taken a permit, reached a check or let go.
+func (w *watch) moved(e *entry) {
+	if e.silence > 0 {
+		w.count(e, -1)
+	}
+	e.silence = -1
+	if e.permit == sharedPermit {
+		w.futileRescues = 0
+	}
+}
+
+func (w *watch) look() {
+	for e := range w.holders.All() {
+		w.count(e, -1)
+		e.silence = min(e.silence+1, stuckAfter)
+		w.count(e, 1)
+	}
+}
+
+// count lets a borrower lend in its turn only once it is stuck, or handlers that merely sleep would all run at once.
+func (w *watch) count(e *entry, change int) {
+	if e.silence == stuckAfter {
+		w.stuck += change
+	}
+	if e.silence == stuckAfter || e.silence > 0 && e.permit == sharedPermit {
+		w.lenders += change
+	}
+}
+
+// rescue resumes one request outside the limit, and reports whether there was one to.
+func (g *Gate) rescue() bool {
+	w, eligible := &g.permits.watch, &g.resumers.eligible
+	if e := g.resumers.overdue.Top().Owner(); e != nil && !g.permits.spareHeld {
+		w.futileRescues++
+		g.resume(e, sparePermit)
+		return true
+	}
+	if !g.limits.timeSlices || eligible.Len() == 0 {
+		return false
+	}
+	if !w.alarm.isSet() {
+		g.clock.set(&w.alarm, watchInterval, w.look)
+	}
+	if g.permits.lent >= w.lenders {
+		return false
+	}
+	// The one just overtaken is the likeliest to have the lock. If that has not helped, all take turns.
+	borrower := eligible.Last()
+	if w.stuck > 0 {
+		borrower = eligible.First()
+	}
+	g.resume(borrower, borrowedPermit)
+	return true
+}

@@ -1,0 +1,65 @@
+package gate
+
+import (
+	"slices"
+
+	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
+)
+
+// A search visits the heads of one priority's lanes, in the policy's order. A
+// room has one at a time, which must be ended.
+type search struct {
+	*room
+	band int
+}
+
+func (r *room) search(band int) search {
+	r.policy.refresh(r, band)
+	r.open = slices.AppendSeq(r.open[:0], r.pools.All())
+	return search{r, band}
+}
+
+// head returns the first that has not been skipped, or nil.
+func (s search) head() *entry {
+	var best *intrusive.Node[lane]
+	for _, p := range s.open {
+		best = intrusive.Earlier(best, s.executor.firstLane(p, s.band))
+	}
+	if best == nil {
+		return nil
+	}
+	return best.Owner().waiters.First()
+}
+
+// pausedBefore returns the paused request that goes before head, if any. head may be nil.
+func (s search) pausedBefore(head *entry) *entry {
+	first := s.resuming[s.band].Top()
+	switch l := first.Owner(); {
+	case l == nil:
+		return nil
+	case head != nil && head.lane == l:
+		return l.paused.next(true)
+	case head == nil || first.Rank().Before(s.policy.rank(head.lane)):
+		return l.paused.next(false)
+	default:
+		return nil
+	}
+}
+
+func (s search) skip(head *entry, who scope) {
+	if who == ownPool {
+		s.open = slices.DeleteFunc(s.open, func(p *pool) bool { return p == head.pool })
+		return
+	}
+	head.pool.ready[s.band].Remove(&head.lane.ready)
+	s.setAside = append(s.setAside, head.lane)
+}
+
+func (s search) end() {
+	for _, l := range s.setAside {
+		s.rerank(l)
+	}
+	clear(s.open)
+	clear(s.setAside)
+	s.setAside = s.setAside[:0]
+}

@@ -1,0 +1,103 @@
+// Package cost learns how long requests hold a permit, from those that have ended.
+//
+// A request is judged by earlier ones that were just like it. If there were
+// none, it is judged by those of the same shape, but only if that shape keeps
+// coming with new values: one dear query says nothing of its cheap relatives.
+package cost
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// window is how many samples an estimate rests on.
+	window = 8
+	// life is how long samples are believed. A kind of request that is always refused gives no new ones.
+	life = 10 * time.Second
+	// slots bounds the memory. Keys that share one displace each other.
+	slots = 2048
+)
+
+// An Estimate is a request's expected cost. It is zero if nothing is known.
+type Estimate struct {
+	Typical time.Duration
+	// Worst has a margin for noise and for the answer's way back.
+	Worst time.Duration
+}
+
+// A History holds recent costs. The zero value is ready, and it is safe for concurrent use.
+type History struct {
+	mu            sync.Mutex
+	exact, shapes table
+}
+
+// Estimate returns what a request with the given key is expected to cost.
+func (h *History) Estimate(key Key, now time.Time) Estimate {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if s := h.exact.find(key.exact, now); s != nil {
+		return s.estimate()
+	}
+	if s := h.shapes.find(key.shape, now); s != nil && s.count >= window {
+		return s.estimate()
+	}
+	return Estimate{}
+}
+
+// Record notes what a request cost.
+func (h *History) Record(key Key, cost time.Duration, now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.exact.find(key.exact, now) == nil {
+		h.shapes.add(key.shape, cost, now)
+	}
+	h.exact.add(key.exact, cost, now)
+}
+
+// A series is the latest costs under one hash.
+type series struct {
+	hash  uint64
+	last  time.Time
+	count uint64
+	costs [window]time.Duration
+}
+
+// estimate leans to the least cost if they disagree widely, since they are then of different work.
+func (s *series) estimate() Estimate {
+	costs := s.costs[:min(s.count, window)]
+	most := min(slices.Max(costs), 4*slices.Min(costs))
+	var sum time.Duration
+	for _, cost := range costs {
+		sum += min(cost, most)
+	}
+	return Estimate{Typical: sum / time.Duration(len(costs)), Worst: most + most/4 + 2*time.Millisecond}
+}
+
+// A table's series are made as they are needed.
+type table map[uint64]*series
+
+func (t table) find(hash uint64, now time.Time) *series {
+	if s := t[hash%slots]; s != nil && s.hash == hash && now.Sub(s.last) < life {
+		return s
+	}
+	return nil
+}
+
+func (t *table) add(hash uint64, cost time.Duration, now time.Time) {
+	if *t == nil {
+		*t = table{}
+	}
+	s := (*t)[hash%slots]
+	if s == nil {
+		s = new(series)
+		(*t)[hash%slots] = s
+	}
+	if t.find(hash, now) == nil {
+		*s = series{hash: hash}
+	}
+	s.costs[s.count%window] = cost
+	s.count++
+	s.last = now
+}
