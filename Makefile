@@ -44,7 +44,7 @@ SOAKSEED ?= 0
 soak:
 	go test -race -v -count=1 -timeout 0 -run '^TestSoak$$' ./internal/conformance -soak $(SOAKTIME) -soak.seed $(SOAKSEED)
 
-# Tests that start real servers on loopback. They need PostgreSQL installed.
+# Tests that start real servers on loopback. They need PostgreSQL, etcd and etcdctl installed.
 integration:
 	go test -tags integration ./internal/clustertest
 	cd examples && go test -p 1 -tags integration ./postgres ./export ./responder

@@ -1,3 +1,3 @@
 // Package clustertest tests clusters on a real etcd, with real server processes.
-// It holds only tests, which need the build tag integration and etcd on the PATH.
+// It holds only tests, which need the build tag integration and etcd and etcdctl on the PATH.
 package clustertest

@@ -181,7 +181,7 @@ func (e *etcd) cluster(count int, limits pool) (servers []*server) {
 }
 
 type status struct {
-	Pools   []struct{ Local struct{ Running int } }
+	Pools   []struct{ Local, Cluster struct{ Running int } }
 	Cluster struct{ Stale bool }
 }
 

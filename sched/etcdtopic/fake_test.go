@@ -1,11 +1,13 @@
 package etcdtopic_test
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"reflect"
 	"strings"
 	"sync"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -20,13 +22,15 @@ type fakeEtcd struct {
 	clientv3.Lease
 	clientv3.Watcher
 
-	mu        sync.Mutex
-	history   []*clientv3.Event // the one at i has revision i+1
-	changed   chan struct{}
-	leases    map[clientv3.LeaseID]bool
-	compacted int
-	away      bool
-	putError  error
+	mu         sync.Mutex
+	history    []*clientv3.Event // the one at i has revision i+1
+	changed    chan struct{}
+	leases     map[clientv3.LeaseID]bool
+	compacted  int
+	away       bool
+	putError   error
+	watchDelay time.Duration // before each response
+	reads      int
 }
 
 func newFakeEtcd() *fakeEtcd {
@@ -107,7 +111,12 @@ func (f *fakeEtcd) Put(ctx context.Context, key, value string, opts ...clientv3.
 func (f *fakeEtcd) Get(ctx context.Context, prefix string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
 	response := &clientv3.GetResponse{}
 	return response, f.when(ctx, always, func() error {
-		for key, kv := range f.keysAt(int(clientv3.OpGet(prefix, opts...).Rev())) {
+		f.reads++
+		revision := cmp.Or(int(clientv3.OpGet(prefix, opts...).Rev()), len(f.history))
+		if revision > len(f.history) {
+			return rpctypes.ErrFutureRev
+		}
+		for key, kv := range f.keysAt(revision) {
 			if strings.HasPrefix(key, prefix) {
 				response.Kvs = append(response.Kvs, kv)
 			}
@@ -122,7 +131,9 @@ func (f *fakeEtcd) Watch(ctx context.Context, prefix string, opts ...clientv3.Op
 		defer close(responses)
 		for next := int(clientv3.OpGet(prefix, opts...).Rev()); ; next++ {
 			var response clientv3.WatchResponse
+			var delay time.Duration
 			err := f.when(ctx, func() bool { return next <= len(f.history) }, func() error {
+				delay = f.watchDelay
 				if e := f.history[next-1]; next < f.compacted {
 					response.CompactRevision = int64(f.compacted)
 				} else if strings.HasPrefix(string(e.Kv.Key), prefix) {
@@ -131,6 +142,11 @@ func (f *fakeEtcd) Watch(ctx context.Context, prefix string, opts ...clientv3.Op
 				return nil
 			})
 			if err != nil {
+				return
+			}
+			select {
+			case <-time.After(delay):
+			case <-ctx.Done():
 				return
 			}
 			select {

@@ -17,6 +17,9 @@ import (
 // complainEvery spaces out the warnings about what may recur on every heartbeat.
 const complainEvery = time.Minute
 
+// latestRevision asks etcd for what it holds now.
+const latestRevision = 0
+
 // A session is one unbroken stretch of contact with etcd. It assumes nothing of
 // what etcd holds: it writes the node's key, reads all the others, and watches from there.
 type session struct {
@@ -25,12 +28,16 @@ type session struct {
 	written  map[string]counts
 	revision int64 // of the first write
 	view     *view // guarded by the topic's lock once the topic has it
+	ledger   *ledger
 
 	complained map[string]time.Time // by message
 }
 
 func newSession(t *Topic, number int) *session {
-	return &session{topic: t, writer: fmt.Sprint(t.instance, "/", number), view: newView(), complained: map[string]time.Time{}}
+	return &session{
+		topic: t, writer: fmt.Sprint(t.instance, "/", number),
+		view: newView(), ledger: newLedger(), complained: map[string]time.Time{},
+	}
 }
 
 // join writes before it reads, so that a node which cannot be heard is not in
@@ -47,13 +54,11 @@ func (s *session) join(ctx context.Context) error {
 	if s.revision, err = s.write(ctx, pools); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	all, err := t.client.Get(ctx, t.directory, clientv3.WithPrefix(), clientv3.WithRev(s.revision))
+	stored, err := s.read(ctx, s.revision)
 	if err != nil {
-		return fmt.Errorf("reading the nodes: %w", err)
+		return err
 	}
-	for _, kv := range all.Kvs {
+	for _, kv := range stored {
 		if err := s.hear(&clientv3.Event{Type: mvccpb.Event_PUT, Kv: kv}); err != nil {
 			return err
 		}
@@ -70,6 +75,7 @@ func (s *session) run(ctx context.Context) error {
 	group.Go(func() error { return s.keepAlive(ctx) })
 	group.Go(func() error { return s.publish(ctx) })
 	group.Go(func() error { return s.watch(ctx) })
+	group.Go(func() error { return s.audit(ctx) })
 	return group.Wait()
 }
 
@@ -130,12 +136,25 @@ func (s *session) write(ctx context.Context, pools map[string]counts) (revision 
 	t := s.topic
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	put, err := t.client.Put(ctx, t.directory+t.node, encode(s.writer, pools), clientv3.WithLease(t.lease))
+	key, value := t.directory+t.node, encode(s.writer, pools)
+	put, err := t.client.Put(ctx, key, value, clientv3.WithLease(t.lease))
 	if err != nil {
 		return 0, fmt.Errorf("writing the counts: %w", err)
 	}
 	s.written = pools
+	s.ledger.put(key, keyState{put.Header.Revision, int64(t.lease), value})
 	return put.Header.Revision, nil
+}
+
+func (s *session) read(ctx context.Context, revision int64) ([]*mvccpb.KeyValue, error) {
+	t := s.topic
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	all, err := t.client.Get(ctx, t.directory, clientv3.WithPrefix(), clientv3.WithRev(revision))
+	if err != nil {
+		return nil, fmt.Errorf("reading the nodes: %w", err)
+	}
+	return all.Kvs, nil
 }
 
 func (s *session) watch(ctx context.Context) error {
@@ -155,6 +174,11 @@ func (s *session) watch(ctx context.Context) error {
 
 func (s *session) hear(event *clientv3.Event) error {
 	t, kv := s.topic, event.Kv
+	if event.Type == mvccpb.Event_DELETE {
+		s.ledger.remove(string(kv.Key))
+	} else {
+		s.ledger.put(string(kv.Key), stateOf(kv))
+	}
 	node := strings.TrimPrefix(string(kv.Key), t.directory)
 	if node == t.node {
 		return s.checkOwnKey(event)
