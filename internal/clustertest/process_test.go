@@ -183,6 +183,7 @@ func (e *etcd) cluster(count int, limits pool) (servers []*server) {
 type status struct {
 	Pools   []struct{ Local, Cluster struct{ Running int } }
 	Cluster struct{ Stale bool }
+	Nodes   []struct{ Name string }
 }
 
 func (s *server) status() (status status, err error) {

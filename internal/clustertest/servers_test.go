@@ -191,6 +191,25 @@ func TestEtcdIsAwayAtStart(t *testing.T) {
 	assertSixShared(t, l, back, servers)
 }
 
+func TestStatusShowsIdlePeers(t *testing.T) {
+	t.Parallel()
+	servers := newEtcd(t).start().cluster(2, sixSlots)
+	awaitNodes := func(want ...string) {
+		require.EventuallyWithT(t, func(t *assert.CollectT) {
+			status, err := servers[0].status()
+			require.NoError(t, err)
+			var names []string
+			for _, n := range status.Nodes {
+				names = append(names, n.Name)
+			}
+			assert.Equal(t, want, names)
+		}, patience, 10*time.Millisecond)
+	}
+	awaitNodes("rack/0", "rack/1")
+	require.NoError(t, servers[1].end(syscall.SIGTERM))
+	awaitNodes("rack/0")
+}
+
 func awaitStale(t *testing.T, servers []*server, stale bool) {
 	t.Helper()
 	for _, s := range servers {

@@ -196,7 +196,9 @@ func (s *session) hear(event *clientv3.Event) error {
 		s.view.skip(node)
 	}
 	// A key with no lease never expires, so nothing else would clear the counts that it overwrote.
-	if err == nil || kv.Lease == 0 {
+	if event.Type == mvccpb.Event_DELETE || kv.Lease == 0 {
+		s.view.remove(node, kv.ModRevision)
+	} else if err == nil {
 		s.view.set(node, r.Pools, kv.ModRevision)
 	}
 	return nil

@@ -163,6 +163,45 @@ func TestCloseFreesTheShare(t *testing.T) {
 	})
 }
 
+func TestReportsLiveNodes(t *testing.T) {
+	inBubble(t, func(t *testing.T, etcd *fakeEtcd) {
+		const idle = `{"version":1}`
+		a := etcd.topic(t, etcdtopic.Config{Node: "a", Logger: slog.New(slog.DiscardHandler)})
+		news := func() []string {
+			pass(100 * time.Millisecond)
+			return a.Exchange(nil).Nodes
+		}
+		assert.Nil(t, news(), "before etcd has answered")
+		assert.Equal(t, []string{}, news())
+
+		etcd.plant("c", running(1))
+		etcd.plant("b", idle)
+		etcd.plant("", idle)
+		etcd.plant("unreadable", "?")
+		assert.Equal(t, []string{"b", "c"}, news())
+		etcd.plant("c", idle)
+		etcd.plant("b", "?")
+		assert.Nil(t, news(), "neither has left")
+
+		etcd.do(func() { etcd.record(mvccpb.Event_PUT, directory+"b", idle, clientv3.NoLease) })
+		assert.Equal(t, []string{"c"}, news())
+		etcd.do(func() { etcd.record(mvccpb.Event_DELETE, directory+"c", "", 0) })
+		assert.Equal(t, []string{}, news())
+	})
+}
+
+func TestForgetsAPeerThatLeftUnheard(t *testing.T) {
+	inBubble(t, func(t *testing.T, etcd *fakeEtcd) {
+		etcd.plant("b", `{"version":1}`)
+		a := etcd.start(t, "a")
+		pass(time.Second)
+		require.Equal(t, []string{"b"}, a.Stats().Cluster.Peers)
+		etcd.restore(0, func() {})
+		pass(recovery)
+		assert.Empty(t, a.Stats().Cluster.Peers)
+	})
+}
+
 func TestAwayAtStart(t *testing.T) {
 	inBubble(t, func(t *testing.T, etcd *fakeEtcd) {
 		etcd.away = true

@@ -9,9 +9,10 @@ import (
 
 // A view turns the other nodes' records into the entries that a gate has yet to hear.
 type view struct {
-	pools    map[string]map[string]counts // by node, then pool
-	unread   map[gate.Key]gate.Entry
-	snapshot bool
+	pools        map[string]map[string]counts // by live node, then pool
+	unread       map[gate.Key]gate.Entry
+	snapshot     bool
+	nodesChanged bool
 }
 
 // newView returns a view whose first update replaces all that the gate knows.
@@ -19,7 +20,7 @@ func newView() *view {
 	return &view{pools: map[string]map[string]counts{}, unread: map[gate.Key]gate.Entry{}, snapshot: true}
 }
 
-// set replaces all of a node's pools. A node that has gone has none.
+// set replaces all of a live node's pools. An idle node has none.
 func (v *view) set(node string, pools map[string]counts, revision int64) {
 	for pool := range v.pools[node] {
 		if _, kept := pools[pool]; !kept {
@@ -31,9 +32,17 @@ func (v *view) set(node string, pools map[string]counts, revision int64) {
 		key := gate.Key{Pool: pool, Node: node}
 		v.unread[key] = c.entry(key, revision)
 	}
-	if v.pools[node] = pools; len(pools) == 0 {
-		delete(v.pools, node)
+	if _, known := v.pools[node]; !known {
+		v.nodesChanged = true
 	}
+	v.pools[node] = pools
+}
+
+// remove forgets a node that has gone.
+func (v *view) remove(node string, revision int64) {
+	v.set(node, nil, revision)
+	delete(v.pools, node)
+	v.nodesChanged = true
 }
 
 // skip leaves a node's last counts standing. The gate counts an entry with no pool as malformed.
@@ -44,7 +53,21 @@ func (v *view) skip(node string) {
 
 func (v *view) take() gate.Update {
 	update := gate.Update{Snapshot: v.snapshot, Entries: slices.Collect(maps.Values(v.unread))}
-	v.snapshot = false
+	if v.snapshot || v.nodesChanged {
+		update.Nodes = v.nodes()
+	}
+	v.snapshot, v.nodesChanged = false, false
 	clear(v.unread)
 	return update
+}
+
+// nodes is never nil, which would tell the gate that nothing has changed.
+func (v *view) nodes() []string {
+	names := make([]string, 0, len(v.pools))
+	for _, name := range slices.Sorted(maps.Keys(v.pools)) {
+		if name != "" { // the directory's own key is no node
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -1,9 +1,6 @@
 package monitor
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
@@ -11,7 +8,8 @@ import (
 const (
 	maxRequestsPerState = 100
 	maxPools            = 1000
-	maxNodeEntries      = 2000 // one for each other node and pool
+	maxPeers            = maxNodeEntries // so that each entry that is shown has its node
+	maxNodeEntries      = 2000           // one for each other node and pool
 	maxQueryCharacters  = 500
 	maxNameCharacters   = 128
 )
@@ -95,6 +93,7 @@ type reason struct {
 
 type omitted struct {
 	Pools       int `json:"pools"`
+	Nodes       int `json:"nodes"`
 	NodeEntries int `json:"node_entries"`
 	Requests    int `json:"requests"`
 }
@@ -143,21 +142,6 @@ func (s *status) addPool(p gate.PoolStats) {
 	s.Pools = append(s.Pools, shown)
 	if self := &s.Nodes[0]; p.Configured || shown.Local != (usage{}) {
 		self.Pools = append(self.Pools, nodePool{shown.Name, shown.Local})
-	}
-}
-
-func (s *status) addCluster(c *gate.ClusterStats) {
-	s.Cluster = &cluster{c.Stale, c.TopicAge.Seconds()}
-	s.Nodes[0].Name = shorten(c.Node, maxNameCharacters)
-	slices.SortStableFunc(c.Entries, func(a, b gate.Entry) int { return cmp.Compare(a.Node, b.Node) })
-	entries := c.Entries[:min(len(c.Entries), maxNodeEntries)]
-	s.Omitted.NodeEntries = len(c.Entries) - len(entries)
-	for i, e := range entries {
-		if i == 0 || e.Node != entries[i-1].Node {
-			s.Nodes = append(s.Nodes, node{Name: shorten(e.Node, maxNameCharacters), Stale: c.Stale})
-		}
-		n := &s.Nodes[len(s.Nodes)-1]
-		n.Pools = append(n.Pools, nodePool{shorten(e.Pool, maxNameCharacters), usageOf(e.Usage)})
 	}
 }
 

@@ -32,6 +32,7 @@ func TestFormat(t *testing.T) {
 		"cluster": {"stale": true, "topic_age_seconds": 6},
 		"nodes": [
 			{"name": "a", "local": true, "stale": false, "pools": [{"name": "default", "running": 1, "queued": 1, "in_use_bytes": 10}]},
+			{"name": "asleep", "local": false, "stale": true, "pools": []},
 			{"name": "b", "local": false, "stale": true, "pools": [{"name": "default", "running": 2, "queued": 0, "in_use_bytes": 20}]}
 		],
 		"states": {"waiting": 1, "running": 0, "yielded": 0, "resuming": 0, "sending": 0},
@@ -40,14 +41,14 @@ func TestFormat(t *testing.T) {
 			"reason": {"cause": "pool_running", "message": "pool \"default\" has 3 running, limit 3"},
 			"stalled": false, "age_seconds": 1.5, "estimated_bytes": 7, "actual_bytes": 0
 		}],
-		"omitted": {"pools": 0, "node_entries": 0, "requests": 0}
+		"omitted": {"pools": 0, "nodes": 0, "node_entries": 0, "requests": 0}
 	}`, render(gate.Stats{
 		Policy: gate.FCFS, Permits: gate.PermitStats{Limit: 4, Inbound: 1}, Memory: gate.MemoryStats{LimitBytes: -1, InUseBytes: 10, StalledBytes: 5},
 		Pools: []gate.PoolStats{{
 			Name: "default", Configured: true, MaxRunning: 3, MaxQueued: 200, MaxMemory: -1,
 			Local: gate.Usage{Running: 1, Queued: 1, InUseBytes: 10}, Cluster: gate.Usage{Running: 3, Queued: 1, InUseBytes: 30},
 		}},
-		Cluster: &gate.ClusterStats{Node: "a", Stale: true, TopicAge: 6 * time.Second, Entries: []gate.Entry{
+		Cluster: &gate.ClusterStats{Node: "a", Stale: true, TopicAge: 6 * time.Second, Peers: []string{"asleep", "b"}, Entries: []gate.Entry{
 			{Key: gate.Key{Pool: "default", Node: "b"}, Usage: gate.Usage{Running: 2, InUseBytes: 20}},
 		}},
 	}, gate.RequestInfo{
@@ -65,6 +66,17 @@ func TestTextStaysText(t *testing.T) {
 	assert.Equal(t, query+"\ufffd", got.Requests[0].Query)
 }
 
+func TestNodeWithOmittedEntriesIsNotShownAsIdle(t *testing.T) {
+	c := &gate.ClusterStats{Peers: []string{"b", "c", "d"}, Entries: []gate.Entry{{Key: gate.Key{Pool: "default", Node: "c"}}}}
+	for i := range maxNodeEntries {
+		c.Entries = append(c.Entries, gate.Entry{Key: gate.Key{Pool: fmt.Sprint(i), Node: "b"}})
+	}
+	got := newStatus(gate.Stats{Cluster: c}, nil)
+	require.Len(t, got.Nodes, 3)
+	assert.Equal(t, node{Name: "d", Pools: []nodePool{}}, got.Nodes[2])
+	assert.Equal(t, omitted{Nodes: 1, NodeEntries: 1}, got.Omitted)
+}
+
 func TestSizeIsBounded(t *testing.T) {
 	long := strings.Repeat("é", 2000)
 	stats := gate.Stats{Cluster: new(gate.ClusterStats)}
@@ -73,6 +85,7 @@ func TestSizeIsBounded(t *testing.T) {
 		name := fmt.Sprint(i, long)
 		stats.Pools = append(stats.Pools, gate.PoolStats{Name: name})
 		stats.Cluster.Entries = append(stats.Cluster.Entries, gate.Entry{Key: gate.Key{Pool: name, Node: name}})
+		stats.Cluster.Peers = append(stats.Cluster.Peers, name, " idle"+name)
 		requests = append(requests, gate.RequestInfo{Label: long, Group: long, State: gate.StateWaiting})
 	}
 	stats.Pools = append(stats.Pools, gate.PoolStats{Name: "ours", Configured: true})
@@ -81,8 +94,9 @@ func TestSizeIsBounded(t *testing.T) {
 
 	var got status
 	require.NoError(t, json.Unmarshal([]byte(page), &got))
-	assert.Equal(t, omitted{Pools: 4001, NodeEntries: 3000, Requests: 4900}, got.Omitted)
+	assert.Equal(t, omitted{Pools: 4001, Nodes: 8000, NodeEntries: 3000, Requests: 4900}, got.Omitted)
 	assert.Equal(t, 5000, got.States[gate.StateWaiting])
+	assert.NotEmpty(t, got.Nodes[1].Pools, "idle nodes do not crowd out busy ones")
 	assert.Equal(t, "ours", got.Pools[0].Name)
 	assert.Equal(t, strings.Repeat("é", 500)+"…", got.Requests[0].Query)
 	assert.Equal(t, "last", got.Requests[100].Query)
