@@ -31,16 +31,20 @@ type counts struct {
 	ActualBytes    int64  `json:"actual_bytes,omitempty"`
 	InUseBytes     int64  `json:"in_use_bytes,omitempty"`
 	Turn           uint64 `json:"turn,omitempty"`
+	Blocked        int    `json:"blocked,omitempty"`
 }
 
 func countsOf(e gate.Entry) counts {
-	return counts{e.Running, e.Queued, e.EstimatedBytes, e.ActualBytes, e.InUseBytes, e.Turn}
+	return counts{e.Running, e.Queued, e.EstimatedBytes, e.ActualBytes, e.InUseBytes, e.Turn, e.Blocked}
 }
+
+// blockedInRange holds if Blocked is a part of Queued, whose own range the gate checks.
+func (c counts) blockedInRange() bool { return 0 <= c.Blocked && c.Blocked <= c.Queued }
 
 // entry takes its version from etcd, so that no node's clock orders anything.
 func (c counts) entry(key gate.Key, revision int64) gate.Entry {
 	return gate.Entry{
-		Key: key, Sequence: uint64(revision), Turn: c.Turn,
+		Key: key, Sequence: uint64(revision), Turn: c.Turn, Blocked: c.Blocked,
 		Usage: gate.Usage{
 			Running: c.Running, Queued: c.Queued,
 			EstimatedBytes: c.EstimatedBytes, ActualBytes: c.ActualBytes, InUseBytes: c.InUseBytes,
@@ -53,7 +57,7 @@ func encode(writer string, pools map[string]counts) string {
 	return string(value)
 }
 
-// decode leaves the range of each count for the gate to check.
+// decode does not check ranges, so that one pool's bad count does not hide the other pools.
 func decode(kv *mvccpb.KeyValue) (record, error) {
 	var r record
 	switch err := json.Unmarshal(kv.Value, &r); {

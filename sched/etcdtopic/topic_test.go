@@ -91,9 +91,9 @@ func TestBadConfig(t *testing.T) {
 // Nodes of other releases depend on these bytes.
 func TestStoredFormat(t *testing.T) {
 	inBubble(t, func(t *testing.T, etcd *fakeEtcd) {
-		const pools = `{"a/b":{"running":1,"queued":2,"estimated_bytes":3,"actual_bytes":4,"in_use_bytes":5,"turn":6}}`
+		const pools = `{"a/b":{"running":1,"queued":2,"estimated_bytes":3,"actual_bytes":4,"in_use_bytes":5,"turn":6,"blocked":1}}`
 		entry := gate.Entry{
-			Key: gate.Key{Pool: "a/b", Node: "rack/1"}, Turn: 6,
+			Key: gate.Key{Pool: "a/b", Node: "rack/1"}, Turn: 6, Blocked: 1,
 			Usage: gate.Usage{Running: 1, Queued: 2, EstimatedBytes: 3, ActualBytes: 4, InUseBytes: 5},
 		}
 		etcd.plant("rack/1", `{"version":1,"writer":"w","added_later":[1],"pools":`+pools+`}`)
@@ -104,6 +104,20 @@ func TestStoredFormat(t *testing.T) {
 		assert.Regexp(t, `^\{"version":1,"writer":"[^"]+","pools":\Q`+pools+`\E\}$`, string(etcd.keys()["/tablewire/other/nodes/rack/1"].Value))
 		entry.Sequence = 1
 		assert.Equal(t, []gate.Entry{entry}, reader.Stats().Cluster.Entries)
+	})
+}
+
+func TestBlocked(t *testing.T) {
+	inBubble(t, func(t *testing.T, etcd *fakeEtcd) {
+		a, b := etcd.topic(t, etcdtopic.Config{Node: "a"}), etcd.start(t, "b")
+		for _, blocked := range []int{0, 5, 2, 0} {
+			a.Exchange([]gate.Entry{{Key: gate.Key{Pool: gate.DefaultPool, Node: "a"}, Usage: gate.Usage{Queued: 5}, Blocked: blocked}})
+			pass(time.Second)
+			entries := b.Stats().Cluster.Entries
+			require.Len(t, entries, 1)
+			assert.Equal(t, blocked, entries[0].Blocked)
+		}
+		assert.NotContains(t, string(etcd.keys()[directory+"a"].Value), "blocked")
 	})
 }
 
@@ -367,6 +381,8 @@ func TestMalformedValues(t *testing.T) {
 			``, `null`, `{}`, `[1]`, `{"version":1,"pools":`, `{"version":2,"pools":{"default":{"running":9}}}`,
 			`{"version":1,"pools":{"default":{"running":"9"}}}`, `{"version":1,"pools":{"default":{"running":1e99}}}`,
 			`{"version":1,"pools":{"default":{"running":-1}}}`,
+			`{"version":1,"pools":{"default":{"queued":2,"blocked":-1}}}`, `{"version":1,"pools":{"default":{"queued":2,"blocked":3}}}`,
+			`{"version":1,"pools":{"default":{"queued":2,"blocked":"1"}}}`, `{"version":1,"pools":{"default":{"queued":2,"blocked":1.5}}}`,
 		}
 		for _, value := range values {
 			etcd.plant("b", value)

@@ -29,6 +29,10 @@ func (v *view) set(node string, pools map[string]counts, revision int64) {
 		}
 	}
 	for pool, c := range pools {
+		if !c.blockedInRange() {
+			v.skipPool(node, pool)
+			continue
+		}
 		key := gate.Key{Pool: pool, Node: node}
 		v.unread[key] = c.entry(key, revision)
 	}
@@ -49,6 +53,11 @@ func (v *view) remove(node string, revision int64) {
 func (v *view) skip(node string) {
 	key := gate.Key{Node: node}
 	v.unread[key] = gate.Entry{Key: key}
+}
+
+// skipPool does the same for one of a node's pools.
+func (v *view) skipPool(node, pool string) {
+	v.unread[gate.Key{Pool: pool, Node: node}] = gate.Entry{Key: gate.Key{Node: node}}
 }
 
 func (v *view) take() gate.Update {
