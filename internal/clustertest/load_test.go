@@ -41,15 +41,17 @@ func newLoad(t *testing.T, sleep time.Duration) *load {
 	return l
 }
 
-// press gives each server 12 clients, which send one request after another until one fails.
-func (l *load) press(servers ...*server) {
+func (l *load) press(servers ...*server) { l.pressWith(12, servers...) }
+
+// pressWith gives each server that many clients, which send one request after another until one fails.
+func (l *load) pressWith(clients int, servers ...*server) {
 	for _, s := range servers {
 		l.workers.Go(func() {
 			for l.sample(s) {
 				time.Sleep(15*time.Millisecond + rand.N(20*time.Millisecond)) // in step with nothing
 			}
 		})
-		for range 12 {
+		for range clients {
 			l.workers.Go(func() {
 				client := &transport.Client{Address: s.address}
 				defer client.Close()

@@ -162,9 +162,11 @@ type pool struct{ slots, queued int }
 
 var sixSlots = pool{slots: 6, queued: 200}
 
-func (e *etcd) serve(name string, limits pool) *server {
+func (e *etcd) serve(name string, limits pool) *server { return e.serveWithPermits(name, 64, limits) }
+
+func (e *etcd) serveWithPermits(name string, permits int, limits pool) *server {
 	config := filepath.Join(e.t.TempDir(), "limits.yaml")
-	text := fmt.Appendf(nil, "permits: 64\npools: {default: {max_running: %d, max_queued: %d}}", limits.slots, limits.queued)
+	text := fmt.Appendf(nil, "permits: %d\npools: {default: {max_running: %d, max_queued: %d}}", permits, limits.slots, limits.queued)
 	require.NoError(e.t, os.WriteFile(config, text, 0o600))
 	p := startProcess(e.t, name, tablewire, "serve", "--synthetic", "--config", config,
 		"--tcp", "127.0.0.1:0", "--http", "127.0.0.1:0", "--etcd", e.url, "--node", name)

@@ -91,6 +91,23 @@ func TestOverload(t *testing.T) {
 	}
 }
 
+func TestNodeKeepsNoShareThatItCannotUse(t *testing.T) {
+	t.Parallel()
+	etcd := newEtcd(t).start()
+	limits := pool{slots: 12, queued: 200}
+	small, large := etcd.serveWithPermits("small", 1, limits), etcd.serveWithPermits("large", 32, limits)
+	eventually(t, "both join", func() bool { return len(etcd.nodes().Kvs) == 2 })
+	l := newLoad(t, 100*time.Millisecond)
+	l.pressWith(100, small)
+	l.pressWith(20, large)
+	time.Sleep(2 * time.Second)
+	steady := waitOut(5 * time.Second)
+	l.finish()
+
+	assert.Empty(t, l.failures)
+	target{least: 10, most: 13, leastOnNode: 0.5, peak: 12 + 1}.assert(t, l, steady, []*server{small, large})
+}
+
 func TestKilledNodeFreesItsShare(t *testing.T) {
 	t.Parallel()
 	servers := newEtcd(t).start().cluster(3, sixSlots)
