@@ -78,7 +78,7 @@ func TestFieldMustBeBytes(t *testing.T) {
 // The sender refers to its stream, and so to the dead connection that still lists the buffers.
 func TestBuffersThatADeadConnectionListsComeBack(t *testing.T) {
 	databuffertest.CheckLeaks(t)
-	front, err := serve.NewFront(new(sched.Runner), sched.Intake{}, nil)
+	front, err := serve.NewFront(new(sched.Runner), sched.Intake{}, nil, nil)
 	require.NoError(t, err)
 	s := newSender(front, new(deadStream), time.Minute, nil, func(bool) {})
 	assert.ErrorIs(t, s.write(&Message{Envelope: new(anypb.Any), Field: "value", Payload: paged(t, nil, 100_000)}), context.Canceled)

@@ -24,6 +24,7 @@ type connection struct {
 	key      net.Addr
 	hangUp   func() // nil unless it came through a watched listener
 	refusal  error  // set if it is past the limit
+	inflow   inflow
 	calls    int
 	stuck    int // calls that are in cutOff
 	lastLeft time.Time

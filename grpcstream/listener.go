@@ -18,6 +18,8 @@ import (
 // a higher priority needs what the stuck one holds. When the server stops, it
 // also closes the connections that are still in their handshake.
 //
+// It also lets the service charge requests to its [RequestBudget] while they arrive.
+//
 // Without it a stuck call still ends at the write timeout and frees its pool
 // slot, but gRPC keeps its last message, which stays charged until the peer
 // reads it or disconnects. And a peer that connects and says nothing holds up
@@ -102,6 +104,12 @@ func (c *watchedConn) SetDeadline(deadline time.Time) error {
 		c.spare = context.AfterFunc(c.listening, func() { _ = c.Close() })
 	}
 	return c.Conn.SetDeadline(deadline)
+}
+
+func (c *watchedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.entry.inflow.add(n)
+	return n, err
 }
 
 // Write has a deadline of its own, since a socket can stay stuck, with pages

@@ -57,6 +57,10 @@ type Service struct {
 	// WriteTimeout is how long a peer has to take each block of a stream, or
 	// each 1 MiB of a whole response. Zero means 30 seconds. See [Service.Listener].
 	WriteTimeout time.Duration
+	// RequestBudget bounds the memory of all requests together. One that does not
+	// fit gets [sched.ErrOverloaded]. Nil means 256 MiB for this service alone.
+	// Requests that are still arriving count only on a [Service.Listener].
+	RequestBudget *RequestBudget
 	// Logger receives panics and readers that were cut off. Nil means [slog.Default].
 	Logger *slog.Logger
 
@@ -65,6 +69,10 @@ type Service struct {
 	drainOnce sync.Once
 	draining  chan struct{}
 }
+
+// A RequestBudget is the same type as transport.RequestBudget, so that TCP and
+// gRPC servers can share one. Its field Limit is in bytes, and zero means 256 MiB.
+type RequestBudget = serve.Budget
 
 // Register serves scheduler on server with the defaults of a [Service].
 func Register(server grpc.ServiceRegistrar, scheduler sched.Scheduler) error {
@@ -81,7 +89,7 @@ func (s *Service) Register(server grpc.ServiceRegistrar) error {
 		return errors.New("grpcstream: the Service is already registered")
 	}
 	var err error
-	if s.front, err = serve.NewFront(s.Scheduler, s.Intake, s.Logger); err != nil {
+	if s.front, err = serve.NewFront(s.Scheduler, s.Intake, s.RequestBudget, s.Logger); err != nil {
 		return err
 	}
 	s.draining = make(chan struct{})
@@ -130,14 +138,15 @@ func (s *Service) submit(stream grpc.ServerStream) error {
 		// A refusal in a table waits for the request's id, so their number needs a bound too.
 		return status.Error(codes.Unavailable, sched.ExceptionFor(overLimit).Message)
 	}
-	msg, err := s.receive(stream)
+	msg, err := s.receive(stream, &conn.inflow)
 	if err != nil {
 		return err
 	}
 	r := &rpc{service: s}
 	s.front.Init(ctx, &r.Call)
 	defer r.Cancel(nil)
-	action, err := s.decode(msg, &r.Request)
+	defer r.Hold.Release()
+	action, size, err := s.decode(msg, &r.Request)
 	if err != nil {
 		return status.Error(codes.InvalidArgument, "Bad request: "+sched.ExceptionFor(serve.BadRequest(err)).Message)
 	}
@@ -147,9 +156,15 @@ func (s *Service) submit(stream grpc.ServerStream) error {
 	r.sender.tracker = &r.Tracker
 	var response serve.Response
 	if err = cmp.Or(s.refusal(), overLimit); err == nil {
-		err = r.Admit(peerOf(ctx))
+		from := peerOf(ctx)
+		size += serve.HeaderSize(from.Metadata)
+		err = r.Admit(from)
+	}
+	if err == nil {
+		err = r.Hold.Admit(size, r.Request.Priority)
 	}
 	if err != nil {
+		r.Request = sched.Request{ID: r.Request.ID} // nothing pays for the rest while the refusal waits for its reader
 		response.Last = sched.ErrorResponse(r.Request.ID, err)
 	} else {
 		response = r.run(action == wire.Stream)
@@ -161,32 +176,13 @@ func (s *Service) submit(stream grpc.ServerStream) error {
 	return err
 }
 
-// receive gives RecvMsg a goroutine, since only the end of the call interrupts it.
-func (s *Service) receive(stream grpc.ServerStream) (*pb.ServerRequest, error) {
-	msg, received := new(pb.ServerRequest), make(chan error, 1)
-	go func() {
-		var err error
-		defer func() { received <- err }()
-		defer s.front.Recover(&err, "RecvMsg")
-		err = stream.RecvMsg(msg)
-	}()
-	timeout := cmp.Or(s.ReadTimeout, serve.DefaultReadTimeout)
-	timer := time.NewTimer(timeout)
-	defer timer.Stop()
-	select {
-	case err := <-received:
-		return msg, s.statusOf(stream.Context(), err)
-	case <-timer.C:
-		return nil, status.Errorf(codes.InvalidArgument, "Bad request: it was not finished within %v", timeout)
-	}
-}
-
-func (s *Service) decode(msg *pb.ServerRequest, req *sched.Request) (action wire.Action, err error) {
+func (s *Service) decode(msg *pb.ServerRequest, req *sched.Request) (action wire.Action, size int64, err error) {
 	defer s.front.Recover(&err, "DecodePayload")
+	length := contentSize(msg)
 	if action, err = wire.Decode(msg, req, s.DecodePayload); err == nil && action == wire.Cancel {
 		err = errors.New("over gRPC, a request is cancelled by cancelling its call")
 	}
-	return action, err
+	return action, serve.SizeOf(req, length), err
 }
 
 func (s *Service) refusal() error {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/sched"
 )
 
@@ -25,7 +26,18 @@ type Limits struct {
 	// WriteTimeout is how long a peer has to take each block of a stream, or
 	// each 1 MiB or so of a whole response. Zero means 30 seconds.
 	WriteTimeout time.Duration
+	// RequestBudget bounds the memory of all requests together. One that does not
+	// fit gets [sched.ErrOverloaded]. Nil means 256 MiB for this server alone.
+	RequestBudget *RequestBudget
 }
+
+// A RequestBudget bounds the memory of requests that are arriving, waiting or
+// being answered. Any servers may share one, a grpcstream.Service included.
+//
+// Its field Limit is in bytes, and zero means 256 MiB. Its method InUse returns
+// the bytes held now. A quarter is kept for requests of up to 64 KiB. However
+// low the limit is, one request of MaxRequestBytes is admitted.
+type RequestBudget = serve.Budget
 
 // An Action is what a request frame asks for.
 type Action uint8
@@ -49,7 +61,8 @@ type Codec struct {
 	// Of a request that is too large it gets only the start, to find that ID.
 	//
 	// What it puts in req.Body reaches the handler. The server never reuses that,
-	// so it is the handler's to keep.
+	// so it is the handler's to keep. The [RequestBudget] counts it as the size of the
+	// frame, or as more if it has a method RetainedBytes() int64 that says so.
 	Decode func(frame []byte, req *sched.Request) (Action, error)
 
 	// Encode, if set, makes the content of each response frame, in place of

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"log/slog"
@@ -31,8 +32,9 @@ type Server struct {
 	// Logger receives panics and connections that were cut off. Nil means [slog.Default].
 	Logger *slog.Logger
 
-	group tcpconn.Group // of listeners and connections
-	open  atomic.Int64  // connections
+	group  tcpconn.Group // of listeners and connections
+	open   atomic.Int64  // connections
+	budget RequestBudget // for all its listeners, unless Limits has one
 }
 
 // Serve accepts connections until the listener fails or the server ends, and
@@ -40,7 +42,9 @@ type Server struct {
 func (s *Server) Serve(listener net.Listener) error {
 	l := &acceptor{listener}
 	defer l.Close()
-	config, err := tcpconn.NewConfig(s.Scheduler, s.Intake, tcpconn.NewCodec(s.Codec.Decode, s.Codec.Encode), tcpconn.Limits(s.Limits), s.Logger)
+	limits := tcpconn.Limits(s.Limits)
+	limits.RequestBudget = cmp.Or(limits.RequestBudget, &s.budget)
+	config, err := tcpconn.NewConfig(s.Scheduler, s.Intake, tcpconn.NewCodec(s.Codec.Decode, s.Codec.Encode), limits, s.Logger)
 	if err != nil {
 		return err
 	}

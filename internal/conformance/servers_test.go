@@ -115,7 +115,7 @@ func startGRPC(t *testing.T, s settings) *server {
 	service := &grpcstream.Service{
 		Scheduler: s.scheduler, Intake: s.intake, Logger: s.logger,
 		MaxInFlight: s.limits.MaxInFlight, MaxConnections: s.limits.MaxConnections,
-		ReadTimeout: s.limits.ReadTimeout, WriteTimeout: s.limits.WriteTimeout,
+		ReadTimeout: s.limits.ReadTimeout, WriteTimeout: s.limits.WriteTimeout, RequestBudget: s.limits.RequestBudget,
 	}
 	require.NoError(t, service.Register(gs))
 	go func() { _ = gs.Serve(service.Listener(hookedListener{listener, s.accept})) }()

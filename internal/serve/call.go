@@ -22,6 +22,7 @@ import (
 type Front struct {
 	scheduler sched.Scheduler
 	intake    sched.Intake
+	budget    *Budget
 	// Logger is never nil. Text from a peer goes only into attributes, which handlers quote.
 	Logger *slog.Logger
 	// Encode, if set, makes each frame, and responses need not be tables.
@@ -30,21 +31,30 @@ type Front struct {
 
 // NewFront checks a server's settings, and decides once whether requests go to
 // the scheduler's SubmitResponse or to a byte-slice Submit that overrides it.
-func NewFront(scheduler sched.Scheduler, intake sched.Intake, logger *slog.Logger) (*Front, error) {
+// A nil budget means one of the front's own.
+func NewFront(scheduler sched.Scheduler, intake sched.Intake, budget *Budget, logger *slog.Logger) (*Front, error) {
 	if scheduler == nil {
 		return nil, errors.New("tablewire: the server has no Scheduler")
+	}
+	if budget == nil {
+		budget = new(Budget)
+	} else if budget.Limit < 0 {
+		return nil, errors.New("tablewire: the limit of a request budget cannot be negative")
 	}
 	scheduler, err := override.Resolve(scheduler)
 	if err != nil {
 		return nil, fmt.Errorf("tablewire: %w", err)
 	}
-	return &Front{scheduler: scheduler, intake: intake, Logger: cmp.Or(logger, slog.Default())}, nil
+	return &Front{scheduler: scheduler, intake: intake, budget: budget, Logger: cmp.Or(logger, slog.Default())}, nil
 }
 
 // A Call is one request, from its decoding until its last table is made.
 type Call struct {
 	delivery.Tracker
 	Request sched.Request
+	// Hold pays for Request. The server releases it when the response has left,
+	// since the call and the gate keep the request until then.
+	Hold Hold
 
 	front  *Front
 	ctx    context.Context
@@ -54,7 +64,7 @@ type Call struct {
 
 // Init readies c for a decoder to fill in its Request. The caller must later call Start or Cancel.
 func (f *Front) Init(ctx context.Context, c *Call) {
-	c.front, c.OwnFormat = f, f.Encode != nil
+	c.front, c.OwnFormat, c.Hold = f, f.Encode != nil, f.NewHold()
 	c.Request.Priority, c.Request.Timeout = f.intake.DefaultPriority, f.intake.DefaultTimeout
 	c.ctx, c.cancel = context.WithCancelCause(delivery.With(ctx, &c.Tracker))
 }
@@ -111,6 +121,7 @@ func (c *Call) Start(send sched.Sink, finish func(Response)) {
 			response := c.shape(table, err, send != nil)
 			stopTimer()
 			c.cancel(nil)
+			c.Hold.answer()
 			finish(response)
 		})
 	}

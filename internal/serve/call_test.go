@@ -35,7 +35,7 @@ func block(t *testing.T) *databuffer.Buffer {
 func TestNoBlockFollowsTheLastTable(t *testing.T) {
 	databuffertest.CheckLeaks(t)
 	var scheduler manualScheduler
-	front, err := NewFront(&scheduler, sched.Intake{}, nil)
+	front, err := NewFront(&scheduler, sched.Intake{}, nil, nil)
 	require.NoError(t, err)
 	var call Call
 	front.Init(t.Context(), &call)

@@ -26,12 +26,15 @@ type Limits struct {
 	MaxConnections  int
 	ReadTimeout     time.Duration
 	WriteTimeout    time.Duration
+	RequestBudget   *serve.Budget
 }
 
 // Codec mirrors transport.Codec, which documents it.
 type Codec struct {
 	Decode func(frame []byte, req *sched.Request) (wire.Action, error)
 	Encode func(sched.Reply) *databuffer.Buffer
+
+	count func(frame []byte) (options, segments int) // nil for the user's Decode
 }
 
 // NewCodec takes the fields of a transport.Codec, whose actions are numbered as [wire.Action]'s.
@@ -55,7 +58,7 @@ type Config struct {
 
 // NewConfig checks a server's settings and fills in the defaults.
 func NewConfig(scheduler sched.Scheduler, intake sched.Intake, codec Codec, limits Limits, logger *slog.Logger) (*Config, error) {
-	front, err := serve.NewFront(scheduler, intake, logger)
+	front, err := serve.NewFront(scheduler, intake, limits.RequestBudget, logger)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +66,7 @@ func NewConfig(scheduler sched.Scheduler, intake sched.Intake, codec Codec, limi
 		return nil, errors.New("tablewire: a server's limits cannot be negative")
 	}
 	if front.Encode = codec.Encode; codec.Decode == nil {
-		codec.Decode = decodeProtobuf
+		codec.Decode, codec.count = decodeProtobuf, wire.CountEntries
 	}
 	return &Config{Front: front, codec: codec, Limits: Limits{
 		MaxRequestBytes: cmp.Or(limits.MaxRequestBytes, 16<<20),

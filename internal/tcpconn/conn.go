@@ -32,6 +32,8 @@ type Conn struct {
 	peer   sched.Peer
 	ctx    context.Context
 
+	arriving serve.Hold // for the frame being read; only the reader touches it
+
 	mu       sync.Mutex
 	calls    map[int64]*call // by request id; calls with one id are linked
 	running  int             // calls that have no outcome yet
@@ -58,7 +60,7 @@ type call struct {
 
 // New returns the core of a connection. Its requests' contexts derive from ctx.
 func New(ctx context.Context, config *Config, socket Socket, peer sched.Peer) *Conn {
-	c := &Conn{config: config, socket: socket, peer: peer, ctx: ctx}
+	c := &Conn{config: config, socket: socket, peer: peer, ctx: ctx, arriving: config.NewHold()}
 	c.watchdog.Timeout, c.watchdog.OnStall, c.watchdog.OnTimeout = config.WriteTimeout, c.setStalled, c.timeOut
 	return c
 }
@@ -66,11 +68,16 @@ func New(ctx context.Context, config *Config, socket Socket, peer sched.Peer) *C
 // Handle acts on one request frame, which it does not keep. It never waits for
 // a grant or for the peer. Calls must not overlap.
 func (c *Conn) Handle(frame []byte) {
+	if !c.reserveDecoded(frame) {
+		return
+	}
 	k := &call{conn: c}
 	c.config.Init(c.ctx, &k.Call)
-	action, err := c.decode(frame, &k.Request)
+	k.Hold, c.arriving = c.arriving, k.Hold
+	action, size, err := c.decode(frame, &k.Request)
 	k.id = k.Request.ID
 	if err == nil && action == wire.Cancel {
+		k.Hold.Release()
 		k.Cancel(nil)
 		c.cancel(k.id)
 		return
@@ -80,9 +87,13 @@ func (c *Conn) Handle(frame []byte) {
 		k.Request.ID = k.id // the client matches on it, whatever the hook did
 	}
 	if err == nil {
+		err = k.Hold.Admit(size, k.Request.Priority)
+	}
+	if err == nil {
 		err = c.register(k)
 	}
 	if err != nil {
+		k.Hold.Release()
 		k.Cancel(err)
 		c.refuse(k.id, err)
 		return
@@ -102,12 +113,12 @@ func (c *Conn) Handle(frame []byte) {
 	}
 }
 
-func (c *Conn) decode(frame []byte, req *sched.Request) (action wire.Action, err error) {
+func (c *Conn) decode(frame []byte, req *sched.Request) (action wire.Action, size int64, err error) {
 	defer c.config.Recover(&err, "the codec")
 	if action, err = c.config.codec.Decode(frame, req); err != nil {
-		err = serve.BadRequest(err)
+		return action, 0, serve.BadRequest(err)
 	}
-	return action, err
+	return action, serve.SizeOf(req, len(frame)), nil
 }
 
 func (c *Conn) register(k *call) error {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
 )
 
@@ -52,11 +51,10 @@ func (c *Config) tooLarge(p FramePlan) error {
 // HandleHead refuses the oversized request that begins with head. If that names
 // no request to answer, it returns the refusal for [Conn.Fail].
 func (c *Conn) HandleHead(head []byte, p FramePlan) error {
-	var req sched.Request
-	action, _ := c.decode(head, &req) // fails, since the frame is cut
-	if req.ID == 0 || action == wire.Cancel {
+	id := c.idOf(head)
+	if id == 0 {
 		return c.config.tooLarge(p)
 	}
-	c.refuse(req.ID, c.config.tooLarge(p))
+	c.refuse(id, c.config.tooLarge(p))
 	return nil
 }

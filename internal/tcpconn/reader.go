@@ -7,14 +7,14 @@ import (
 	"io"
 	"net"
 	"os"
-	"slices"
 	"time"
 )
 
 // ReadRequests handles conn's frames, with blocking reads, until that fails. An
 // error that wraps sched.ErrBadRequest is one to tell the peer of.
 func (c *Conn) ReadRequests(conn net.Conn) error {
-	r := reader{core: c, conn: conn, in: bufio.NewReader(conn)}
+	defer c.Abandon()
+	r := reader{core: c, conn: conn, in: bufio.NewReaderSize(conn, BufferSize)}
 	for {
 		for eased := c.Congestion(); eased != nil; eased = c.Congestion() {
 			<-eased
@@ -80,15 +80,24 @@ func (r *reader) handle(length int) error {
 		}
 		return err
 	}
-	// The frame grows with what arrives, so a length alone allocates nothing.
+	// The frame and its charge grow with what arrives, so a length alone takes nothing.
+	start, err := r.in.Peek(BufferSize)
+	if err != nil {
+		return err
+	}
 	var frame []byte
 	for len(frame) < length {
 		have := len(frame)
-		more := min(length-have, max(have, r.in.Size()))
-		frame = slices.Grow(frame, more)[:have+more]
+		size := len(start) + min(length-len(start), len(start))
+		if !r.core.Reserve(start, size, length) {
+			_, err := r.in.Discard(length - have)
+			return err
+		}
+		frame = append(make([]byte, 0, size), frame...)[:size]
 		if _, err := io.ReadFull(r.in, frame[have:]); err != nil {
 			return err
 		}
+		start = frame
 	}
 	r.core.Handle(frame)
 	return nil

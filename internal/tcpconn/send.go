@@ -85,6 +85,7 @@ func (c *Conn) retire(frames []*frame, err error) {
 			f.written <- err
 		}
 		if f.last && f.call != nil {
+			f.call.Hold.Release()
 			f.call.End()
 		}
 	}

@@ -71,6 +71,24 @@ func ParseRequest(frame []byte, msg *pb.ServerRequest) error {
 	})
 }
 
+// CountEntries returns how many keys and segments [ParseRequest] would find at most. It allocates nothing.
+func CountEntries(frame []byte) (keys, segments int) {
+	for len(frame) > 0 {
+		field, _, size := protowire.ConsumeField(frame)
+		if size < 0 {
+			break
+		}
+		switch field {
+		case metadataField:
+			keys++
+		case segmentsField:
+			segments++
+		}
+		frame = frame[size:]
+	}
+	return keys, segments
+}
+
 func parseKey(entry []byte, text string, msg *pb.ServerRequest) error {
 	var pair [valueField + 1]string
 	err := eachField(entry, text, func(field protowire.Number, _ []byte, value string) error {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/panjf2000/gnet/v2"
@@ -22,6 +23,7 @@ import (
 type conn struct {
 	engine *engine
 	core   *tcpconn.Conn
+	late   atomic.Bool // a frame's deadline has passed
 	socket socket
 
 	writable   bool
@@ -41,7 +43,7 @@ func newConn(e *engine, addr net.Addr) *conn {
 }
 
 func (c *conn) end() {
-	c.stopDeadline()
+	c.dropUnread()
 	c.core.Close()
 	c.engine.server.open.Add(-1)
 	c.engine.server.group.Remove(c.core)
@@ -115,6 +117,9 @@ func (c *conn) read(in gnet.Conn) gnet.Action {
 const restAfter = 100 * time.Millisecond
 
 func (c *conn) lookForRest() {
+	if c.late.Load() {
+		c.dropUnread() // now, since earlier requests may keep the connection open for long
+	}
 	switch {
 	case !c.writable:
 	case c.active || c.deadline != nil || !c.core.AtRest(c.socket.output()):
@@ -151,17 +156,34 @@ func (c *conn) consume(data []byte) (eased <-chan struct{}) {
 	}
 	data, eased = c.handleFrames(data)
 	if c.failed || len(data) == 0 && c.skip == 0 {
-		c.unread = nil
-		c.stopDeadline()
+		c.dropUnread()
 		return nil
 	}
 	if !kept || len(data) < len(c.unread) {
 		c.unread = append([]byte(nil), data...)
 	}
 	if eased == nil {
+		c.reserve()
 		c.awaitRest()
 	}
 	return eased
+}
+
+// reserve charges for the unfinished frame, or else skips it.
+func (c *conn) reserve() {
+	if len(c.unread) < tcpconn.PrefixSize+tcpconn.BufferSize {
+		return
+	}
+	start, length := c.unread[tcpconn.PrefixSize:], c.plan(c.unread).Keep
+	if !c.core.Reserve(start, min(cap(start), length), length) {
+		c.unread, c.skip = nil, int64(length-len(start))
+	}
+}
+
+func (c *conn) dropUnread() {
+	c.unread = nil
+	c.stopDeadline()
+	c.core.Abandon()
 }
 
 func (c *conn) handleFrames(data []byte) (rest []byte, eased <-chan struct{}) {
@@ -211,7 +233,10 @@ func (c *conn) awaitRest() {
 	}
 	if c.deadline == nil && !c.failed {
 		timeout, late := c.engine.config.Patience(plan)
-		c.deadline = time.AfterFunc(timeout, func() { c.core.Fail(late()) })
+		c.deadline = time.AfterFunc(timeout, func() {
+			c.late.Store(true)
+			c.core.Fail(late())
+		})
 	}
 }
 

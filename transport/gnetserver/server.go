@@ -1,6 +1,7 @@
 package gnetserver
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -38,8 +39,9 @@ type Server struct {
 	// Logger receives panics and connections that were cut off. Nil means [slog.Default].
 	Logger *slog.Logger
 
-	group tcpconn.Group // of engines and connections
-	open  atomic.Int64  // connections
+	group  tcpconn.Group           // of engines and connections
+	open   atomic.Int64            // connections
+	budget transport.RequestBudget // for all its listeners, unless Limits has one
 }
 
 // Serve accepts connections until the listener fails or the server ends, and
@@ -81,7 +83,9 @@ func (s *Server) config() (*tcpconn.Config, error) {
 	case s.Loops < 0:
 		return nil, fmt.Errorf("gnetserver: Loops is %d, and cannot be negative", s.Loops)
 	}
-	return tcpconn.NewConfig(s.Scheduler, s.Intake, tcpconn.NewCodec(s.Codec.Decode, s.Codec.Encode), tcpconn.Limits(s.Limits), s.Logger)
+	limits := tcpconn.Limits(s.Limits)
+	limits.RequestBudget = cmp.Or(limits.RequestBudget, &s.budget)
+	return tcpconn.NewConfig(s.Scheduler, s.Intake, tcpconn.NewCodec(s.Codec.Decode, s.Codec.Encode), limits, s.Logger)
 }
 
 func checkSocket(socket net.Conn) error {

@@ -1,0 +1,53 @@
+package grpcstream
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/status"
+
+	"github.com/tablewire/tablewire/internal/pb"
+	"github.com/tablewire/tablewire/internal/serve"
+)
+
+// receive gives RecvMsg a goroutine, since only the end of the call interrupts it.
+func (s *Service) receive(stream grpc.ServerStream, flow *inflow) (*pb.ServerRequest, error) {
+	a := &arrival{ended: make(chan error, 2)}
+	flow.begin(s.front, a)
+	wireSize := 0
+	defer func() { flow.end(a, wireSize) }()
+	go func() {
+		var err error
+		defer func() { a.ended <- err }()
+		defer s.front.Recover(&err, "RecvMsg")
+		err = stream.RecvMsg(&a.msg)
+	}()
+	timeout := cmp.Or(s.ReadTimeout, serve.DefaultReadTimeout)
+	timer := time.NewTimer(timeout)
+	defer timer.Stop()
+	select {
+	case err := <-a.ended:
+		if err != nil {
+			return nil, s.statusOf(stream.Context(), err)
+		}
+		if !compressed(stream.Context()) {
+			wireSize = contentSize(&a.msg)
+		}
+		return &a.msg, nil
+	case <-timer.C:
+		return nil, status.Errorf(codes.InvalidArgument, "Bad request: it was not finished within %v", timeout)
+	}
+}
+
+func contentSize(msg *pb.ServerRequest) int {
+	return serve.TextSize(msg.GetSql(), msg.GetSegments(), msg.GetMetadata()) + len(msg.GetPayload())
+}
+
+func compressed(ctx context.Context) bool {
+	stream, ok := grpc.ServerTransportStreamFromContext(ctx).(interface{ RecvCompress() string })
+	return ok && stream.RecvCompress() != "" && stream.RecvCompress() != encoding.Identity
+}
