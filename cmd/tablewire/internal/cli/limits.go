@@ -16,10 +16,11 @@ import (
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
-// limitFlags are the flags of serve that configure the gate.
+// limitFlags are the flags of serve that set its limits.
 type limitFlags struct {
-	values config.Flags
-	file   string
+	values        config.Flags
+	file          string
+	requestMemory int64 // zero unless the flag is given
 }
 
 func (l *limitFlags) register(flags *pflag.FlagSet) {
@@ -28,6 +29,8 @@ func (l *limitFlags) register(flags *pflag.FlagSet) {
 		into(&l.values.Policy, gate.ParsePolicy))
 	flags.Func("memory", "the `SIZE` that all results may hold, such as 256MiB (default half of GOMEMLIMIT, or 4GiB)",
 		into(&l.values.Memory, config.ParseMemory))
+	flags.Func("request-memory", "the `SIZE` that all requests may hold, from their first byte (default a quarter of --memory, from 64MiB to 256MiB)",
+		into(&l.requestMemory, config.ParseMemory))
 	flags.Func("config", "read limits from this YAML `FILE`, and again on SIGHUP; flags win over it", into(&l.file, fileName))
 }
 
@@ -64,6 +67,21 @@ func (l *limitFlags) readFile(running gate.Policy) (_ config.Settings, err error
 	return config.Read(file, l.values, running)
 }
 
+const maxDefaultRequestMemory = 256 << 20
+
+// requestLimit returns the bytes for requests, beside the given budget for pages.
+// By default they take no more than half of the headroom.
+func (l *limitFlags) requestLimit(budget int64) int64 {
+	switch {
+	case l.requestMemory != 0:
+		return l.requestMemory
+	case budget == 0:
+		return maxDefaultRequestMemory
+	default:
+		return min(headroom(budget)/2, maxDefaultRequestMemory)
+	}
+}
+
 // goMemory is Go's memory limit as the process began with it.
 type goMemory int64
 
@@ -72,15 +90,18 @@ func currentGoMemory() goMemory { return goMemory(debug.SetMemoryLimit(-1)) }
 // minHeadroom is for what the gate does not count: connections, stacks and garbage.
 const minHeadroom = 128 << 20
 
-// fit sets Go's limit to suit a budget for pages, and returns the limit that it
-// replaced. With no budget it restores the original. Call it before the gate
-// gets the same budget, since the gate's default is taken from Go's limit.
-func (original goMemory) fit(budget int64) (previous int64) {
+func headroom(budget int64) int64 { return max(budget/2, minHeadroom) }
+
+// fit sets Go's limit to suit a budget for pages and the bytes that a flag gave to
+// requests, and returns the limit that it replaced. With no budget it restores
+// the original. Call it before the gate gets the same budget, since the gate's
+// default is taken from Go's limit.
+func (original goMemory) fit(budget, requests int64) (previous int64) {
 	if budget == 0 {
 		return debug.SetMemoryLimit(int64(original))
 	}
-	headroom := max(budget/2, minHeadroom)
-	return debug.SetMemoryLimit(budget + min(headroom, math.MaxInt64-budget))
+	limit := budget + min(headroom(budget), math.MaxInt64-budget)
+	return debug.SetMemoryLimit(limit + min(requests, math.MaxInt64-limit))
 }
 
 // A reloader gives a running gate the config file's new limits.
@@ -115,7 +136,7 @@ func (r *reloader) reload() error {
 	if err != nil {
 		return err
 	}
-	previous := r.goMemory.fit(next.Limits.Memory)
+	previous := r.goMemory.fit(next.Limits.Memory, r.flags.requestMemory)
 	if err := r.gate.SetLimits(next.Limits); err != nil {
 		debug.SetMemoryLimit(previous)
 		return aboutInput(r.flags.file, err)

@@ -57,3 +57,12 @@ func TestMemoryLimitsDoNotFeedEachOther(t *testing.T) {
 	require.NoError(t, reload("memory: 9223372036854775807"))
 	assert.EqualValues(t, int64(math.MaxInt64), currentGoMemory())
 }
+
+func TestRequestMemoryFitsInGosLimit(t *testing.T) {
+	for budget, want := range map[int64]int64{0: 256 << 20, 1 << 20: 64 << 20, 512 << 20: 128 << 20, 8 << 30: 256 << 20} {
+		assert.Equal(t, want, new(limitFlags).requestLimit(budget))
+	}
+	_, reload := reloadable(t, "--request-memory=1GiB")
+	require.NoError(t, reload("memory: 64MiB"))
+	assert.EqualValues(t, 1<<30+192<<20, currentGoMemory())
+}

@@ -21,6 +21,7 @@ import (
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/synthetic"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
+	"github.com/tablewire/tablewire/transport"
 )
 
 var errOneAddress = errors.New("it is given twice, and takes one address")
@@ -129,8 +130,8 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 		return err
 	}
 	goMemory := currentGoMemory()
-	goMemory.fit(limits.Limits.Memory)
-	defer goMemory.fit(0)
+	goMemory.fit(limits.Limits.Memory, o.limits.requestMemory)
+	defer goMemory.fit(0, 0)
 
 	var handler sched.Handler = synthetic.Handler{}
 	if o.db != "" {
@@ -152,13 +153,14 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	}
 	defer leave()
 	node, err := endpoint.Start(ctx, handler, endpoint.Config{
-		Addresses:    addresses,
-		HTTP:         o.http,
-		Gate:         gate.Config{Policy: limits.Policy, Limits: limits.Limits, Topic: topic, Node: o.cluster.node},
-		Intake:       sched.Intake{MaxPriority: new(sched.Priority(o.maxPriority))},
-		TLS:          secure,
-		WriteTimeout: time.Duration(o.writeTimeout),
-		Logger:       logger,
+		Addresses:     addresses,
+		HTTP:          o.http,
+		Gate:          gate.Config{Policy: limits.Policy, Limits: limits.Limits, Topic: topic, Node: o.cluster.node},
+		Intake:        sched.Intake{MaxPriority: new(sched.Priority(o.maxPriority))},
+		TLS:           secure,
+		WriteTimeout:  time.Duration(o.writeTimeout),
+		RequestBudget: &transport.RequestBudget{Limit: o.limits.requestLimit(limits.Limits.Memory)},
+		Logger:        logger,
 	})
 	if err != nil {
 		return err

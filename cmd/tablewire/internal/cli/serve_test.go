@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -79,4 +80,21 @@ func TestQueryFlagsReachTheGate(t *testing.T) {
 	}
 	node.Close()
 	assert.True(t, g.Stats().Closed)
+}
+
+func TestListenersShareTheRequestMemory(t *testing.T) {
+	urls := serve(t, "--synthetic", "--request-memory", "1MiB")
+	padding := strings.Repeat(" ", 500<<10)
+	ctx, cancel := context.WithCancel(t.Context())
+	statuses := make(chan int, len(urls))
+	var messages [2]strings.Builder
+	for i, url := range urls {
+		go func() {
+			statuses <- cli.Run(ctx, []string{"query", url, "sleep 20s" + padding}, nil, io.Discard, &messages[i])
+		}()
+	}
+	assert.Equal(t, 1, <-statuses)
+	cancel()
+	<-statuses
+	assert.Contains(t, messages[0].String()+messages[1].String(), "a limit of 1048576")
 }

@@ -30,9 +30,12 @@ type grpcServer struct {
 
 func newGRPCServer(scheduler sched.Scheduler, c Config) (server, error) {
 	s := &grpcServer{
-		server:  grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption(), grpc.Creds(credentialsFor(c.TLS)), grpc.WaitForHandlers(true))...),
-		service: &grpcstream.Service{Scheduler: scheduler, DecodePayload: pinot.DecodePayload, Intake: c.Intake, WriteTimeout: c.WriteTimeout, Logger: c.Logger},
-		health:  health.NewServer(),
+		server: grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption(), grpc.Creds(credentialsFor(c.TLS)), grpc.WaitForHandlers(true))...),
+		service: &grpcstream.Service{
+			Scheduler: scheduler, DecodePayload: pinot.DecodePayload, Intake: c.Intake,
+			WriteTimeout: c.WriteTimeout, RequestBudget: c.RequestBudget, Logger: c.Logger,
+		},
+		health: health.NewServer(),
 	}
 	if err := s.service.Register(s.server); err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
 	"github.com/tablewire/tablewire/sched/prommetrics"
+	"github.com/tablewire/tablewire/transport"
 )
 
 // Config configures a [Node].
@@ -29,7 +30,9 @@ type Config struct {
 	TLS    *tls.Config
 	// WriteTimeout is how long a client may take no data. Zero means the servers' default.
 	WriteTimeout time.Duration
-	Logger       *slog.Logger
+	// RequestBudget is shared by all the listeners. Nil means one of the default size.
+	RequestBudget *transport.RequestBudget
+	Logger        *slog.Logger
 }
 
 // A Node is one scheduler behind a server for each transport.
@@ -47,6 +50,9 @@ func Start(ctx context.Context, handler sched.Handler, config Config) (*Node, er
 	g, err := gate.New(config.Gate)
 	if err != nil {
 		return nil, err
+	}
+	if config.RequestBudget == nil {
+		config.RequestBudget = new(transport.RequestBudget)
 	}
 	n := &Node{gate: g, failed: make(chan error, len(config.Addresses)+1)}
 	scheduling := sched.Config{Gate: g, Logger: config.Logger}

@@ -53,7 +53,9 @@ func (t Transport) Network() string {
 	return "tcp"
 }
 
-func (c Config) limits() transport.Limits { return transport.Limits{WriteTimeout: c.WriteTimeout} }
+func (c Config) limits() transport.Limits {
+	return transport.Limits{WriteTimeout: c.WriteTimeout, RequestBudget: c.RequestBudget}
+}
 
 func newTCPServer(scheduler sched.Scheduler, c Config) (server, error) {
 	return &transport.Server{Scheduler: scheduler, Intake: c.Intake, Limits: c.limits(), TLS: c.TLS, Logger: c.Logger}, nil
