@@ -161,9 +161,10 @@ func TestRequestBudgetIsSharedBetweenServers(t *testing.T) {
 
 func TestRequestBudgetIsGivenBack(t *testing.T) {
 	check := func(_ context.Context, _ sched.Peer, req *sched.Request) error {
-		if req.Group == "broken check" {
+		switch req.Group {
+		case "broken check":
 			panic("boom")
-		} else if req.Group == "denied" {
+		case "denied":
 			return errors.New("no")
 		}
 		return nil
