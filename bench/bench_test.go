@@ -60,7 +60,7 @@ func TestArrowChecksNoticeAWrongResult(t *testing.T) {
 	sent := workload.NewMixed(10)
 	sent.Customer[3], sent.Customer[4] = sent.Customer[4], sent.Customer[3]
 	var stream bytes.Buffer
-	source := newArrowSource(sent, true)
+	source := newArrowSource(sent, byColumns)
 	w := ipc.NewWriter(&stream, ipc.WithSchema(source.schema))
 	require.NoError(t, errors.Join(source.writeTo(w.Write), w.Close()))
 	r, err := ipc.NewReader(&stream)

@@ -16,19 +16,30 @@ import (
 
 const workloadRows = 1_000_000
 
-// A job is a workload, and which API it is appended through.
+// A style is how the two sides take a workload in.
+type style string
+
+const (
+	byRows    style = "rows"
+	byColumns style = "columns"
+	// bare sets our row API against code that bypasses arrow-go's builders and Flight's codec.
+	bare style = "bare"
+)
+
+// A job is a workload, and how it is appended.
 type job struct {
 	workload  workload.Workload
-	byColumns bool
+	style     style
+	canonical bool // our tables are to have the same bytes as Pinot's
 }
 
-func newJob(api, name string) job {
+func newJob(style style, name string) job {
 	w, _ := workload.Named(name)
-	return job{w, api == "columns"}
+	return job{workload: w, style: style}
 }
 
 func (j job) appendTo(b *datatable.Builder, data workload.Data) error {
-	if j.byColumns {
+	if j.style == byColumns {
 		return data.AppendColumns(b)
 	}
 	return data.AppendRows(b)
@@ -40,7 +51,7 @@ func (j job) build(ctx context.Context, data workload.Data, whole bool, visit fu
 		defer table.Release()
 		return visit(table)
 	}
-	var options datatable.Options
+	options := datatable.Options{Canonical: j.canonical}
 	if !whole {
 		options.Emit = lend
 	}
@@ -88,14 +99,17 @@ func (j job) buildSide(f *fixture, data workload.Data, whole bool) side {
 }
 
 func buildComparisons() []comparison {
-	row := func(api, name string, target float64) comparison {
-		return comparison{"build/" + api + "/" + name, nanosecondsPerRow, target, newJob(api, name).setUpBuild}
+	row := func(style style, name string, target float64) comparison {
+		return comparison{"build/" + string(style) + "/" + name, nanosecondsPerRow, target, newJob(style, name).setUpBuild}
 	}
 	scaling := func(name string) comparison {
-		return comparison{"scale/" + name, nanosecondsPerRow, 0.84, newJob("rows", name).setUpScaling}
+		return comparison{"scale/" + name, nanosecondsPerRow, 0.84, newJob(byRows, name).setUpScaling}
 	}
 	return []comparison{
-		row("rows", "numeric", 2.2), row("rows", "mixed", 1.5), row("columns", "numeric", 0.6), row("columns", "mixed", 0.5),
+		row(byRows, "numeric", 1.8), row(byRows, "mixed", 1.5),
+		// Arrow wraps a column of numbers without touching it, which no format of rows can match.
+		row(byColumns, "numeric", noTarget), row(byColumns, "mixed", noTarget),
+		row(bare, "numeric", noTarget), row(bare, "mixed", noTarget),
 		scaling("numeric"), scaling("mixed"),
 	}
 }
@@ -103,7 +117,7 @@ func buildComparisons() []comparison {
 // setUpBuild has both sides serialize a piece at a time and drop it, as a streaming server does.
 func (j job) setUpBuild(f *fixture) (ours, rival side, err error) {
 	data := j.workload.Data(f.sized(workloadRows))
-	source := newArrowSource(data, j.byColumns)
+	source := newArrowSource(data, j.style)
 	serialize := func(out io.Writer) error {
 		w := ipc.NewWriter(out, ipc.WithSchema(source.schema), ipc.WithAllocator(source.allocator))
 		return errors.Join(source.writeTo(w.Write), w.Close())

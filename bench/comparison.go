@@ -19,6 +19,9 @@ type comparison struct {
 	setUp func(f *fixture) (ours, rival side, err error)
 }
 
+// noTarget marks a comparison that is only reported.
+const noTarget = 0
+
 // errSkipped, wrapped in setUp's error, means that the rival is not installed.
 var errSkipped = errors.New("skipped")
 

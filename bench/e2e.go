@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow/flight"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"google.golang.org/grpc"
 
 	"github.com/tablewire/tablewire/datatable"
@@ -16,10 +14,14 @@ import (
 )
 
 func endToEndComparisons() []comparison {
-	row := func(api, name string, target float64) comparison {
-		return comparison{"e2e/" + api + "/" + name, nanosecondsPerRow, target, newJob(api, name).setUpEndToEnd}
+	row := func(style style, name string, target float64) comparison {
+		return comparison{"e2e/" + string(style) + "/" + name, nanosecondsPerRow, target, newJob(style, name).setUpEndToEnd}
 	}
-	return []comparison{row("rows", "numeric", 1.8), row("rows", "mixed", 1.5), row("columns", "numeric", 1.3), row("columns", "mixed", 1.1)}
+	return []comparison{
+		row(byRows, "numeric", 1.8), row(byRows, "mixed", 1.8),
+		row(byColumns, "numeric", 1.2), row(byColumns, "mixed", 1.1),
+		row(bare, "numeric", noTarget), row(bare, "mixed", noTarget),
+	}
 }
 
 func (j job) setUpEndToEnd(f *fixture) (ours, rival side, err error) {
@@ -95,48 +97,4 @@ func (j job) streamTables(f *fixture, data workload.Data) (side, error) {
 	})
 	s.check = func() error { return verify(j.workload, data.Len(), visitAll) }
 	return s, nil
-}
-
-type flightService struct {
-	flight.BaseFlightServer
-	source *arrowSource
-}
-
-func (s *flightService) DoGet(_ *flight.Ticket, stream flight.FlightService_DoGetServer) error {
-	w := flight.NewRecordWriter(stream, ipc.WithSchema(s.source.schema), ipc.WithAllocator(s.source.allocator))
-	return errors.Join(s.source.writeTo(w.Write), w.Close())
-}
-
-func (j job) streamBatches(f *fixture, data workload.Data) (side, error) {
-	source := newArrowSource(data, j.byColumns)
-	server := grpc.NewServer(grpc.WriteBufferSize(stockWriteBuffer))
-	flight.RegisterFlightServiceServer(server, &flightService{source: source})
-	conn, err := f.connectGRPC(server)
-	if err != nil {
-		return side{}, err
-	}
-	client, allocator := flight.NewClientFromConn(conn, nil), new(pooledAllocator)
-	open := func() (*flight.Reader, error) {
-		stream, err := client.DoGet(f.ctx, new(flight.Ticket), grpc.MaxCallRecvMsgSize(64<<20))
-		if err != nil {
-			return nil, err
-		}
-		return flight.NewRecordReader(stream, ipc.WithAllocator(allocator))
-	}
-	s := fetchSide(f, data, func(arrived func()) (digest, error) {
-		r, err := open()
-		if err != nil {
-			return 0, err
-		}
-		return digestBatches(r, arrived)
-	})
-	err = source.tune(f.plan, s.check)
-	s.check = func() error {
-		r, err := open()
-		if err != nil {
-			return err
-		}
-		return verifyBatches(r, data)
-	}
-	return s, err
 }

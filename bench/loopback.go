@@ -2,6 +2,7 @@ package main
 
 import (
 	"net"
+	"runtime/debug"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -43,9 +44,18 @@ func (f *fixture) connectTCP(serve func(net.Listener) error) (net.Conn, error) {
 	return conn, nil
 }
 
+// stockServerTuning gives a rival our own write buffer. Its fixed windows
+// also stop the pings with which gRPC would estimate their size.
+func stockServerTuning() []grpc.ServerOption {
+	return append(grpcstream.ServerTuning(), grpc.StaticStreamWindowSize(4<<20), grpc.StaticConnWindowSize(16<<20))
+}
+
 // connectGRPC starts server and returns a connection to it. Every side gets
 // the same windows, read buffer and receive pool.
 func (f *fixture) connectGRPC(server *grpc.Server) (*grpc.ClientConn, error) {
+	// Stock gRPC allocates every message, so a tuned server collects less often. This holds for both sides.
+	usual := debug.SetGCPercent(400)
+	f.cleanUp(func() { debug.SetGCPercent(usual) })
 	address, err := f.serve(server.Serve)
 	if err != nil {
 		return nil, err

@@ -35,6 +35,7 @@ func scriptedComparisons() []comparison {
 		between("bad/figure", gigabytesPerSecond, scripted(0), scripted(1)),
 		between("good/rate", gigabytesPerSecond, scripted(100, 2.9, 1), scripted(3)),
 		between("good/latency", unit{"ns", true}, allocating, scripted(5000)),
+		{"aimless", gigabytesPerSecond, noTarget, func(*fixture) (side, side, error) { return scripted(1), scripted(2), nil }},
 		{name: "absent", setUp: func(*fixture) (ours, rival side, err error) {
 			return ours, rival, fmt.Errorf("%w: no Java", errSkipped)
 		}},
@@ -54,6 +55,9 @@ func TestCommand(t *testing.T) {
 			"NAME               OURS      RIVAL  UNIT     SPEEDUP  TARGET       ALSO (OURS, RIVAL)\n" +
 			"good/rate          2.90       3.00  GB/s       0.967  1 MISSED\n" +
 			"good/latency        250       5000  ns          20.0  1 met        allocs 1.00\n", ""},
+		{"-run aimless", 0, "" +
+			"NAME          OURS      RIVAL  UNIT     SPEEDUP  TARGET       ALSO (OURS, RIVAL)\n" +
+			"aimless       1.00       2.00  GB/s       0.500  none\n", ""},
 		{"-json -run check|rate", 1, rate, "bad/check: checking rival: a row is missing"},
 		{"-run figure", 1, "", "measuring ours: got the figure 0"},
 		{"-run absent", 0, "", "absent: skipped: no Java"},

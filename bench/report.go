@@ -85,6 +85,9 @@ func reportTable(w io.Writer, rows []comparison) reporter {
 }
 
 func (r result) verdict() string {
+	if r.target == noTarget {
+		return "none"
+	}
 	if float64(r.Speedup) < r.target {
 		return fmt.Sprint(r.target, " MISSED")
 	}

@@ -15,7 +15,7 @@ func sendComparisons() []comparison {
 	return []comparison{
 		{name: "send/tcp", unit: gigabytesPerSecond, target: 0.95, setUp: setUpSendTCP},
 		{name: "send/gnet", unit: gigabytesPerSecond, target: 0.9, setUp: setUpSendGnet},
-		{name: "send/grpc", unit: gigabytesPerSecond, target: 2.2, setUp: setUpSendGRPC},
+		{name: "send/grpc", unit: gigabytesPerSecond, target: 1.5, setUp: setUpSendGRPC},
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 // setUpSendGRPC streams the same 1 MiB blocks through our service and client,
-// and through stock gRPC with each block flattened into a bytes field.
+// and through stock gRPC with each block in a bytes field.
 func setUpSendGRPC(f *fixture) (ours, rival side, err error) {
 	result, err := newReadyResult(f, true)
 	if err != nil {
@@ -25,7 +25,7 @@ func setUpSendGRPC(f *fixture) (ours, rival side, err error) {
 	if ours, err = streamPages(f, result); err != nil {
 		return ours, rival, err
 	}
-	rival, err = streamFlattened(f, result)
+	rival, err = streamContiguous(f, result)
 	return ours, rival, err
 }
 
@@ -62,14 +62,13 @@ func streamPages(f *fixture, result *readyResult) (side, error) {
 
 const stockService, stockMethod = "bench.Stock", "Fetch"
 
-// stockWriteBuffer suits the rival as well as any size from 32 KiB to 2 MiB.
-const stockWriteBuffer = 512 << 10
-
-// streamFlattened reuses all that the stock codec lets it, and its timed client
-// does not even decode the tables.
-func streamFlattened(f *fixture, result *readyResult) (side, error) {
-	tables := slices.Concat(result.blocks, []*databuffer.Buffer{result.last})
-	var response pb.ServerResponse // calls come one at a time
+// streamContiguous holds each block as one array before the clock starts, as a
+// stock server would. Its timed client does not even decode the tables.
+func streamContiguous(f *fixture, result *readyResult) (side, error) {
+	var responses []*pb.ServerResponse
+	for _, table := range slices.Concat(result.blocks, []*databuffer.Buffer{result.last}) {
+		responses = append(responses, &pb.ServerResponse{Payload: table.Bytes()})
+	}
 	method := grpc.StreamDesc{
 		StreamName:    stockMethod,
 		ServerStreams: true,
@@ -77,19 +76,15 @@ func streamFlattened(f *fixture, result *readyResult) (side, error) {
 			if err := stream.RecvMsg(new(pb.ServerRequest)); err != nil {
 				return err
 			}
-			for _, table := range tables {
-				response.Payload = response.Payload[:0]
-				for segment := range table.BorrowSegments() {
-					response.Payload = append(response.Payload, segment...)
-				}
-				if err := stream.SendMsg(&response); err != nil {
+			for _, response := range responses {
+				if err := stream.SendMsg(response); err != nil {
 					return err
 				}
 			}
 			return nil
 		},
 	}
-	server := grpc.NewServer(grpc.WriteBufferSize(stockWriteBuffer))
+	server := grpc.NewServer(stockServerTuning()...)
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: stockService, Streams: []grpc.StreamDesc{method}}, nil)
 	conn, err := f.connectGRPC(server)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 const smallRows, smallInFlight = 10, 64
 
 func smallComparisons() []comparison {
-	return []comparison{{"small/tcp", unit{symbol: "req/s"}, 3, setUpSmall}}
+	return []comparison{{"small/tcp", unit{symbol: "req/s"}, 2.2, setUpSmall}}
 }
 
 func setUpSmall(f *fixture) (ours, rival side, err error) {
@@ -97,15 +97,16 @@ func smallMessages(f *fixture, data *workload.Numeric) (side, error) {
 		return response, decode(new(rowspb.Request))
 	}}
 	// Stream workers spare each call a new goroutine and the growing of its stack.
-	server := grpc.NewServer(grpc.NumStreamWorkers(uint32(smallInFlight + runtime.GOMAXPROCS(0))))
+	server := grpc.NewServer(append(stockServerTuning(), grpc.NumStreamWorkers(uint32(smallInFlight+runtime.GOMAXPROCS(0))))...)
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: stockService, Methods: []grpc.MethodDesc{method}}, nil)
 	conn, err := f.connectGRPC(server)
 	if err != nil {
 		return side{}, err
 	}
+	request := &rowspb.Request{Query: "numeric"}
 	call := func() (d digest, err error) {
 		var response rowspb.Response
-		err = conn.Invoke(f.ctx, "/"+stockService+"/"+stockMethod, &rowspb.Request{Query: "numeric"}, &response)
+		err = conn.Invoke(f.ctx, "/"+stockService+"/"+stockMethod, request, &response)
 		for _, r := range response.GetRows() {
 			d += digest(r.GetQuantity()) + digest(r.GetId()) + digest(r.GetAccount()) +
 				digest(math.Float64bits(r.GetPrice())) + digest(math.Float32bits(r.GetDiscount())) + digest(math.Float64bits(r.GetScore()))
