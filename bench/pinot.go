@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,11 +19,15 @@ import (
 )
 
 func pinotComparisons() []comparison {
+	// By default we stop looking for repeated strings where that does not pay. Pinot never stops.
+	equalTerms := newJob(byRows, "mixed")
+	equalTerms.canonical = true
 	return []comparison{
-		{"pinot/build/numeric", nanosecondsPerRow, 4, newJob("rows", "numeric").setUpPinotBuild},
-		{"pinot/build/mixed", nanosecondsPerRow, 5, newJob("rows", "mixed").setUpPinotBuild},
-		{"pinot/read/numeric", nanosecondsPerRow, 1.2, newJob("rows", "numeric").setUpPinotRead},
-		{"pinot/read/mixed", nanosecondsPerRow, 2, newJob("rows", "mixed").setUpPinotRead},
+		{"pinot/build/numeric", nanosecondsPerRow, 4, newJob(byRows, "numeric").setUpPinotBuild},
+		{"pinot/build/mixed", nanosecondsPerRow, 2, equalTerms.setUpPinotBuild},
+		{"pinot/build/mixed-default", nanosecondsPerRow, noTarget, newJob(byRows, "mixed").setUpPinotBuild},
+		{"pinot/read/numeric", nanosecondsPerRow, 1.2, newJob(byRows, "numeric").setUpPinotRead},
+		{"pinot/read/mixed", nanosecondsPerRow, 2, newJob(byRows, "mixed").setUpPinotRead},
 	}
 }
 
@@ -37,7 +42,27 @@ func (j job) setUpPinotBuild(f *fixture) (ours, rival side, err error) {
 			return visitBytes(java.table, visit)
 		})
 	})
-	return j.buildSide(f, data, true), rival, err
+	if err != nil {
+		return ours, rival, err
+	}
+	var size int
+	err = j.build(f.ctx, data, true, func(table *databuffer.Buffer) error {
+		size = table.Len()
+		if j.canonical && !bytes.Equal(table.Bytes(), java.table) {
+			return errors.New("our table differs from Pinot's, so the terms are not equal")
+		}
+		return nil
+	})
+	return withTableSize(j.buildSide(f, data, true), size), withTableSize(rival, len(java.table)), err
+}
+
+func withTableSize(s side, size int) side {
+	return side{check: s.check, measure: func() (sample, error) {
+		turn, err := s.measure()
+		extras := map[string]float64{"table_megabytes": float64(size) / 1e6}
+		maps.Copy(extras, turn.extras)
+		return sample{turn.figure, extras}, err
+	}}
 }
 
 // setUpPinotRead gives both sides the bytes that Pinot's builder makes.
@@ -84,9 +109,11 @@ func (j job) startJava(f *fixture, data workload.Data) (*javaRival, error) {
 		return nil, err
 	}
 
-	// A large heap, touched beforehand, under the collector with the best throughput.
+	// A large heap on huge pages, touched beforehand, under the collector with the best throughput.
+	// Only Linux knows the option for huge pages.
 	heap := fmt.Sprintf("%dm", max(256, f.sized(4096)))
 	cmd := exec.Command("java", "-XX:+UseParallelGC", "-XX:+AlwaysPreTouch", "-Xms"+heap, "-Xmx"+heap,
+		"-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseTransparentHugePages",
 		"-cp", string(bytes.TrimSpace(classpath)), filepath.Join("java", "PinotRival.java"), file)
 	var messages bytes.Buffer
 	cmd.Stderr = &messages

@@ -20,6 +20,9 @@ public final class PinotRival {
     long run() throws IOException;
   }
 
+  // Rows a call. A loop that is called often gets compiled as a whole method, and not only replaced on the stack.
+  private static final int RUN = 1024;
+
   private final DataSchema schema;
   private final int rows;
   private final Object[] columns;
@@ -62,58 +65,79 @@ public final class PinotRival {
 
   private byte[] build() throws IOException {
     DataTableBuilder b = DataTableBuilderFactory.getDataTableBuilder(schema);
-    if (columns[3] instanceof String[]) {
-      addMixed(b);
-    } else {
-      addNumeric(b);
+    for (int from = 0; from < rows; from += RUN) {
+      int to = Math.min(from + RUN, rows);
+      if (columns[3] instanceof String[]) {
+        addMixed(b, from, to);
+      } else {
+        addNumeric(b, from, to);
+      }
     }
     return b.build().toBytes();
   }
 
-  private void addNumeric(DataTableBuilder b) throws IOException {
-    for (int r = 0; r < rows; r++) {
+  private void addNumeric(DataTableBuilder b, int from, int to) throws IOException {
+    int[] quantity = (int[]) columns[0];
+    long[] id = (long[]) columns[1];
+    double[] price = (double[]) columns[2];
+    long[] account = (long[]) columns[3];
+    float[] discount = (float[]) columns[4];
+    double[] score = (double[]) columns[5];
+    for (int r = from; r < to; r++) {
       b.startRow();
-      b.setColumn(0, ((int[]) columns[0])[r]);
-      b.setColumn(1, ((long[]) columns[1])[r]);
-      b.setColumn(2, ((double[]) columns[2])[r]);
-      b.setColumn(3, ((long[]) columns[3])[r]);
-      b.setColumn(4, ((float[]) columns[4])[r]);
-      b.setColumn(5, ((double[]) columns[5])[r]);
+      b.setColumn(0, quantity[r]);
+      b.setColumn(1, id[r]);
+      b.setColumn(2, price[r]);
+      b.setColumn(3, account[r]);
+      b.setColumn(4, discount[r]);
+      b.setColumn(5, score[r]);
       b.finishRow();
     }
   }
 
-  private void addMixed(DataTableBuilder b) throws IOException {
-    for (int r = 0; r < rows; r++) {
+  private void addMixed(DataTableBuilder b, int from, int to) throws IOException {
+    long[] id = (long[]) columns[0];
+    int[] quantity = (int[]) columns[1];
+    double[] price = (double[]) columns[2];
+    String[] city = (String[]) columns[3];
+    String[] customer = (String[]) columns[4];
+    ByteArray[] digest = (ByteArray[]) columns[5];
+    int[][] tags = (int[][]) columns[6];
+    for (int r = from; r < to; r++) {
       b.startRow();
-      b.setColumn(0, ((long[]) columns[0])[r]);
-      b.setColumn(1, ((int[]) columns[1])[r]);
-      b.setColumn(2, ((double[]) columns[2])[r]);
-      b.setColumn(3, ((String[]) columns[3])[r]);
-      b.setColumn(4, ((String[]) columns[4])[r]);
-      b.setColumn(5, ((ByteArray[]) columns[5])[r]);
-      b.setColumn(6, ((int[][]) columns[6])[r]);
+      b.setColumn(0, id[r]);
+      b.setColumn(1, quantity[r]);
+      b.setColumn(2, price[r]);
+      b.setColumn(3, city[r]);
+      b.setColumn(4, customer[r]);
+      b.setColumn(5, digest[r]);
+      b.setColumn(6, tags[r]);
       b.finishRow();
     }
   }
 
   private long read() throws IOException {
     DataTable table = DataTableFactory.getDataTable(serialized);
-    return columns[3] instanceof String[] ? readMixed(table) : readNumeric(table);
+    long sum = 0;
+    for (int from = 0; from < rows; from += RUN) {
+      int to = Math.min(from + RUN, rows);
+      sum += columns[3] instanceof String[] ? readMixed(table, from, to) : readNumeric(table, from, to);
+    }
+    return sum;
   }
 
-  private long readNumeric(DataTable t) {
+  private long readNumeric(DataTable t, int from, int to) {
     long sum = 0;
-    for (int r = 0; r < rows; r++) {
+    for (int r = from; r < to; r++) {
       sum += t.getInt(r, 0) + t.getLong(r, 1) + Double.doubleToRawLongBits(t.getDouble(r, 2)) + t.getLong(r, 3)
           + Integer.toUnsignedLong(Float.floatToRawIntBits(t.getFloat(r, 4))) + Double.doubleToRawLongBits(t.getDouble(r, 5));
     }
     return sum;
   }
 
-  private long readMixed(DataTable t) {
+  private long readMixed(DataTable t, int from, int to) {
     long sum = 0;
-    for (int r = 0; r < rows; r++) {
+    for (int r = from; r < to; r++) {
       sum += t.getLong(r, 0) + t.getInt(r, 1) + Double.doubleToRawLongBits(t.getDouble(r, 2));
       sum += sumText(t.getString(r, 3)) + sumText(t.getString(r, 4));
       byte[] bytes = t.getBytes(r, 5).getBytes();
@@ -130,6 +154,7 @@ public final class PinotRival {
   }
 
   private long time(Job job, long millis) throws IOException {
+    sink += job.run(); // not counted, as on the Go side
     long start = System.nanoTime();
     long runs = 0;
     do {
