@@ -10,12 +10,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/tablewire/tablewire/bench/internal/node"
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/workload"
 )
 
 func TestMain(m *testing.M) {
+	node.ServeIfChild()
 	goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) // gnet starts goroutines when it is imported
 }
 

@@ -100,10 +100,10 @@ func (j job) buildSide(f *fixture, data workload.Data, whole bool) side {
 
 func buildComparisons() []comparison {
 	row := func(style style, name string, target float64) comparison {
-		return comparison{"build/" + string(style) + "/" + name, nanosecondsPerRow, target, newJob(style, name).setUpBuild}
+		return comparison{name: "build/" + string(style) + "/" + name, unit: nanosecondsPerRow, target: target, setUp: newJob(style, name).setUpBuild}
 	}
 	scaling := func(name string) comparison {
-		return comparison{"scale/" + name, nanosecondsPerRow, 0.84, newJob(byRows, name).setUpScaling}
+		return comparison{name: "scale/" + name, unit: nanosecondsPerRow, target: 0.84, setUp: newJob(byRows, name).setUpScaling}
 	}
 	return []comparison{
 		row(byRows, "numeric", 1.8), row(byRows, "mixed", 1.5),

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,9 @@ type comparison struct {
 	name   string
 	unit   unit
 	target float64 // the least speedup that we aim for
+	bounds []bound
+	// mostRounds, unless zero, caps the turns of a comparison that is slow.
+	mostRounds int
 	// setUp makes the data and starts the servers, before any clock runs.
 	setUp func(f *fixture) (ours, rival side, err error)
 }
@@ -102,7 +106,7 @@ func (c comparison) run(ctx context.Context, p plan) (result, error) {
 			return result{}, fmt.Errorf("checking %s: %w", next.name, err)
 		}
 	}
-	for range p.rounds {
+	for range min(p.rounds, cmp.Or(c.mostRounds, p.rounds)) {
 		for _, next := range order {
 			if err := next.takeTurn(); err != nil {
 				return result{}, fmt.Errorf("measuring %s: %w", next.name, err)

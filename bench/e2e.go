@@ -15,7 +15,7 @@ import (
 
 func endToEndComparisons() []comparison {
 	row := func(style style, name string, target float64) comparison {
-		return comparison{"e2e/" + string(style) + "/" + name, nanosecondsPerRow, target, newJob(style, name).setUpEndToEnd}
+		return comparison{name: "e2e/" + string(style) + "/" + name, unit: nanosecondsPerRow, target: target, setUp: newJob(style, name).setUpEndToEnd}
 	}
 	return []comparison{
 		row(byRows, "numeric", 1.8), row(byRows, "mixed", 1.8),

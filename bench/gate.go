@@ -21,7 +21,7 @@ var (
 
 func gateComparisons() []comparison {
 	return []comparison{
-		{name: "gate/idle", unit: nanoseconds, target: 0.4, setUp: setUpIdle},
+		{name: "gate/idle", unit: nanoseconds, target: 0.2, setUp: setUpIdle},
 		{name: "gate/deep", unit: nanoseconds, target: 0.25, setUp: setUpDeep},
 		{name: "gate/overtake", unit: milliseconds, target: 20, setUp: setUpOvertake},
 		{name: "gate/fair", unit: milliseconds, target: 10, setUp: setUpFair},

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -32,16 +31,16 @@ func setUpOvertake(f *fixture) (ours, rival side, err error) {
 }
 
 func setUpFair(f *fixture) (ours, rival side, err error) {
-	flood, probe := sched.Request{Group: "flooding"}, sched.Request{Group: "quiet"}
-	if ours, err = floodedSide(f, gate.TokenBucket, flood, probe); err != nil {
+	flood, small := sched.Request{Group: "flooding"}, sched.Request{Group: "quiet"}
+	if ours, err = floodedSide(f, gate.TokenBucket, flood, small); err != nil {
 		return ours, rival, err
 	}
-	rival, err = floodedSide(f, gate.FCFS, flood, probe)
+	rival, err = floodedSide(f, gate.FCFS, flood, small)
 	return ours, rival, err
 }
 
 // floodedSide measures the p99 latency of small requests over TCP, beside a flood that keeps every permit busy.
-func floodedSide(f *fixture, policy gate.Policy, flood, probe sched.Request) (side, error) {
+func floodedSide(f *fixture, policy gate.Policy, flood, small sched.Request) (side, error) {
 	// The worker limits would keep a permit free of the flood, and hide what the order of grants does.
 	g, err := gate.New(gate.Config{Policy: policy, Limits: gate.Limits{
 		Permits: floodPermits,
@@ -71,14 +70,14 @@ func floodedSide(f *fixture, policy gate.Policy, flood, probe sched.Request) (si
 			flooding.Go(func() error { return queryUntil(ctx, probed, flooder, &flood) })
 		}
 		time.Sleep(floodPerPermit * floodWork / 2) // for the queue to fill
-		latency, probeErr := p99(ctx, f.sized(probes), func() error { return queryOneRow(ctx, prober, &probe) })
+		times, probeErr := probe(f.span(probes*probeInterval), probeInterval, func() error { return queryOneRow(ctx, prober, &small) })
 		close(probed)
 		if err := flooding.Wait(); err != nil {
 			return sample{}, fmt.Errorf("the flood: %w", err)
 		}
-		return sample{figure: latency.Seconds() * 1e3}, probeErr
+		return sample{figure: inMilliseconds(times.percentile(99))}, probeErr
 	}
-	return side{measure: measure, check: func() error { return queryOneRow(f.ctx, prober, &probe) }}, nil
+	return side{measure: measure, check: func() error { return queryOneRow(f.ctx, prober, &small) }}, nil
 }
 
 func answerOneRow(_ context.Context, req *sched.Request, res *sched.Result) error {
@@ -110,21 +109,4 @@ func queryUntil(ctx context.Context, stop <-chan struct{}, client *transport.Cli
 			return err
 		}
 	}
-}
-
-// p99 starts calls at a steady rate, so that a slow one does not hide those that would have come behind it.
-func p99(ctx context.Context, calls int, call func() error) (time.Duration, error) {
-	latencies := make([]time.Duration, calls)
-	var calling errgroup.Group
-	for i := 0; i < calls && ctx.Err() == nil; i++ {
-		calling.Go(func() error {
-			start := time.Now()
-			defer func() { latencies[i] = time.Since(start) }()
-			return call()
-		})
-		time.Sleep(probeInterval)
-	}
-	err := calling.Wait()
-	slices.Sort(latencies)
-	return latencies[(calls*99+99)/100-1], err
 }

@@ -21,14 +21,20 @@ import (
 	"runtime/pprof"
 	"slices"
 	"strings"
+
+	"github.com/tablewire/tablewire/bench/internal/node"
 )
 
 // comparisons lists every family, in the order of the table.
 func comparisons() []comparison {
-	return slices.Concat(buildComparisons(), pinotComparisons(), sendComparisons(), endToEndComparisons(), smallComparisons(), gateComparisons())
+	return slices.Concat(buildComparisons(), pinotComparisons(), sendComparisons(), endToEndComparisons(), smallComparisons(), gateComparisons(),
+		latencyComparisons(), []comparison{tenantsComparison(), overloadComparison(), memoryComparison()})
 }
 
-func main() { os.Exit(run(os.Args[1:], comparisons(), os.Stdout, os.Stderr)) }
+func main() {
+	node.ServeIfChild()
+	os.Exit(run(os.Args[1:], comparisons(), os.Stdout, os.Stderr))
+}
 
 // run returns the exit status: 1 for a failure, and 2 for a wrong call.
 func run(args []string, all []comparison, stdout, stderr io.Writer) int {

@@ -23,7 +23,7 @@ func scripted(figures ...float64) side {
 }
 
 func between(name string, u unit, ours, rival side) comparison {
-	return comparison{name, u, 1, func(*fixture) (side, side, error) { return ours, rival, nil }}
+	return comparison{name: name, unit: u, target: 1, setUp: func(*fixture) (side, side, error) { return ours, rival, nil }}
 }
 
 func scriptedComparisons() []comparison {
@@ -35,7 +35,7 @@ func scriptedComparisons() []comparison {
 		between("bad/figure", gigabytesPerSecond, scripted(0), scripted(1)),
 		between("good/rate", gigabytesPerSecond, scripted(100, 2.9, 1), scripted(3)),
 		between("good/latency", unit{"ns", true}, allocating, scripted(5000)),
-		{"aimless", gigabytesPerSecond, noTarget, func(*fixture) (side, side, error) { return scripted(1), scripted(2), nil }},
+		{name: "aimless", unit: gigabytesPerSecond, target: noTarget, setUp: func(*fixture) (side, side, error) { return scripted(1), scripted(2), nil }},
 		{name: "absent", setUp: func(*fixture) (ours, rival side, err error) {
 			return ours, rival, fmt.Errorf("%w: no Java", errSkipped)
 		}},

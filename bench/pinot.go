@@ -23,11 +23,11 @@ func pinotComparisons() []comparison {
 	equalTerms := newJob(byRows, "mixed")
 	equalTerms.canonical = true
 	return []comparison{
-		{"pinot/build/numeric", nanosecondsPerRow, 4, newJob(byRows, "numeric").setUpPinotBuild},
-		{"pinot/build/mixed", nanosecondsPerRow, 2, equalTerms.setUpPinotBuild},
-		{"pinot/build/mixed-default", nanosecondsPerRow, noTarget, newJob(byRows, "mixed").setUpPinotBuild},
-		{"pinot/read/numeric", nanosecondsPerRow, 1.2, newJob(byRows, "numeric").setUpPinotRead},
-		{"pinot/read/mixed", nanosecondsPerRow, 2, newJob(byRows, "mixed").setUpPinotRead},
+		{name: "pinot/build/numeric", unit: nanosecondsPerRow, target: 4, setUp: newJob(byRows, "numeric").setUpPinotBuild},
+		{name: "pinot/build/mixed", unit: nanosecondsPerRow, target: 2, setUp: equalTerms.setUpPinotBuild},
+		{name: "pinot/build/mixed-default", unit: nanosecondsPerRow, target: noTarget, setUp: newJob(byRows, "mixed").setUpPinotBuild},
+		{name: "pinot/read/numeric", unit: nanosecondsPerRow, target: 1.2, setUp: newJob(byRows, "numeric").setUpPinotRead},
+		{name: "pinot/read/mixed", unit: nanosecondsPerRow, target: 2, setUp: newJob(byRows, "mixed").setUpPinotRead},
 	}
 }
 

@@ -22,10 +22,19 @@ type result struct {
 	OursExtras  map[string]figure `json:"ours_extras,omitempty"`
 	RivalExtras map[string]figure `json:"rival_extras,omitempty"`
 
-	target float64
+	target  float64
+	bounded bool
+	missed  []string // the extras that miss their bounds
 }
 
 func newResult(c comparison, ours, rival sample) result {
+	var missed []string
+	for _, b := range c.bounds {
+		b.addWorst(rival)
+		if b.addWorst(ours) {
+			missed = append(missed, b.extra)
+		}
+	}
 	return result{
 		Name:        c.name,
 		Ours:        figure(ours.figure),
@@ -35,6 +44,8 @@ func newResult(c comparison, ours, rival sample) result {
 		OursExtras:  asFigures(ours.extras),
 		RivalExtras: asFigures(rival.extras),
 		target:      c.target,
+		bounded:     len(c.bounds) > 0,
+		missed:      missed,
 	}
 }
 
@@ -85,22 +96,33 @@ func reportTable(w io.Writer, rows []comparison) reporter {
 }
 
 func (r result) verdict() string {
-	if r.target == noTarget {
+	target := fmt.Sprint(r.target)
+	switch {
+	case r.target != noTarget:
+	case r.bounded:
+		target = "each"
+	default:
 		return "none"
 	}
-	if float64(r.Speedup) < r.target {
-		return fmt.Sprint(r.target, " MISSED")
+	if float64(r.Speedup) < r.target || len(r.missed) > 0 {
+		return target + " MISSED"
 	}
-	return fmt.Sprint(r.target, " met")
+	return target + " met"
 }
 
 // extras lists our extra figures, each with the rival's if it has one.
 func (r result) extras() string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(r.OursExtras)) {
+		if isCase(name) {
+			continue
+		}
 		part := name + " " + r.OursExtras[name].String()
 		if rival, ok := r.RivalExtras[name]; ok {
 			part += ", " + rival.String()
+		}
+		if slices.Contains(r.missed, name) {
+			part += " MISSED"
 		}
 		parts = append(parts, part)
 	}

@@ -19,7 +19,7 @@ import (
 const smallRows, smallInFlight = 10, 64
 
 func smallComparisons() []comparison {
-	return []comparison{{"small/tcp", unit{symbol: "req/s"}, 2.2, setUpSmall}}
+	return []comparison{{name: "small/tcp", unit: unit{symbol: "req/s"}, target: 2.2, setUp: setUpSmall}}
 }
 
 func setUpSmall(f *fixture) (ours, rival side, err error) {

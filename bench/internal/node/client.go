@@ -1,0 +1,83 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/grpcstream"
+	"github.com/tablewire/tablewire/sched"
+	"github.com/tablewire/tablewire/transport"
+)
+
+// A Call is a job, and how to ask for it.
+type Call struct {
+	Job
+	Priority sched.Priority
+	Group    string
+	Stream   bool
+}
+
+// A Client has a connection of its own.
+type Client struct {
+	io.Closer
+	read func(context.Context, Call) (rows int64, err error)
+}
+
+// Dial returns a client of the node at address.
+func Dial(over Transport, address string) (*Client, error) {
+	if over == TCP {
+		client := &transport.Client{Address: address}
+		return &Client{client, readTables(client)}, nil
+	}
+	conn, err := grpc.NewClient(address, append(grpcstream.DialTuning(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+	if err != nil {
+		return nil, err
+	}
+	if over == GRPC {
+		return &Client{conn, readTables(&grpcstream.Client{Conn: conn})}, nil
+	}
+	return &Client{conn, func(ctx context.Context, call Call) (int64, error) {
+		return callStock(ctx, conn, call.Query(), call.Stream)
+	}}, nil
+}
+
+// Do makes the call, and checks that all of its rows come.
+func (c *Client) Do(ctx context.Context, call Call) error {
+	rows, err := c.read(ctx, call)
+	if err == nil && rows != call.Rows {
+		return fmt.Errorf("got %d rows, want %d", rows, call.Rows)
+	}
+	return err
+}
+
+type tableClient interface {
+	Query(context.Context, *sched.Request) (*datatable.Table, error)
+	Stream(context.Context, *sched.Request) iter.Seq2[*datatable.Table, error]
+}
+
+func readTables(client tableClient) func(context.Context, Call) (int64, error) {
+	return func(ctx context.Context, call Call) (rows int64, err error) {
+		req := &sched.Request{Query: call.Query(), Priority: call.Priority, Group: call.Group}
+		if !call.Stream {
+			table, err := client.Query(ctx, req)
+			defer table.Release()
+			if err != nil {
+				return 0, err
+			}
+			return int64(table.Rows()), nil
+		}
+		for table, err := range client.Stream(ctx, req) {
+			if err != nil {
+				return rows, err
+			}
+			rows += int64(table.Rows())
+		}
+		return rows, nil
+	}
+}

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tablewire/tablewire/bench/internal/node"
+	"github.com/tablewire/tablewire/sched"
+)
+
+const (
+	lowClients  = 4
+	warmUp      = 200 * time.Millisecond
+	probingTime = 800 * time.Millisecond
+)
+
+func latencyComparisons() (all []comparison) {
+	for _, over := range []node.Transport{node.TCP, node.GRPC} {
+		all = append(all, comparison{
+			name: "latency/" + string(over), unit: milliseconds, mostRounds: loadRounds,
+			bounds: []bound{atMost("median_round_trips", 5), atMost("p99_round_trips", 25), atLeast("low_kept", 0.9), atLeast("low_kept_beside_spinner", 0.9)},
+			setUp: func(f *fixture) (ours, rival side, err error) {
+				return latencySide(f, over), latencySide(f, node.Stock), nil
+			},
+		})
+	}
+	return all
+}
+
+// A lowLoad is one case of what runs beside the High requests.
+type lowLoad struct {
+	processors int
+	rowTime    time.Duration
+	stream     bool
+	spinner    bool
+}
+
+func lowLoads() (all []lowLoad) {
+	for _, processors := range []int{1, 0} {
+		for _, rowTime := range []time.Duration{10 * time.Nanosecond, 10 * time.Microsecond} {
+			all = append(all, lowLoad{processors, rowTime, true, false}, lowLoad{processors, rowTime, false, false})
+		}
+		all = append(all, lowLoad{processors, time.Microsecond, true, true})
+	}
+	return all
+}
+
+func (l lowLoad) String() string {
+	shape := map[bool]string{true: "stream", false: "whole"}[l.stream]
+	return fmt.Sprintf("%s/%s/%dns", processorsName(l.processors), shape, l.rowTime.Nanoseconds())
+}
+
+func processorsName(processors int) string {
+	if processors == 1 {
+		return "one"
+	}
+	return "all"
+}
+
+// calls makes a whole response take 200 ms, or 32 MiB if that is less.
+func (l lowLoad) calls(p plan, unsliced bool) []node.Call {
+	job := node.Job{Name: "low", Rows: node.Endless, Steps: node.StepsFor(l.rowTime), Unsliced: unsliced}
+	if !l.stream {
+		job.Rows = min(int64(p.span(200*time.Millisecond)/l.rowTime), int64(32<<20/node.RowBytes/p.shrink))
+	}
+	return slices.Repeat([]node.Call{{Job: job, Priority: sched.Low, Stream: l.stream}}, lowClients)
+}
+
+// latencySide's figure is High's median in the worst case.
+func latencySide(f *fixture, over node.Transport) side {
+	return side{check: f.checkNode(node.Config{Transport: over}), measure: func() (sample, error) {
+		s := sample{extras: map[string]float64{}}
+		for _, load := range lowLoads() {
+			if load.spinner && over == node.Stock {
+				continue
+			}
+			err := f.withNode(node.Config{Transport: over, Processors: load.processors, Spinner: load.spinner}, func(t *trial) error {
+				return load.measure(t, &s)
+			})
+			if err != nil {
+				return s, fmt.Errorf("%v: %w", load, err)
+			}
+		}
+		return s, nil
+	}}
+}
+
+func (l lowLoad) measure(t *trial, s *sample) error {
+	prober, err := t.dial()
+	if err != nil {
+		return err
+	}
+	high := smallCall()
+	high.Priority = sched.High
+	probeFor := func(length time.Duration) (latencies, error) {
+		return probe(t.span(length), probeInterval, func() error { return prober.Do(t.ctx, high) })
+	}
+	beside := func(calls []node.Call) (times latencies, lowRate float64, err error) {
+		err = t.underLoad(calls, mustSucceed, func() error {
+			time.Sleep(t.span(warmUp))
+			rates, err := t.rates(func() (err error) {
+				times, err = probeFor(probingTime)
+				return err
+			})
+			lowRate = rates["low"]
+			return err
+		})
+		return times, lowRate, err
+	}
+
+	idle, err := probeFor(warmUp)
+	if err != nil {
+		return err
+	}
+	loaded, sliced, err := beside(l.calls(t.plan, false))
+	if err != nil {
+		return err
+	}
+	keptName := "low_kept_beside_spinner"
+	if !l.spinner { // a spinner delays everything in a Go program
+		keptName = "low_kept"
+		s.figure = max(s.figure, inMilliseconds(loaded.percentile(50)))
+		s.addCase("idle_ms", l.String(), inMilliseconds(idle.percentile(50)))
+		s.addCase("median_round_trips", l.String(), float64(loaded.percentile(50))/float64(idle.percentile(50)))
+		s.addCase("p99_round_trips", l.String(), float64(loaded.percentile(99))/float64(idle.percentile(50)))
+	}
+	if t.transport == node.Stock {
+		return nil
+	}
+	_, unsliced, err := beside(l.calls(t.plan, true))
+	s.addCase(keptName, l.String(), ratio(sliced, unsliced))
+	return err
+}
