@@ -96,24 +96,25 @@ func (l lowLoad) measure(t *trial, s *sample) error {
 	probeFor := func(length time.Duration) (latencies, error) {
 		return probe(t.span(length), probeInterval, func() error { return prober.Do(t.ctx, high) })
 	}
-	beside := func(calls []node.Call) (times latencies, lowRate float64, err error) {
+	lowRate := func(calls []node.Call, during func() error) (rate float64, err error) {
 		err = t.underLoad(calls, mustSucceed, func() error {
 			time.Sleep(t.span(warmUp))
-			rates, err := t.rates(func() (err error) {
-				times, err = probeFor(probingTime)
-				return err
-			})
-			lowRate = rates["low"]
+			rates, err := t.rates(during)
+			rate = rates["low"]
 			return err
 		})
-		return times, lowRate, err
+		return rate, err
 	}
 
 	idle, err := probeFor(warmUp)
 	if err != nil {
 		return err
 	}
-	loaded, sliced, err := beside(l.calls(t.plan, false))
+	var loaded latencies
+	sliced, err := lowRate(l.calls(t.plan, false), func() (err error) {
+		loaded, err = probeFor(probingTime)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -128,7 +129,8 @@ func (l lowLoad) measure(t *trial, s *sample) error {
 	if t.transport == node.Stock {
 		return nil
 	}
-	_, unsliced, err := beside(l.calls(t.plan, true))
+	// Without slices the probes would only fill the queue, so Low is spared their cost.
+	unsliced, err := lowRate(l.calls(t.plan, true), t.sleeper(probingTime))
 	s.addCase(keptName, l.String(), ratio(sliced, unsliced))
 	return err
 }

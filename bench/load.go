@@ -63,6 +63,14 @@ func (t *trial) dial() (*node.Client, error) {
 // span returns the time to use for a phase whose stated length is full.
 func (p plan) span(full time.Duration) time.Duration { return full / time.Duration(p.shrink) }
 
+// sleeper returns a function that lets a phase pass.
+func (p plan) sleeper(full time.Duration) func() error {
+	return func() error {
+		time.Sleep(p.span(full))
+		return nil
+	}
+}
+
 // underLoad calls measure while each call is repeated by a client of its own.
 // outcome is told how each ended, and returns the errors that are failures.
 func (t *trial) underLoad(calls []node.Call, outcome func(error) error, measure func() error) error {

@@ -65,10 +65,7 @@ func measureOverload(f *fixture, noEarlyRefusal bool, policies ...gate.Policy) (
 func (t *trial) capacity(call node.Call) (perSecond float64, err error) {
 	err = t.underLoad(slices.Repeat([]node.Call{call}, 2*runtime.GOMAXPROCS(0)), mustSucceed, func() error {
 		time.Sleep(t.span(warmUp))
-		rates, err := t.rates(func() error {
-			time.Sleep(t.span(overloadTime / 2))
-			return nil
-		})
+		rates, err := t.rates(t.sleeper(overloadTime / 2))
 		perSecond = max(1, rates[call.Name]/float64(call.Rows))
 		return err
 	})

@@ -84,8 +84,7 @@ func share(f *fixture, config node.Config, tenants []tenant, probes bool) (point
 			time.Sleep(t.span(sharingTime))
 			rates, err := t.rates(func() error {
 				if !probes {
-					time.Sleep(t.span(sharingTime))
-					return nil
+					return t.sleeper(sharingTime)()
 				}
 				for _, group := range []string{"a", "b", "c", "unnamed"} {
 					small := smallCall()
