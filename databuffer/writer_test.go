@@ -2,6 +2,7 @@ package databuffer_test
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"testing"
 	"testing/iotest"
@@ -75,4 +76,41 @@ func TestReadFromKeepsWhatCameBeforeAnError(t *testing.T) {
 	require.Equal(t, 9, w.Len())
 	require.Panics(t, func() { w.Advance(page) })
 	require.Panics(t, func() { w.Advance(-1) })
+}
+
+// A patientBudget makes room when it is waited for.
+type patientBudget struct {
+	databuffer.Budget
+	waits int
+}
+
+func (b *patientBudget) AwaitCharge(ctx context.Context, least, most int64) (int64, error) {
+	if b.Charge(most) == nil {
+		return most, nil
+	}
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	b.waits++
+	b.Limit = max(b.Limit, b.InUse()+least)
+	return least, b.Charge(least)
+}
+
+func TestGrowContextWaitsForAPageWhereGrowFails(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	budget := &patientBudget{Budget: databuffer.Budget{Limit: 40 * page}}
+	w := databuffer.Writer{Account: budget}
+	defer w.Release()
+	for range 42 {
+		require.NoError(t, w.GrowContext(t.Context()))
+		require.NoError(t, w.GrowContext(t.Context()), "the page is not full")
+		w.Advance(page)
+	}
+	require.EqualValues(t, 42*page, budget.InUse())
+	require.Positive(t, budget.waits)
+	require.ErrorIs(t, w.Grow(), databuffer.ErrOverBudget)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.ErrorIs(t, w.GrowContext(ctx), context.Canceled)
 }

@@ -12,9 +12,8 @@ import (
 // A forecast tells the gate what a request with a deadline will cost, and
 // learns from what it did. The zero value does neither.
 type forecast struct {
-	history  *cost.History
-	key      cost.Key
-	expected cost.Estimate
+	history *cost.History
+	key     cost.Key
 }
 
 func (f *forecast) make(ctx context.Context, history *cost.History, req *Request) gate.Deadline {
@@ -25,17 +24,20 @@ func (f *forecast) make(ctx context.Context, history *cost.History, req *Request
 	}
 	f.history = history
 	f.key = cost.Request{Pool: req.Pool, Group: req.Group, Query: req.Query, Segments: req.Segments, Options: req.Options}.Key()
-	f.expected = history.Estimate(f.key, time.Now())
-	return gate.Deadline{At: deadline, Typical: f.expected.Typical, Worst: f.expected.Worst}
+	expected := history.Estimate(f.key, time.Now())
+	return gate.Deadline{At: deadline, Typical: expected.Typical, Worst: expected.Worst}
 }
 
-// learn takes a request that ran out of time only as proof that the forecast was too low.
+// learn ignores a request that failed of itself, since it may have done none of its work.
 func (f *forecast) learn(ticket gate.Ticket, err error) {
 	if f.history == nil {
 		return
 	}
-	cutShort := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
-	if busy := ticket.BusyTime(); busy > 0 && (err == nil || cutShort && busy > f.expected.Typical) {
+	switch busy := ticket.BusyTime(); {
+	case busy == 0:
+	case err == nil:
 		f.history.Record(f.key, busy, time.Now())
+	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled):
+		f.history.RecordCut(f.key, busy, time.Now())
 	}
 }

@@ -28,35 +28,48 @@ const (
 type node struct {
 	*sched.Runner
 	t      *testing.T
+	gate   *gate.Gate
 	groups int
 }
 
-// onEveryPolicy runs test, and checks that it leaves no page, goroutine or count behind.
 func onEveryPolicy(t *testing.T, limits gate.Limits, test func(*testing.T, *node)) {
 	for _, policy := range gate.Policies() {
-		t.Run(string(policy), func(t *testing.T) {
-			inBubble(t, func(t *testing.T) {
-				limits.Workloads.Collect = policy == gate.Workload
-				g, err := gate.New(gate.Config{Policy: policy, Limits: limits})
-				require.NoError(t, err)
-				r, err := sched.New(sched.HandlerFunc(func(ctx context.Context, req *sched.Request, res *sched.Result) error {
-					return req.Body.(work)(ctx, res)
-				}), sched.Config{Gate: g, BlockBytes: smallBlockBytes})
-				require.NoError(t, err)
-				test(t, &node{Runner: r, t: t})
-
-				synctest.Wait()
-				s := g.Stats()
-				assert.Empty(t, g.Requests())
-				assert.Equal(t, gate.MemoryStats{LimitBytes: s.Memory.LimitBytes}, s.Memory)
-				assert.Equal(t, gate.PermitStats{Limit: s.Permits.Limit, CallbackReserve: s.Permits.CallbackReserve}, s.Permits)
-				for _, p := range s.Pools {
-					assert.Zero(t, p.Local)
-					assert.Equal(t, p.Queued, p.Dequeued+p.TimedOut+p.Cancelled+p.Removed)
-				}
-			})
-		})
+		onPolicy(t, policy, limits, test)
 	}
+}
+
+// onPolicy runs test, and checks that it leaves no page, goroutine or count behind.
+func onPolicy(t *testing.T, policy gate.Policy, limits gate.Limits, test func(*testing.T, *node)) {
+	t.Run(string(policy), func(t *testing.T) {
+		inBubble(t, func(t *testing.T) {
+			limits.Workloads.Collect = policy == gate.Workload
+			g, err := gate.New(gate.Config{Policy: policy, Limits: limits})
+			require.NoError(t, err)
+			n := &node{t: t, gate: g}
+			n.rebuild(sched.Config{BlockBytes: smallBlockBytes})
+			test(t, n)
+
+			synctest.Wait()
+			s := g.Stats()
+			assert.Empty(t, g.Requests())
+			assert.Equal(t, gate.MemoryStats{LimitBytes: s.Memory.LimitBytes}, s.Memory)
+			assert.Equal(t, gate.PermitStats{Limit: s.Permits.Limit, CallbackReserve: s.Permits.CallbackReserve}, s.Permits)
+			for _, p := range s.Pools {
+				assert.Zero(t, p.Local)
+				assert.Equal(t, p.Queued, p.Dequeued+p.TimedOut+p.Cancelled+p.Removed)
+			}
+		})
+	})
+}
+
+// rebuild gives the node a new runner on the same gate.
+func (n *node) rebuild(config sched.Config) {
+	config.Gate = n.gate
+	var err error
+	n.Runner, err = sched.New(sched.HandlerFunc(func(ctx context.Context, req *sched.Request, res *sched.Result) error {
+		return req.Body.(work)(ctx, res)
+	}), config)
+	require.NoError(n.t, err)
 }
 
 type work func(context.Context, *sched.Result) error
@@ -77,7 +90,11 @@ func endlessRows(_ context.Context, res *sched.Result) error {
 // start gives each request a group of its own, so that no worker limit holds it back.
 func (n *node) start(ctx context.Context, req sched.Request, handler work) *sched.Future {
 	n.groups++
-	req.Group, req.Body = strconv.Itoa(n.groups), handler
+	return n.startIn(ctx, strconv.Itoa(n.groups), req, handler)
+}
+
+func (n *node) startIn(ctx context.Context, group string, req sched.Request, handler work) *sched.Future {
+	req.Group, req.Body = group, handler
 	return n.SubmitResponse(ctx, &req)
 }
 

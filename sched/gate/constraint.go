@@ -36,8 +36,9 @@ func waitIf(short bool) verdict {
 type scope uint8
 
 const (
-	ownLane scope = iota
-	ownPool       // every head of its pool and priority
+	ownLane        scope = iota
+	ownLaneBriefly       // and the lane is still owed its turn
+	ownPool              // every head of its pool and priority
 )
 
 // constraintsOf lists a pool's constraints in the order that they block. Those
@@ -53,6 +54,7 @@ func (g *Gate) constraintsOf(p *pool) []constraint {
 	add(g.executor, true)
 	add(workerLimit{&g.room}, p.rules.limited)
 	add(pausedLimit{&g.room, &g.limits}, p.rules.takeTurns)
+	add(deadlineGuard{&g.clock, &g.resumers, &g.permits}, p.rules.takeTurns && g.limits.timeSlices)
 	add(poolSlots{&g.shedder, g.cluster}, limitsRunning || p.removed || p.disabled())
 	add(nodeShare{&g.shedder, g.cluster}, limitsRunning && g.cluster != nil)
 	add(&fences{&g.memory}, true)

@@ -50,7 +50,7 @@ func (g *Gate) lateAtGrant(e *entry) (Reason, bool) {
 	return g.late(e, time.Duration(float64(e.details.forecast.worst)*g.slowdown(e)))
 }
 
-// slowdown estimates how many times longer e will take for sharing the permits with paused requests.
+// slowdown estimates how many times longer e will take for sharing the permits with other groups.
 func (g *Gate) slowdown(e *entry) float64 {
 	l, permits, typical := e.lane, float64(g.limits.permits), e.details.forecast.typical
 	if !g.limits.timeSlices || typical <= turnLength {
@@ -62,14 +62,58 @@ func (g *Gate) slowdown(e *entry) float64 {
 			others += other.weight
 		}
 	}
-	slowdown := 1 + float64(others)/float64(l.weight)/permits
-	if typical > shortWork {
-		slowdown *= 1 + float64(l.paused.count())/permits
-	}
-	return slowdown
+	return 1 + float64(others)/float64(l.weight)/permits
 }
 
 func (g *Gate) late(e *entry, needs time.Duration) (Reason, bool) {
 	left := e.details.forecast.at - g.clock.now()
 	return Reason{Cause: CauseDeadline, Wanted: needs.Milliseconds(), Limit: max(0, left.Milliseconds())}, needs > left
 }
+
+// remaining returns how much longer e may need a permit, or 0 if that is not known.
+func (e *entry) remaining() time.Duration {
+	if e.details == nil {
+		return 0
+	}
+	return max(0, e.details.forecast.worst-e.details.meter.held)
+}
+
+// deadlineGuard is the constraint that keeps time slices from beginning more
+// than can finish in time. Shared among too many, a permit serves none of them.
+type deadlineGuard struct {
+	clock    *clock
+	resumers *resumers
+	permits  *permits
+}
+
+func (d deadlineGuard) check(e *entry) verdict {
+	if e.details == nil || e.details.forecast.typical <= turnLength {
+		return fits
+	}
+	// All are done, at the latest, once the permits have got through all the work and then a request's own.
+	work, slack, anyPaused := e.remaining(), d.slack(e), false
+	for other := range d.resumers.eligible.All() {
+		if other.priority == e.priority && isAsSoon(other, e) {
+			work, slack, anyPaused = work+other.remaining(), min(slack, d.slack(other)), true
+		}
+	}
+	for other := range d.permits.watch.holders.All() {
+		if isAsSoon(other, e) {
+			work += other.remaining()
+		}
+	}
+	return waitIf(anyPaused && work/time.Duration(d.permits.limit) > slack)
+}
+
+// isAsSoon reports whether begun will be done about as soon as waiter would. Waiting for a longer one would be unfair.
+func isAsSoon(begun, waiter *entry) bool {
+	return begun.remaining() > 0 && begun.remaining() <= 2*waiter.remaining()
+}
+
+func (d deadlineGuard) slack(e *entry) time.Duration {
+	return e.details.forecast.at - d.clock.now() - e.remaining()
+}
+
+func (deadlineGuard) reason(*entry) Reason { return Reason{Cause: CausePaused} }
+
+func (deadlineGuard) block(*entry) scope { return ownLaneBriefly }

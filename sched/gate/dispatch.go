@@ -62,6 +62,7 @@ func (g *Gate) nextInTurn(band int) *entry {
 	if !g.executor.anyFree() {
 		return firstCallback
 	}
+	g.room.outOfTurn = false
 	for _, e := range g.fenceHolders(band) {
 		if _, blocked := g.consider(e); !blocked {
 			return e

@@ -11,7 +11,7 @@ const (
 	// growthInterval is how often the demands are looked at while nothing else happens.
 	growthInterval = 100 * time.Millisecond
 	// From this many demands on, no request begins that might add to them.
-	maxDemands = 16
+	maxDemands = 8
 )
 
 // A demand is a running request's wait for more memory.
@@ -237,6 +237,7 @@ func (g *Gate) breakDeadlock() bool {
 		if e == senior.entry {
 			reason, _ = g.refuseGrowth(e, senior.bytes)
 		}
+		senior.entry.details.growth.costly = true
 		g.counters.outgrown++
 		g.endDemandsOf(e, &Error{ErrResourceLimit, reason, g.clock.now() - junior.since})
 		g.shedder.await(e)

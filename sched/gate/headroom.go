@@ -27,6 +27,8 @@ type headroom struct {
 type growthRecord struct {
 	peak   int64 // of its excess
 	peakAt time.Duration
+	// costly is set once another request has been failed for its sake.
+	costly bool
 }
 
 func (e *entry) excess() int64 { return e.footprint() - e.estimate }
@@ -91,8 +93,10 @@ func (l *ledger) mustLeaveRoom(e *entry, total int64, clock *clock) bool {
 func (l *ledger) keptFor(leader *entry, now time.Duration) int64 {
 	share, limits := l.share(leader.priority), &leader.pool.limits
 	kept := share / 2
-	if now < l.peakUntil {
-		kept = max(kept, min(l.peak, share-share/8))
+	if leader.details.growth.costly {
+		kept = share
+	} else if now < l.peakUntil {
+		kept = max(kept, min(l.peak+share/6, share)) // with some for the requests that are not large
 	}
 	return min(kept, limits.memory, limits.maxRequest)
 }

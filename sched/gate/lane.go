@@ -50,9 +50,9 @@ const shortWork = 10 * time.Millisecond
 
 // paused is the requests of a lane that wait for its turn to resume.
 //
-// The short ones go first, oldest first, and then the lane's waiters, so a short
-// request does not wait for its group's streams. The long ones rotate, and get
-// half of the group's time if they want it.
+// The short ones go first, oldest first. The long ones rotate, and get half of
+// the group's time if they want it. Beside long ones the lane's waiters go
+// before both, so that a small request does not wait for its group's streams.
 type paused struct {
 	short, long intrusive.Heap[entry]
 	// lead is how far the short ones' busy time is ahead of the long ones'.
@@ -66,7 +66,9 @@ func (p *paused) next(hasWaiter bool) *entry {
 	switch {
 	case len(p.long) > 0 && p.lead >= shortWork:
 		return p.long.Top().Owner()
-	case len(p.short) > 0 || hasWaiter:
+	case len(p.long) > 0 && hasWaiter:
+		return nil
+	case len(p.short) > 0:
 		return p.short.Top().Owner()
 	default:
 		return p.long.Top().Owner()
@@ -78,7 +80,7 @@ func (p *paused) charge(before, more time.Duration) {
 	if before >= shortWork {
 		p.lead = max(0, p.lead-more)
 	} else if len(p.long) > 0 {
-		p.lead = min(2*shortWork, p.lead+more)
+		p.lead = min(shortWork+turnLength/2, p.lead+more)
 	}
 }
 

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -371,4 +372,61 @@ func TestQueueWaitCoversRequeuedWork(t *testing.T) {
 		assert.Equal(t, "a1", q.drain())
 		assert.NoError(t, <-waited)
 	})
+}
+
+// A lateWatchContext has ended, but never gets round to telling those that watch it.
+type lateWatchContext struct{ context.Context }
+
+func (lateWatchContext) Value(any) any                { return nil }
+func (lateWatchContext) AfterFunc(func()) func() bool { return func() bool { return true } }
+
+func TestQueueNeverDeliversCancelledWork(t *testing.T) {
+	queueTest(t, Config{}, func(t *testing.T, q *queueRig) {
+		require.NoError(t, q.SetEpoch(7))
+		ctx, cancel := context.WithCancel(t.Context())
+		require.NoError(t, q.Publish(lateWatchContext{ctx}, Request{}, "cancelled"))
+		q.put(Request{}, "wanted")
+		cancel()
+		a := q.take()
+		defer a.Ticket.Release()
+		assert.Equal(t, "wanted", a.Work)
+		assert.Same(t, t.Context(), a.Context)
+		assert.EqualValues(t, 7, a.Epoch)
+		assert.Equal(t, context.Canceled, q.dropOf("cancelled"))
+		assert.EqualValues(t, 1, q.Stats().Cancelled)
+	})
+}
+
+func TestQueueWorkerLimitsFollowItsWorkers(t *testing.T) {
+	for pinned, want := range map[bool]int{true: 16, false: 14} {
+		config := Config{Policy: TokenBucket, Limits: Limits{Groups: map[string]GroupLimits{"a": {}}}}
+		queueTest(t, config, func(t *testing.T, q *queueRig) {
+			ctx, stop := context.WithCancel(t.Context())
+			defer stop()
+			for range 16 {
+				go func() {
+					var a Assignment[string]
+					if pinned {
+						a, _, _ = q.Group("a").Receive(ctx)
+					} else {
+						a, _ = q.Receive(ctx)
+					}
+					<-ctx.Done()
+					a.Ticket.Release()
+				}()
+			}
+			synctest.Wait()
+			if pinned {
+				assert.Equal(t, &WorkerStats{Pinned: 16}, q.Stats().Workers)
+				assert.Equal(t, 16, q.Stats().ByGroup[1].IdleWorkers)
+			}
+			for i := range 16 {
+				q.put(Request{}, fmt.Sprint("a", i))
+			}
+			s := q.Stats()
+			assert.Equal(t, &WorkerStats{General: 16 - want, Busy: want}, s.Workers)
+			assert.Equal(t, PermitStats{Limit: 16, Inbound: want}, s.Permits)
+			assert.Equal(t, GroupStats{Name: "a", Weight: 1, Waiting: 16 - want, Running: want, Granted: uint64(want)}, s.ByGroup[1])
+		})
+	}
 }

@@ -82,6 +82,9 @@ func (r Reason) sentence() string {
 	case CauseHeadroom:
 		return "memory is being kept for an older request that is growing"
 	case CausePaused:
+		if r.Limit == 0 {
+			return "requests that have begun must finish first, or they would miss their deadlines"
+		}
 		return fmt.Sprintf("%d requests that have begun are paused; the limit is %d, and less for a group that has some of them", r.Used, r.Limit)
 	case CauseTurn:
 		return "an earlier request of group " + name + " is waiting"

@@ -26,6 +26,8 @@ type room struct {
 	// Scratch space for a search.
 	open     []*pool
 	setAside []*lane
+	// outOfTurn is set if the last search passed a lane that is still owed its turn.
+	outOfTurn bool
 }
 
 // laneOf returns e's lane. The caller must refile it before unlocking.
@@ -107,7 +109,9 @@ func (r *room) notePaused(l *lane, change int) {
 // serve notes that l's turn has come. The caller must refile it.
 func (r *room) serve(l *lane) {
 	l.turn = r.clock.sequence()
-	r.policy.serve(l)
+	if !r.outOfTurn {
+		r.policy.serve(l)
+	}
 }
 
 // detach ends e's part in its lane, if it has one.

@@ -51,6 +51,7 @@ func (s search) skip(head *entry, who scope) {
 		s.open = slices.DeleteFunc(s.open, func(p *pool) bool { return p == head.pool })
 		return
 	}
+	s.outOfTurn = s.outOfTurn || who == ownLaneBriefly
 	head.pool.ready[s.band].Remove(&head.lane.ready)
 	s.setAside = append(s.setAside, head.lane)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -166,5 +167,71 @@ func TestClusterLeavesSecondaryWorkToEachNode(t *testing.T) {
 		assert.Equal(t, StateRunning, n.Requests()[0].State)
 		script.tell(n)
 		assert.Empty(t, script.sent)
+	})
+}
+
+func TestNodeKeepsNoShareThatItCannotUse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := Pool{MaxRunning: new(12)}
+		nodes, _ := clusterOf(t, 2, pool)
+		require.NoError(t, nodes[0].SetLimits(Limits{Permits: 1, Pools: defaultPoolOf(pool)}))
+		nodes[0].offer(100, Request{})
+		clusterSync(nodes)
+		nodes[1].offer(20, Request{})
+		clusterSync(nodes)
+		for range 3 {
+			nodes[0].finishOne()
+			nodes[1].finishOne()
+			clusterSync(nodes)
+			each, _ := clusterRunning(nodes)
+			assert.Equal(t, []int{1, 11}, each)
+		}
+	})
+}
+
+func TestQueueWithoutWorkersKeepsNoShare(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var hub Hub
+		pool := Pool{MaxRunning: new(4)}
+		q, err := NewQueue(clusterConfig("queue", hub.Join(), pool), func(int, error) {})
+		require.NoError(t, err)
+		for i := range 50 {
+			require.NoError(t, q.Publish(t.Context(), Request{}, i))
+		}
+		time.Sleep(time.Second)
+		n := clusterStart(t, clusterConfig("node", hub.Join(), pool))
+		n.heartbeat()
+		n.offer(10, Request{})
+		n.heartbeat()
+		assert.Equal(t, 4, n.sharedPool().Local.Running)
+
+		received := inBackground(func() error {
+			a, err := q.Receive(t.Context())
+			a.Ticket.Release()
+			return err
+		})
+		for range 3 {
+			time.Sleep(time.Second)
+			n.heartbeat()
+			n.finishOne()
+		}
+		require.NoError(t, requireReturned(t, received), "a worker earns it a share again")
+		q.Close()
+		require.NoError(t, q.Wait(t.Context()))
+	})
+}
+
+func TestRemovedPoolLeavesTheTopic(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nodes, _ := clusterOf(t, 2, Pool{})
+		require.NoError(t, nodes[0].SetLimits(Limits{Pools: map[string]Pool{"old": {}}}))
+		nodes[0].offer(1, Request{Pool: "old"})
+		require.NoError(t, nodes[0].SetLimits(Limits{}))
+		clusterSync(nodes)
+		require.Len(t, nodes[1].Stats().Cluster.Entries, 1)
+		nodes[0].finishOne()
+		clusterSync(nodes)
+		assert.Empty(t, nodes[1].Stats().Cluster.Entries)
+		assert.Len(t, nodes[0].pools.all, 1)
 	})
 }

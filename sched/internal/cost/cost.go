@@ -40,7 +40,7 @@ func (h *History) Estimate(key Key, now time.Time) Estimate {
 	if s := h.exact.find(key.exact, now); s != nil {
 		return s.estimate()
 	}
-	if s := h.shapes.find(key.shape, now); s != nil && s.count >= window {
+	if s := h.shapes.find(key.shape, now); s != nil && s.values >= window {
 		return s.estimate()
 	}
 	return Estimate{}
@@ -48,12 +48,23 @@ func (h *History) Estimate(key Key, now time.Time) Estimate {
 
 // Record notes what a request cost.
 func (h *History) Record(key Key, cost time.Duration, now time.Time) {
+	h.record(key, now, func(s *series) { s.addWhole(cost) })
+}
+
+// RecordCut notes a request that was cut short when it had cost so much.
+func (h *History) RecordCut(key Key, cost time.Duration, now time.Time) {
+	h.record(key, now, func(s *series) { s.addCut(cost) })
+}
+
+func (h *History) record(key Key, now time.Time, add func(*series)) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.exact.find(key.exact, now) == nil {
-		h.shapes.add(key.shape, cost, now)
+		shape := h.shapes.open(key.shape, now)
+		shape.values++
+		add(shape)
 	}
-	h.exact.add(key.exact, cost, now)
+	add(h.exact.open(key.exact, now))
 }
 
 // A series is the latest costs under one hash.
@@ -62,11 +73,32 @@ type series struct {
 	last  time.Time
 	count uint64
 	costs [window]time.Duration
+	// guess stands in until a request has finished. On a server that starts out overloaded, none may.
+	guess time.Duration
+	// values is how many different requests a shape has had.
+	values uint64
+}
+
+func (s *series) addWhole(cost time.Duration) {
+	s.costs[s.count%window] = cost
+	s.count++
+}
+
+// addCut takes cost only as proof that the estimate is too low.
+func (s *series) addCut(cost time.Duration) {
+	if s.count == 0 {
+		s.guess = max(s.guess, 2*cost)
+	} else if cost > s.estimate().Typical {
+		s.addWhole(cost)
+	}
 }
 
 // estimate leans to the least cost if they disagree widely, since they are then of different work.
 func (s *series) estimate() Estimate {
 	costs := s.costs[:min(s.count, window)]
+	if len(costs) == 0 {
+		costs = []time.Duration{s.guess}
+	}
 	most := min(slices.Max(costs), 4*slices.Min(costs))
 	var sum time.Duration
 	for _, cost := range costs {
@@ -85,7 +117,7 @@ func (t table) find(hash uint64, now time.Time) *series {
 	return nil
 }
 
-func (t *table) add(hash uint64, cost time.Duration, now time.Time) {
+func (t *table) open(hash uint64, now time.Time) *series {
 	if *t == nil {
 		*t = table{}
 	}
@@ -97,7 +129,6 @@ func (t *table) add(hash uint64, cost time.Duration, now time.Time) {
 	if t.find(hash, now) == nil {
 		*s = series{hash: hash}
 	}
-	s.costs[s.count%window] = cost
-	s.count++
 	s.last = now
+	return s
 }

@@ -1,0 +1,83 @@
+package timeslice
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// A holder notes when it is asked to give way.
+type holder struct {
+	asked []time.Time
+	err   error
+}
+
+func (h *holder) GiveWay(context.Context) (bool, error) {
+	h.asked = append(h.asked, time.Now())
+	return false, h.err
+}
+
+func (h *holder) context() context.Context {
+	return context.WithValue(context.Background(), Key{}, &Slicer{Holder: h})
+}
+
+func TestPacerChecksOnTimeWhateverAStepTakes(t *testing.T) {
+	for _, step := range []time.Duration{100 * time.Nanosecond, time.Microsecond, 10 * time.Microsecond, time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			h := new(holder)
+			ctx := h.context()
+			pacer, looks := NewPacer(ctx), 0
+			for ; len(h.asked) < 10; looks++ {
+				steps := pacer.Slack() + 1
+				time.Sleep(time.Duration(steps) * step)
+				require.NoError(t, pacer.Step(ctx, steps))
+			}
+			for i := 1; i < len(h.asked); i++ {
+				gap := h.asked[i].Sub(h.asked[i-1])
+				assert.GreaterOrEqual(t, gap, Length, "steps of %v", step)
+				assert.LessOrEqual(t, gap, max(step, Length+lookInterval), "steps of %v", step)
+			}
+			assert.Less(t, looks, 120, "steps of %v", step)
+		})
+	}
+}
+
+func TestHoldersErrorIsReturned(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := &holder{err: errors.New("stopped")}
+		ctx := h.context()
+		require.NoError(t, From(ctx).Check(ctx), "the first look begins the slice")
+		time.Sleep(Length)
+		require.ErrorIs(t, From(ctx).Check(ctx), h.err)
+	})
+}
+
+func TestNothingIsCheckedOutsideARequest(t *testing.T) {
+	pacer := NewPacer(t.Context())
+	assert.Greater(t, pacer.Slack(), 1<<30)
+	require.NoError(t, pacer.Step(t.Context(), 1<<30))
+	require.NoError(t, From(t.Context()).Check(t.Context()))
+}
+
+func TestBackoffNeedsSlowParksInARowAndEndsAtAQuickOne(t *testing.T) {
+	var b backoff
+	at := time.Second
+	for _, took := range []time.Duration{slowPark, slowPark, time.Microsecond, slowPark, slowPark} {
+		b.observe(at, took)
+		require.False(t, b.active(at))
+	}
+	for _, rest := range []time.Duration{shortestRest, 2 * shortestRest} {
+		b.observe(at, slowPark)
+		assert.True(t, b.active(at+rest-1))
+		at += rest
+		assert.False(t, b.active(at))
+	}
+	b.observe(at, time.Microsecond)
+	b.observe(at, slowPark)
+	assert.False(t, b.active(at))
+}
