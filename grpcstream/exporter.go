@@ -16,6 +16,7 @@ import (
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/serve"
+	"github.com/tablewire/tablewire/internal/timeslice"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
 )
@@ -52,9 +53,10 @@ func (e *Exporter) writeTimeout() time.Duration {
 // the error for the method to return, by [StatusError].
 //
 // One chunk at a time is held, in pages that are charged to the request. While
-// the peer takes it, the request holds no permit. A failed write fails the
-// export, even if write ignores it, and so does the end of ctx. w is not safe for
-// concurrent use. An export of no bytes sends no message.
+// the peer takes it, the request holds no permit. Any write may wait for memory,
+// or give way as [gate.Checkpoint] does. A failed write fails the export, even if
+// write ignores it, and so does the end of ctx. w is not safe for concurrent use.
+// An export of no bytes sends no message.
 func (e *Exporter) Export(stream grpc.ServerStream, req gate.Request, chunk proto.Message, field string, write func(ctx context.Context, w io.Writer) error) error {
 	w := &chunkWriter{template: Message{Envelope: chunk, Field: field}, size: cmp.Or(e.ChunkBytes, datatable.DefaultBlockBytes)}
 	_, err := w.template.field()
@@ -90,6 +92,7 @@ type chunkWriter struct {
 	ticket   gate.Ticket
 	sender   *sender
 	pages    databuffer.Writer
+	pacer    timeslice.Pacer
 	err      error
 }
 
@@ -100,6 +103,7 @@ func (w *chunkWriter) run(ctx context.Context, write func(context.Context, io.Wr
 	defer w.pages.Release()
 	defer func() { w.err = errExportEnded }()
 	w.ctx, w.pages.Account = databuffer.WithAccount(w.ticket.Context(ctx), w.ticket), w.ticket
+	w.pacer = timeslice.NewPacer(w.ctx)
 	// A write that stops quietly when its context ends must not pass for a whole export.
 	err := write(w.ctx, w)
 	if err = cmp.Or(context.Cause(w.ctx), w.err, err); err != nil || w.pages.Len() == 0 {
@@ -115,15 +119,29 @@ func (w *chunkWriter) Write(p []byte) (written int, _ error) {
 	}
 	for written < len(p) && w.err == nil {
 		var n int
-		n, w.err = w.pages.Write(p[written:][:min(len(p)-written, w.size-w.pages.Len())])
-		if written += n; w.pages.Len() == w.size {
-			w.err = w.ticket.Yield(w.ctx, func() error { return w.send(w.ctx) })
+		n, w.err = w.fillPage(p[written:][:min(len(p)-written, w.size-w.pages.Len())])
+		written += n
+		if w.pages.Len() == w.size {
+			w.err = w.ticket.YieldTurn(w.ctx, func() error { return w.send(w.ctx) })
 		}
 	}
 	if w.err != nil && !errors.Is(w.err, errExportEnded) && w.ctx.Err() != nil {
 		w.err = context.Cause(w.ctx)
 	}
 	return written, w.err
+}
+
+// fillPage writes at most a page of p, so that one long write reaches many checks.
+func (w *chunkWriter) fillPage(p []byte) (int, error) {
+	if err := w.pacer.Step(w.ctx, 1); err != nil {
+		return 0, err
+	}
+	if err := w.pages.GrowContext(w.ctx); err != nil {
+		return 0, err
+	}
+	n := copy(w.pages.BorrowSpare(), p)
+	w.pages.Advance(n)
+	return n, nil
 }
 
 func (w *chunkWriter) send(ctx context.Context) error {
