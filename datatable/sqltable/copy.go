@@ -52,7 +52,8 @@ func (o Options) wait(wait func() error) error {
 // Copy appends rows to the builder that open returns, and closes rows. It calls
 // open once, when it knows the schema, even for an empty result; the builder
 // stays the caller's to finish or release. Rows that are held back are charged
-// to the account in ctx, if there is one.
+// to the account in ctx, if there is one. Under a scheduler it waits for memory
+// and gives way to other requests as a builder does, with rows still open.
 //
 // Errors of the driver and of the builder are returned as they are.
 func Copy(ctx context.Context, rows *sql.Rows, open func(datatable.Schema) *datatable.Builder, options Options) error {
@@ -70,11 +71,11 @@ func copyRows(ctx context.Context, rows *sql.Rows, open func(datatable.Schema) *
 		return err
 	}
 	held := backlog{account: databuffer.AccountFrom(ctx)}
-	source := newScanner(rows, len(columns), options, held.account)
+	source := newScanner(ctx, rows, len(columns), options)
 	defer source.release()
 	defer held.release()
 	if slices.ContainsFunc(columns, column.undecided) {
-		if err := survey(source, columns, &held, options); err != nil {
+		if err := survey(ctx, source, columns, &held, options); err != nil {
 			return err
 		}
 	}
@@ -100,21 +101,21 @@ func copyRows(ctx context.Context, rows *sql.Rows, open func(datatable.Schema) *
 
 // survey notes the kinds of value in each column, and keeps in held the rows
 // that it takes from source.
-func survey(source *scanner, columns []column, held *backlog, options Options) error {
+func survey(ctx context.Context, source *scanner, columns []column, held *backlog, options Options) error {
 	for source.next() {
 		full := held.bytes >= cmp.Or(options.LookAheadBytes, DefaultLookAheadBytes)
 		observe(columns, source.row)
-		if err := held.add(source.row); err != nil {
+		if err := held.add(ctx, source.row); err != nil {
 			return err
 		}
 		if full {
-			return replay(columns, options, held.account)
+			return replay(ctx, columns, options)
 		}
 	}
 	return source.err
 }
 
-func replay(columns []column, options Options, account databuffer.Account) error {
+func replay(ctx context.Context, columns []column, options Options) error {
 	if options.Replay == nil {
 		return nil
 	}
@@ -129,7 +130,7 @@ func replay(columns []column, options Options, account databuffer.Account) error
 	if err != nil {
 		return err
 	}
-	source := newScanner(rows, len(columns), options, account)
+	source := newScanner(ctx, rows, len(columns), options)
 	defer source.release()
 	for read := int64(0); (options.ReplayBytes == 0 || read < options.ReplayBytes) && source.next(); {
 		observe(columns, source.row)
@@ -146,10 +147,10 @@ type backlog struct {
 	charged int64
 }
 
-func (b *backlog) add(row []any) error {
+func (b *backlog) add(ctx context.Context, row []any) error {
 	b.bytes += heapBytes(row)
 	if b.account != nil && b.bytes >= b.charged+databuffer.PageSize {
-		if err := b.account.Charge(b.bytes - b.charged); err != nil {
+		if err := charge(ctx, b.account, b.bytes-b.charged); err != nil {
 			return err
 		}
 		b.charged = b.bytes
@@ -163,6 +164,15 @@ func (b *backlog) release() {
 		b.account.Refund(b.charged)
 	}
 	*b = backlog{}
+}
+
+// charge waits for room, if the account can.
+func charge(ctx context.Context, account databuffer.Account, bytes int64) error {
+	if waiting, ok := account.(databuffer.WaitingAccount); ok {
+		_, err := waiting.AwaitCharge(ctx, bytes, bytes)
+		return err
+	}
+	return account.Charge(bytes)
 }
 
 // A rowWriter appends rows to a builder, and counts them for its errors.

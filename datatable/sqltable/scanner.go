@@ -1,6 +1,7 @@
 package sqltable
 
 import (
+	"context"
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/timeslice"
 )
 
 // batchBytes is the memory at which a batch ends. It spreads the cost of a call
@@ -23,6 +25,8 @@ type scanner struct {
 	row []any
 	err error
 
+	ctx     context.Context
+	pacer   timeslice.Pacer
 	rows    *sql.Rows
 	fetched []any // the row that targets point into
 	targets []any
@@ -35,8 +39,11 @@ type scanner struct {
 	charged      int64
 }
 
-func newScanner(rows *sql.Rows, columns int, options Options, account databuffer.Account) *scanner {
-	s := &scanner{rows: rows, fetched: make([]any, columns), targets: make([]any, columns), wait: options.Wait, account: account}
+func newScanner(ctx context.Context, rows *sql.Rows, columns int, options Options) *scanner {
+	s := &scanner{
+		ctx: ctx, pacer: timeslice.NewPacer(ctx), account: databuffer.AccountFrom(ctx),
+		rows: rows, fetched: make([]any, columns), targets: make([]any, columns), wait: options.Wait,
+	}
 	for i := range s.fetched {
 		s.targets[i] = &s.fetched[i]
 	}
@@ -79,7 +86,7 @@ func (s *scanner) fetchBatch() error {
 	if s.account == nil || bytes < databuffer.PageSize {
 		return nil
 	}
-	if err := s.account.Charge(bytes); err != nil {
+	if err := charge(s.ctx, s.account, bytes); err != nil {
 		return err
 	}
 	s.charged = bytes
@@ -95,6 +102,10 @@ func (s *scanner) release() {
 
 // fetch takes one row from the driver, or sets ended.
 func (s *scanner) fetch() error {
+	// A survey's rows reach no builder. Between rows, database/sql holds none of the connection's locks.
+	if err := s.pacer.Step(s.ctx, 1); err != nil {
+		return err
+	}
 	if s.ended = !s.rows.Next(); s.ended {
 		return s.rows.Err()
 	}
