@@ -11,11 +11,9 @@ import (
 	"github.com/ncruces/go-sqlite3/ext/fts5"
 	"github.com/ncruces/go-sqlite3/ext/rtree"
 
+	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 )
-
-// busyTimeout is how long a statement waits for another process's write lock.
-const busyTimeout = 5 * time.Second
 
 // A connector is a database/sql driver that only queries. The one that comes
 // with go-sqlite3 turns text that looks like a time into a time.Time, which
@@ -23,6 +21,7 @@ const busyTimeout = 5 * time.Second
 type connector struct {
 	uri    string
 	limits Limits
+	spill  *databuffer.Budget
 }
 
 func (c connector) Driver() driver.Driver { return c }
@@ -30,12 +29,15 @@ func (c connector) Driver() driver.Driver { return c }
 func (c connector) Open(string) (driver.Conn, error) { return c.Connect(context.Background()) }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
-	raw, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, c.limits.Memory), c.uri+"&mode=ro")
+	opened := &conn{limits: c.limits, interrupt: newInterrupt(ctx)}
+	opened.files = registerVFS(opened, c.spill)
+	raw, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, c.limits.Memory), c.uri+"?mode=ro&vfs="+opened.files.name)
 	if err != nil {
+		opened.files.unregister()
 		return nil, explain(ctx, err, c.limits)
 	}
-	opened := &conn{raw: raw, limits: c.limits}
-	if err := opened.call(ctx, opened.setUp); err != nil {
+	opened.raw = raw
+	if err := opened.call(opened.interrupt, opened.setUp); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
 	return opened, nil
@@ -44,7 +46,11 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 type conn struct {
 	raw    *sqlite3.Conn
 	limits Limits
+	files  *connVFS
 	broken bool
+	// interrupt is that of the call in progress.
+	interrupt *interrupt
+	busySince time.Time
 	// readsTable is whether the last statement compiled reads a table's column.
 	readsTable bool
 }
@@ -53,24 +59,29 @@ func (c *conn) setUp() error {
 	c.raw.Limit(sqlite3.LIMIT_LENGTH, c.limits.Value)
 	// Older views write strings in double quotes, which stock SQLite accepts.
 	_, err := c.raw.Config(sqlite3.DBCONFIG_DQS_DML, true)
-	return errors.Join(err, c.raw.BusyTimeout(busyTimeout), fts5.Register(c.raw), rtree.Register(c.raw), c.confine())
+	return errors.Join(err, c.raw.BusyHandler(c.awaitWriter), fts5.Register(c.raw), rtree.Register(c.raw), c.confine())
 }
 
-// call runs work, which uses SQLite, until ctx ends.
-func (c *conn) call(ctx context.Context, work func() error) (err error) {
+// call runs work, which uses SQLite, until it is interrupted.
+func (c *conn) call(i *interrupt, work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.broken, err = true, explainPanic(cause, c.limits)
 		}
 	}()
-	c.raw.SetInterrupt(ctx)
-	return explain(ctx, work(), c.limits)
+	c.interrupt = i
+	c.raw.SetInterrupt(i)
+	err = work()
+	if err != nil && i.err != nil && i.Context.Err() == nil {
+		return i.err
+	}
+	return explain(i.Context, err, c.limits)
 }
 
 // QueryContext implements [driver.QueryerContext].
 func (c *conn) QueryContext(ctx context.Context, query string, _ []driver.NamedValue) (driver.Rows, error) {
-	r := &rows{ctx: ctx, conn: c}
-	err := c.call(ctx, func() (err error) {
+	r := &rows{interrupt: newInterrupt(ctx), conn: c}
+	err := c.call(r.interrupt, func() (err error) {
 		if r.stmt, err = c.compile(query); err != nil {
 			return err
 		}
@@ -112,6 +123,10 @@ func (c *conn) compile(query string) (*sqlite3.Stmt, error) {
 // IsValid implements [driver.Validator].
 func (c *conn) IsValid() bool { return !c.broken }
 
-func (c *conn) Close() error                      { return c.call(context.Background(), c.raw.Close) }
+func (c *conn) Close() error {
+	defer c.files.unregister()
+	return c.call(newInterrupt(context.Background()), c.raw.Close)
+}
+
 func (*conn) Prepare(string) (driver.Stmt, error) { return nil, errors.ErrUnsupported }
 func (*conn) Begin() (driver.Tx, error)           { return nil, errors.ErrUnsupported }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable/sqltable"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -38,8 +39,7 @@ const connLifetime = 10 * time.Second
 
 // A DB is a [sched.Handler] whose queries are SQL.
 type DB struct {
-	pool  *sql.DB
-	spill *spillVFS
+	pool *sql.DB
 }
 
 // Open checks that path is a SQLite database, and opens it for reading.
@@ -73,9 +73,8 @@ func open(ctx context.Context, path string, limits Limits) (*DB, error) {
 	}
 
 	limits.Spill = max(limits.Spill, 4*info.Size())
-	spill := registerSpillVFS(limits.Spill)
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "vfs=" + spill.name}
-	db := &DB{pool: sql.OpenDB(connector{uri.String(), limits}), spill: spill}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+	db := &DB{pool: sql.OpenDB(connector{uri.String(), limits, &databuffer.Budget{Limit: limits.Spill}})}
 	db.pool.SetMaxIdleConns(2 * runtime.GOMAXPROCS(0))
 	db.pool.SetConnMaxLifetime(connLifetime)
 
@@ -87,10 +86,7 @@ func open(ctx context.Context, path string, limits Limits) (*DB, error) {
 }
 
 // Close closes the file. Requests that are still running may fail.
-func (db *DB) Close() error {
-	defer db.spill.unregister()
-	return db.pool.Close()
-}
+func (db *DB) Close() error { return db.pool.Close() }
 
 // Handle implements [sched.Handler].
 func (db *DB) Handle(ctx context.Context, req *sched.Request, res *sched.Result) error {

@@ -1,7 +1,6 @@
 package sqlitedb
 
 import (
-	"context"
 	"database/sql/driver"
 	"io"
 
@@ -10,13 +9,13 @@ import (
 
 // rows gives each value as SQLite stores it, whatever its column's declaration.
 type rows struct {
-	ctx      context.Context
-	conn     *conn
-	stmt     *sqlite3.Stmt
-	names    []string
-	declared []string
-	onRow    bool // the statement is at a row
-	taken    bool // Next has returned that row
+	interrupt *interrupt
+	conn      *conn
+	stmt      *sqlite3.Stmt
+	names     []string
+	declared  []string
+	onRow     bool // the statement is at a row
+	taken     bool // Next has returned that row
 }
 
 // start steps to the first row before it reads the columns, because that step
@@ -39,8 +38,9 @@ func (r *rows) Columns() []string { return r.names }
 func (r *rows) ColumnTypeDatabaseTypeName(i int) string { return r.declared[i] }
 
 func (r *rows) Next(dest []driver.Value) error {
-	err := r.conn.call(r.ctx, func() error {
+	err := r.conn.call(r.interrupt, func() error {
 		if r.taken && r.onRow {
+			r.interrupt.skip = true // sqltable checks between rows, without reading the clock for each
 			r.onRow = r.stmt.Step()
 		}
 		r.taken = true
@@ -71,4 +71,4 @@ func (r *rows) borrowValue(column int) driver.Value {
 	}
 }
 
-func (r *rows) Close() error { return r.conn.call(r.ctx, r.stmt.Close) }
+func (r *rows) Close() error { return r.conn.call(r.interrupt, r.stmt.Close) }
