@@ -27,17 +27,24 @@ func New(g *gate.Gate) *Collector {
 	return &Collector{stats: g.Stats, requests: newRequestMetrics()}
 }
 
+// NewForQueue returns a collector that reads q at each scrape, with its workers.
+func NewForQueue[T any](q *gate.Queue[T]) *Collector {
+	return &Collector{stats: q.Stats, requests: newRequestMetrics()}
+}
+
 // Observe counts a request. Give it to [sched.Config], or the metrics of
 // requests stay at zero. It takes no lock.
 func (c *Collector) Observe(report sched.Report) { c.requests.observe(&report) }
 
 // Describe implements [prometheus.Collector].
 func (c *Collector) Describe(descs chan<- *prometheus.Desc) {
-	// A gate may gain pools and workloads later, so describe one that has everything.
+	// A gate may gain pools, groups and workloads later, so describe one that has everything.
 	complete := gate.Stats{
 		Priorities: make([]gate.PriorityStats, 1),
 		Pools:      []gate.PoolStats{{Configured: true}},
 		Workloads:  make([]gate.WorkloadStats, 1),
+		ByGroup:    make([]gate.GroupStats, 1),
+		Workers:    new(gate.WorkerStats),
 		Cluster:    new(gate.ClusterStats),
 	}
 	c.collect(complete, func(m prometheus.Metric) { descs <- m.Desc() })

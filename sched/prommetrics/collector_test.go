@@ -84,7 +84,7 @@ func completeStats() *gate.Stats {
 
 func TestEveryFigureOfStatsIsExported(t *testing.T) {
 	// Other nodes choose an entry's names, so entries are only counted. Their usage is in Pools.Cluster.
-	summed := []string{"Key.Pool", "Key.Node", "Incarnation", "Sequence", "Deleted", "Turn",
+	summed := []string{"Key.Pool", "Key.Node", "Incarnation", "Sequence", "Deleted", "Turn", "Blocked",
 		"Usage.Running", "Usage.Queued", "Usage.EstimatedBytes", "Usage.ActualBytes", "Usage.InUseBytes"}
 	stats := completeStats()
 	c := collectorOf(stats)
@@ -128,6 +128,7 @@ func TestOtherNodesAddNoSeries(t *testing.T) {
 	withPeers := func(n int) map[string]float64 {
 		stats := completeStats()
 		stats.Pools[0].Name, stats.Pools[0].MaxRunning, stats.Cluster.Entries = "bad\xff", -1, nil
+		stats.Cluster.Peers = nil
 		for i := range n {
 			name := fmt.Sprint("\xff", i)
 			stats.Pools = append(stats.Pools, gate.PoolStats{Name: name, Cluster: gate.Usage{Running: 2, InUseBytes: 1 << 59}})
@@ -215,4 +216,34 @@ func BenchmarkEmptyRequest(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestIdlePeersAreCounted(t *testing.T) {
+	cluster := &gate.ClusterStats{Peers: []string{"busy", "idle"}, Entries: []gate.Entry{{Key: gate.Key{Node: "busy"}}}}
+	assert.EqualValues(t, 2, scrape(t, collectorOf(&gate.Stats{Cluster: cluster}))["cluster_peers"])
+}
+
+func TestOnlyConfiguredGroupsBecomeLabels(t *testing.T) {
+	_, err := gate.New(gate.Config{Limits: gate.Limits{Groups: map[string]gate.GroupLimits{"": {}}}})
+	require.Error(t, err, "it would have the label of the rest")
+
+	g, err := gate.New(gate.Config{Limits: gate.Limits{Groups: map[string]gate.GroupLimits{"other": {Weight: 7}}}})
+	require.NoError(t, err)
+	for _, group := range []string{"other", "stranger", ""} {
+		ticket, err := g.Acquire(t.Context(), gate.Request{Group: group})
+		require.NoError(t, err)
+		ticket.Release()
+	}
+	got := scrape(t, New(g))
+	assert.Subset(t, got, map[string]float64{"group_weight group=other": 7, "group_granted_total group=other": 1, "group_granted_total group=": 2})
+	assert.NotContains(t, got, "group_granted_total group=stranger")
+	assert.NotContains(t, got, "queue_workers state=busy")
+}
+
+func TestAQueueIsCollected(t *testing.T) {
+	q, err := gate.NewQueue(gate.Config{}, func(string, error) {})
+	require.NoError(t, err)
+	defer q.Close()
+	require.NoError(t, q.Publish(t.Context(), gate.Request{}, "job"))
+	assert.Subset(t, scrape(t, NewForQueue(q)), map[string]float64{"group_waiting_requests group=": 1, "queue_workers state=busy": 0})
 }

@@ -14,7 +14,7 @@ func (o output) stats(s gate.Stats) {
 	o.counter("gate_slow_callbacks_total", "Callbacks that were slow.", float64(s.SlowCallbacks))
 	for reason, n := range map[string]uint64{
 		"overloaded": s.Overloaded, "displaced": s.Displaced, "rejected": s.Rejected, "aborted": s.Aborted,
-		"cancelled": s.Cancelled, "over_budget": s.OverBudget, "outgrown": s.Outgrown, "shed": s.Shed,
+		"cancelled": s.Cancelled, "over_budget": s.OverBudget, "outgrown": s.Outgrown, "shed": s.Shed, "too_late": s.TooLate,
 	} {
 		o.with("reason", reason).counter("gate_failures_total", "Requests and charges that the gate refused or gave up.", float64(n))
 	}
@@ -24,6 +24,12 @@ func (o output) stats(s gate.Stats) {
 		o.with("priority", p.Priority.String()).priority(p)
 	}
 	o.pools(s.Pools)
+	for _, g := range s.ByGroup {
+		o.with("group", g.Name).group(g, s.Workers != nil)
+	}
+	if s.Workers != nil {
+		o.workers(s.Workers)
+	}
 	for _, w := range s.Workloads {
 		o.with("workload", w.Name).workload(w)
 	}
@@ -36,7 +42,7 @@ func (o output) permits(p gate.PermitStats) {
 	o.gauge("permits_limit", "Requests that may run at once.", limit(p.Limit))
 	o.gauge("permits_callback_reserve", "Further permits, for callbacks.", float64(p.CallbackReserve))
 	o.gauge("gate_resuming_requests", "Requests that have yielded and wait for a permit again.", float64(p.Resuming))
-	for class, n := range map[string]int{"inbound": p.Inbound, "callback": p.Callback, "spare": p.Spare} {
+	for class, n := range map[string]int{"inbound": p.Inbound, "callback": p.Callback, "spare": p.Spare, "lent": p.Lent} {
 		o.with("class", class).gauge("permits_held", "Permits held now.", float64(n))
 	}
 }
@@ -47,6 +53,7 @@ func (o output) memory(m gate.MemoryStats) {
 	o.gauge("memory_actual_bytes", "What is charged, to finished requests too.", float64(m.ActualBytes))
 	o.gauge("memory_in_use_bytes", "The greater of estimated and actual, summed over requests. Limits apply to it.", float64(m.InUseBytes))
 	o.gauge("memory_stalled_bytes", "The memory in use that is held for stalled readers.", float64(m.StalledBytes))
+	o.gauge("gate_growing_requests", "Requests that have begun and wait for more memory.", float64(m.Growing))
 }
 
 func (o output) priority(p gate.PriorityStats) {
@@ -117,6 +124,26 @@ func (o output) usage(local, cluster usage) {
 	view("cluster_pool_", "on all nodes as last heard.", cluster)
 }
 
+// group has the empty name for all that are not configured. The gate lets no configured one have it.
+func (o output) group(g gate.GroupStats, inQueue bool) {
+	o.gauge("group_weight", "The group's weight under the fair policy.", float64(g.Weight))
+	o.gauge("group_waiting_requests", "The group's requests that have not begun.", float64(g.Waiting))
+	o.gauge("group_running_requests", "The group's requests that have begun and not ended.", float64(g.Running))
+	o.counter("group_granted_total", "The group's requests that were granted.", float64(g.Granted))
+	o.counter("group_refused_total", "The group's requests that ended without a grant.", float64(g.Refused))
+	o.counter("group_busy_seconds_total", "Time that the group's requests ran, summed over goroutines.", g.BusyTime.Seconds())
+	o.counter("group_wait_seconds_total", "Time that the group's granted requests waited.", g.WaitTime.Seconds())
+	if inQueue {
+		o.gauge("group_idle_workers", "Workers that are pinned to the group and wait for work.", float64(g.IdleWorkers))
+	}
+}
+
+func (o output) workers(w *gate.WorkerStats) {
+	for state, n := range map[string]int{"idle_general": w.General, "idle_pinned": w.Pinned, "busy": w.Busy} {
+		o.with("state", state).gauge("queue_workers", "The queue's workers.", float64(n))
+	}
+}
+
 func (o output) workload(w gate.WorkloadStats) {
 	o.gauge("workload_budget_busy_seconds", "The workload's allowance of busy time per window.", budget(w.Budget.BusyTime.Seconds()))
 	o.gauge("workload_budget_bytes", "The workload's allowance of bytes per window.", budget(float64(w.Budget.Bytes)))
@@ -128,11 +155,14 @@ func (o output) workload(w gate.WorkloadStats) {
 
 func (o output) cluster(c *gate.ClusterStats) {
 	peers := make(map[string]struct{})
+	for _, name := range c.Peers {
+		peers[name] = struct{}{}
+	}
 	for _, e := range c.Entries {
 		peers[e.Node] = struct{}{}
 	}
 	o.with("node", c.Node).gauge("cluster_info", "This node's name in the cluster.", 1)
-	o.gauge("cluster_peers", "Other nodes whose counts are known.", float64(len(peers)))
+	o.gauge("cluster_peers", "Other nodes that are known, idle ones included.", float64(len(peers)))
 	o.gauge("cluster_entries", "Counts known from other nodes, one for each node and pool.", float64(len(c.Entries)))
 	o.gauge("cluster_topic_age_seconds", "Time since this node was last in touch with the topic.", c.TopicAge.Seconds())
 	o.gauge("cluster_stale", "1 while the other nodes' counts are out of date.", flag(c.Stale))
