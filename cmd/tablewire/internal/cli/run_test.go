@@ -132,4 +132,5 @@ func TestDemo(t *testing.T) {
 	out := run(t, "demo", "--rows", "60000").succeeds()
 	assert.Equal(t, 6, strings.Count(out, "all correct"), out)
 	assert.Contains(t, out, "at high priority")
+	assert.Regexp(t, `without time slices .* ms at the median.*\n +with time slices .* ms at the median`, out)
 }

@@ -12,12 +12,14 @@ import (
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
-const permits = 2
+const (
+	permits = 2
+	anyPort = "127.0.0.1:0"
+)
 
 // Run serves a result of the given number of rows on loopback, and reports to
 // out what it measures. It fails if anything arrives wrong or out of turn.
 func Run(ctx context.Context, out io.Writer, rows int64) error {
-	const anyPort = "127.0.0.1:0"
 	addresses := map[string]string{"tcp": anyPort, "grpc": anyPort}
 	if runtime.GOOS != "windows" {
 		addresses["gnet"] = anyPort
@@ -33,6 +35,9 @@ func Run(ctx context.Context, out io.Writer, rows int64) error {
 		return err
 	}
 	if err := showOvertaking(ctx, report, node.URLs()[0]); err != nil {
+		return err
+	}
+	if err := showTimeSlices(ctx, report); err != nil {
 		return err
 	}
 	return report.err

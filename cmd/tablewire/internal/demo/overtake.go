@@ -41,18 +41,15 @@ func showOvertaking(ctx context.Context, r *report, url endpoint.URL) error {
 // behindFlood times a small query that is sent while a flood waits, and counts
 // the flood's queries that were still unanswered when its own answer came.
 func behindFlood(ctx context.Context, client *endpoint.Client, priority sched.Priority) (time.Duration, int, error) {
-	ask := func(query string, priority sched.Priority) error {
-		return client.Fetch(ctx, &sched.Request{Query: query, Priority: priority}, true, func(*datatable.Table) error { return nil })
-	}
 	var flood sync.WaitGroup
 	answers := make(chan error, floodSize)
 	for range floodSize {
-		flood.Go(func() { answers <- ask(fmt.Sprint("sleep ", floodSleep), sched.Low) })
+		flood.Go(func() { answers <- ask(ctx, client, fmt.Sprint("sleep ", floodSleep), sched.Low) })
 	}
 	floodErr := <-answers // by now the rest are queued
 
 	start := time.Now()
-	err := ask("numeric 1", priority)
+	err := ask(ctx, client, "numeric 1", priority)
 	latency, overtaken := time.Since(start), floodSize-1-len(answers)
 
 	flood.Wait()
@@ -60,4 +57,9 @@ func behindFlood(ctx context.Context, client *endpoint.Client, priority sched.Pr
 		floodErr = <-answers
 	}
 	return latency, overtaken, errors.Join(err, floodErr)
+}
+
+// ask fetches a whole result, and drops it.
+func ask(ctx context.Context, client *endpoint.Client, query string, priority sched.Priority) error {
+	return client.Fetch(ctx, &sched.Request{Query: query, Priority: priority}, true, func(*datatable.Table) error { return nil })
 }
