@@ -63,6 +63,8 @@ func TestHTTPFollowsRequestsAndTheDrain(t *testing.T) {
 	run(t, "query", tcp, "numeric 1000").succeeds()
 	shows("/metrics", `tablewire_requests_total{outcome="ok",priority="normal"} 1`)
 	shows("/metrics", "go_goroutines")
+	shows("/metrics", "tablewire_request_memory_limit_bytes 2.68435456e+08")
+	shows("/metrics", "tablewire_request_memory_in_use_bytes ")
 
 	var clients sync.WaitGroup
 	defer clients.Wait()

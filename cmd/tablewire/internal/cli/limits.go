@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"runtime/debug"
+	"strconv"
 
 	"github.com/spf13/pflag"
 
@@ -21,6 +22,7 @@ type limitFlags struct {
 	values        config.Flags
 	file          string
 	requestMemory int64 // zero unless the flag is given
+	earlyRefusal  bool
 }
 
 func (l *limitFlags) register(flags *pflag.FlagSet) {
@@ -31,6 +33,11 @@ func (l *limitFlags) register(flags *pflag.FlagSet) {
 		into(&l.values.Memory, config.ParseMemory))
 	flags.Func("request-memory", "the `SIZE` that all requests may hold, from their first byte (default a quarter of --memory, from 64MiB to 256MiB)",
 		into(&l.requestMemory, config.ParseMemory))
+	flags.BoolFunc("time-slices", "pause running requests for those that are due; =false turns it off (default true)", func(text string) error {
+		l.values.TimeSlices = new(bool)
+		return into(l.values.TimeSlices, strconv.ParseBool)(text)
+	})
+	flags.BoolVar(&l.earlyRefusal, "early-refusal", true, "refuse waiting requests that could not finish in time; =false turns it off")
 	flags.Func("config", "read limits from this YAML `FILE`, and again on SIGHUP; flags win over it", into(&l.file, fileName))
 }
 
@@ -65,6 +72,12 @@ func (l *limitFlags) readFile(running gate.Policy) (_ config.Settings, err error
 	}
 	defer file.Close()
 	return config.Read(file, l.values, running)
+}
+
+func (l *limitFlags) warn(messages io.Writer, settings config.Settings) {
+	for _, warning := range settings.Warnings {
+		_, _ = fmt.Fprintln(messages, render.Escape("warning: "+l.file+": "+warning))
+	}
 }
 
 const maxDefaultRequestMemory = 256 << 20
@@ -120,7 +133,7 @@ func (r *reloader) run(ctx context.Context, signals <-chan os.Signal, messages i
 			return
 		case <-signals:
 			message := "reloaded the limits from " + r.flags.file
-			if err := r.reload(); err != nil {
+			if err := r.reload(messages); err != nil {
 				message = "kept the old limits: " + err.Error()
 			}
 			_, _ = fmt.Fprintln(messages, render.Escape(message))
@@ -128,7 +141,7 @@ func (r *reloader) run(ctx context.Context, signals <-chan os.Signal, messages i
 	}
 }
 
-func (r *reloader) reload() error {
+func (r *reloader) reload(messages io.Writer) error {
 	if r.flags.file == "" {
 		return errors.New("there is no --config file to reload")
 	}
@@ -141,5 +154,6 @@ func (r *reloader) reload() error {
 		debug.SetMemoryLimit(previous)
 		return aboutInput(r.flags.file, err)
 	}
+	r.flags.warn(messages, next)
 	return nil
 }

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"io"
 	"math"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
@@ -29,7 +31,7 @@ func reloadable(t *testing.T, args ...string) (*gate.Gate, func(text string) err
 	require.NoError(t, err)
 	return r.gate, func(text string) error {
 		require.NoError(t, os.WriteFile(r.flags.file, []byte(text), 0o600))
-		return r.reload()
+		return r.reload(io.Discard)
 	}
 }
 
@@ -65,4 +67,37 @@ func TestRequestMemoryFitsInGosLimit(t *testing.T) {
 	_, reload := reloadable(t, "--request-memory=1GiB")
 	require.NoError(t, reload("memory: 64MiB"))
 	assert.EqualValues(t, 1<<30+192<<20, currentGoMemory())
+}
+
+func TestTimeSlicesAreOnUnlessTurnedOff(t *testing.T) {
+	for _, c := range []struct {
+		flag, file string
+		want       bool
+	}{
+		{"--permits=1", "{}", true},
+		{"--permits=1", "time_slices: false", false},
+		{"--time-slices", "time_slices: false", true},
+		{"--time-slices=false", "time_slices: true", false},
+	} {
+		var l limitFlags
+		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+		l.register(flags)
+		require.NoError(t, flags.Parse([]string{c.flag}))
+		l.file = filepath.Join(t.TempDir(), "limits.yaml")
+		require.NoError(t, os.WriteFile(l.file, []byte(c.file), 0o600))
+		got, err := l.load()
+		require.NoError(t, err)
+		assert.Equal(t, &c.want, got.Limits.TimeSlices, c)
+	}
+}
+
+func TestAReloadChangesWeightsAndWarnsOfIgnoredOnes(t *testing.T) {
+	g, err := gate.New(gate.Config{})
+	require.NoError(t, err)
+	r := reloader{flags: limitFlags{file: filepath.Join(t.TempDir(), "limits.yaml")}, policy: gate.FCFS, gate: g, goMemory: currentGoMemory()}
+	require.NoError(t, os.WriteFile(r.flags.file, []byte("groups: {acme: {weight: 7}}"), 0o600))
+	var messages strings.Builder
+	require.NoError(t, r.reload(&messages))
+	assert.Contains(t, g.Stats().ByGroup, gate.GroupStats{Name: "acme", Weight: 7})
+	assert.Regexp(t, `^warning: .*limits.yaml: line 1: groups: weights need the policy fair`, messages.String())
 }

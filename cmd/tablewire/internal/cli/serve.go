@@ -125,6 +125,7 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	if err != nil {
 		return err
 	}
+	o.limits.warn(messages, limits)
 	secure, err := o.tls.config()
 	if err != nil {
 		return err
@@ -153,14 +154,15 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	}
 	defer leave()
 	node, err := endpoint.Start(ctx, handler, endpoint.Config{
-		Addresses:     addresses,
-		HTTP:          o.http,
-		Gate:          gate.Config{Policy: limits.Policy, Limits: limits.Limits, Topic: topic, Node: o.cluster.node},
-		Intake:        sched.Intake{MaxPriority: new(sched.Priority(o.maxPriority))},
-		TLS:           secure,
-		WriteTimeout:  time.Duration(o.writeTimeout),
-		RequestBudget: &transport.RequestBudget{Limit: o.limits.requestLimit(limits.Limits.Memory)},
-		Logger:        logger,
+		Addresses:      addresses,
+		HTTP:           o.http,
+		Gate:           gate.Config{Policy: limits.Policy, Limits: limits.Limits, Topic: topic, Node: o.cluster.node},
+		Intake:         sched.Intake{MaxPriority: new(sched.Priority(o.maxPriority))},
+		NoEarlyRefusal: !o.limits.earlyRefusal,
+		TLS:            secure,
+		WriteTimeout:   time.Duration(o.writeTimeout),
+		RequestBudget:  &transport.RequestBudget{Limit: o.limits.requestLimit(limits.Limits.Memory)},
+		Logger:         logger,
 	})
 	if err != nil {
 		return err

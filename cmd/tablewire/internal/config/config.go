@@ -20,13 +20,16 @@ const maxFileBytes = 1 << 20
 type Settings struct {
 	Policy gate.Policy
 	Limits gate.Limits
+	// Warnings name the lines that are valid but have no effect.
+	Warnings []string
 }
 
 // Flags win over the file. A zero field was not given.
 type Flags struct {
-	Permits int
-	Policy  gate.Policy
-	Memory  int64
+	Permits    int
+	Policy     gate.Policy
+	Memory     int64
+	TimeSlices *bool
 }
 
 // Over returns s, with the flags in place of its own values.
@@ -34,6 +37,8 @@ func (f Flags) Over(s Settings) Settings {
 	s.Policy = cmp.Or(f.Policy, s.Policy, gate.FCFS)
 	s.Limits.Permits = cmp.Or(f.Permits, s.Limits.Permits)
 	s.Limits.Memory = cmp.Or(f.Memory, s.Limits.Memory)
+	// The gate's own default is off once Permits is set, for handlers that count on running alone. Ours do not.
+	s.Limits.TimeSlices = cmp.Or(f.TimeSlices, s.Limits.TimeSlices, new(true))
 	return s
 }
 
@@ -62,7 +67,11 @@ func Read(file io.Reader, flags Flags, running gate.Policy) (Settings, error) {
 		"callback_reserve": optional(&s.Limits.CallbackReserve, between(0, maxCount)),
 		"max_waiters":      scalar(&s.Limits.MaxWaiters, between(1, maxRequests)),
 		"token_rate":       scalar(&s.Limits.TokenRate, between(1, maxCount)),
-		"pools":            named(&s.Limits.Pools, readPool),
+		"time_slices":      optional(&s.Limits.TimeSlices, parseBool),
+		"max_paused":       scalar(&s.Limits.MaxPaused, between(1, maxCount)),
+		"groups":           named(&s.Limits.Groups, checkCharacters, readGroup),
+		"min_share":        section(&s.Limits.MinShare, readMinShare),
+		"pools":            named(&s.Limits.Pools, checkName, readPool),
 		"workers":          section(&s.Limits.Workers, readWorkers),
 		"workloads":        section(&s.Limits.Workloads, readWorkloads),
 	})
@@ -70,6 +79,9 @@ func Read(file io.Reader, flags Flags, running gate.Policy) (Settings, error) {
 		return Settings{}, err
 	}
 	s = flags.Over(s)
+	if hasWeights(s.Limits.Groups) && s.Policy != gate.Fair {
+		s.Warnings = append(s.Warnings, keys["groups"].errorf("weights need the policy %s, and have no effect under %s", gate.Fair, s.Policy).Error())
+	}
 	return s, cmp.Or(checkPolicy(s.Policy, running, keys), checkPoolsFit(s.Limits, keys["pools"]))
 }
 
@@ -89,9 +101,6 @@ func checkPolicy(policy, running gate.Policy, keys map[string]node) error {
 			return key.errorf("%w", err)
 		}
 		return fmt.Errorf("policy is no longer set, and %w", err)
-	}
-	if key, ok := keys["workloads"]; ok && len(key.value.Content) > 0 && policy != gate.Workload {
-		return key.errorf("needs the policy %s, but the policy is %s", gate.Workload, policy)
 	}
 	return nil
 }
@@ -141,7 +150,7 @@ func readWorkloads(n node) (w gate.Workloads, err error) {
 		"enforce":            scalar(&w.Enforce, parseBool),
 		"window":             scalar(&w.Window, positive(units.ParseDuration)),
 		"secondary_fraction": scalar(&w.SecondaryFraction, parseFraction),
-		"budgets":            named(&w.Budgets, readBudget),
+		"budgets":            named(&w.Budgets, checkName, readBudget),
 	})
 	if err == nil && w.Enforce && !w.Collect {
 		err = keys["enforce"].errorf("needs collect: true")

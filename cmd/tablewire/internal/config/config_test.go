@@ -23,7 +23,7 @@ func TestEveryKey(t *testing.T) {
 	text, err := os.ReadFile("testdata/every-key.yaml")
 	require.NoError(t, err)
 	want := config.Settings{Policy: gate.Workload, Limits: gate.Limits{
-		Permits: 8, Memory: 1 << 30, CallbackReserve: new(0), MaxWaiters: 500, TokenRate: 12,
+		Permits: 8, Memory: 1 << 30, CallbackReserve: new(0), MaxWaiters: 500, TokenRate: 12, TimeSlices: new(true),
 		Pools: map[string]gate.Pool{
 			"default": {MaxRunning: new(4), MaxQueued: new(200), MaxMemory: new(int64(512 << 20)), QueueTimeout: new(time.Minute)},
 			"café":    {MinRequestMemory: 1 << 20, MaxRequestMemory: 1_500_000_000},
@@ -54,7 +54,7 @@ func TestNoSettings(t *testing.T) {
 	for _, text := range []string{"", "{}", "# permits: 2\n", "---\n"} {
 		got, err := config.Read(strings.NewReader(text), config.Flags{}, "")
 		require.NoError(t, err, text)
-		assert.Equal(t, config.Settings{Policy: gate.FCFS}, got)
+		assert.Equal(t, config.Settings{Policy: gate.FCFS, Limits: gate.Limits{TimeSlices: new(true)}}, got)
 	}
 }
 
@@ -122,7 +122,16 @@ func TestBadFiles(t *testing.T) {
 		"workers:\n  soft_percent: 101":                                            "line 2: workers.soft_percent",
 		"workloads: {secondary_fraction: nan}":                                     "line 1: workloads.secondary_fraction",
 		"workloads:\n  enforce: true":                                              "line 2: workloads.enforce: needs collect",
-		"\nworkloads: {collect: true}":                                             "line 2: workloads: needs the policy workload",
+		"groups:\n  a: {weight: 0}":                                                `line 2: groups.a.weight: "0": want a whole number from 1 to 10000`,
+		"groups:\n  a: 7":                                                          "line 2: groups.a: want keys and values",
+		"groups:\n  '': {weight: 2}":                                               "line 2: groups: want a name",
+		"groups:\n  a\u200b: {}":                                                   "U+200B",
+		"min_share:\n  high: 0.1":                                                  "line 2: min_share.high: unknown key; use one of low, normal",
+		"min_share:\n  low: 20%":                                                   `line 2: min_share.low: "20%": want a number above 0 and below 1`,
+		"min_share:\n  low: nan":                                                   "line 2: min_share.low",
+		"\nmin_share: {low: 0.5, normal: 0.5}":                                     "line 2: min_share: normal and low add up to 1;",
+		"time_slices: off":                                                         `line 1: time_slices: "off": want true or false`,
+		"max_paused: 0":                                                            "line 1: max_paused",
 		"permits: 1\n---\npermits: 2":                                              "line 2: a second document",
 		"pools:\n  a:\n    min_request_memory: 2MiB\n    max_request_memory: 1MiB": "line 3: pools.a.min_request_memory: is more than max_request_memory on line 4",
 		"pools:\n  a:\n    max_memory: 1MiB\n    min_request_memory: 2MiB":         "line 4: pools.a.min_request_memory: is more than max_memory on line 3",
@@ -133,4 +142,29 @@ func TestBadFiles(t *testing.T) {
 			assert.ErrorContains(t, err, message, "%.80q", form)
 		}
 	}
+}
+
+func TestTenants(t *testing.T) {
+	text, err := os.ReadFile("testdata/tenants.yaml")
+	require.NoError(t, err)
+	got, err := config.Read(strings.NewReader(string(text)), config.Flags{}, "")
+	require.NoError(t, err)
+	assert.Equal(t, config.Settings{Policy: gate.Fair, Limits: gate.Limits{
+		TimeSlices: new(false), MaxPaused: 16,
+		Groups:    map[string]gate.GroupLimits{"acme": {Weight: 7}, "café": {Weight: 10_000}, "Default": {}},
+		MinShare:  map[gate.Priority]float64{gate.Low: 0.2, gate.Normal: 0.3},
+		Workloads: gate.Workloads{Collect: true},
+	}}, got)
+}
+
+func TestOnlyIgnoredWeightsAreWarnedOf(t *testing.T) {
+	warnings := func(text string, policy gate.Policy) []string {
+		got, err := config.Read(strings.NewReader(text), config.Flags{Policy: policy}, "")
+		require.NoError(t, err)
+		return got.Warnings
+	}
+	const weighted = "policy: fair\ngroups: {a: {weight: 2}}"
+	assert.Equal(t, []string{"line 2: groups: weights need the policy fair, and have no effect under fcfs"}, warnings(weighted, gate.FCFS))
+	assert.Empty(t, warnings(weighted, ""))
+	assert.Empty(t, warnings("groups: {a: {}}", gate.FCFS), "a name alone asks for statistics")
 }

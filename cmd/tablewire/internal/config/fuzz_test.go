@@ -18,9 +18,11 @@ var namesALine = regexp.MustCompile(`^line [1-9]\d*: `)
 // FuzzRead checks that a file is refused with its line, or gives limits that the
 // gate takes, and the same ones however the file is saved.
 func FuzzRead(f *testing.F) {
-	text, err := os.ReadFile("testdata/every-key.yaml")
-	require.NoError(f, err)
-	f.Add(string(text))
+	for _, name := range []string{"testdata/every-key.yaml", "testdata/tenants.yaml"} {
+		text, err := os.ReadFile(name)
+		require.NoError(f, err)
+		f.Add(string(text))
+	}
 	f.Add("---\npermits: '8' # eight\npools: {default: {max_running: 4, queue_timeout: 1m}}\n...\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		want, err := config.Read(strings.NewReader(text), config.Flags{}, "")

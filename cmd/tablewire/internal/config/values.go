@@ -86,12 +86,20 @@ func parseBool(text string) (bool, error) {
 	return false, errors.New("want true or false")
 }
 
-// checkName catches slips that would leave a pool or a budget under a name that no request uses.
-func checkName(name string) error {
+// checkCharacters catches slips that would leave limits under a name that no request uses.
+func checkCharacters(name string) error {
 	for _, r := range name {
 		if !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Number) && !strings.ContainsRune("_-./ ", r) {
 			return fmt.Errorf("the name has the character %q (%U)", r, r)
 		}
+	}
+	return nil
+}
+
+// checkName is checkCharacters for pools and budgets, which have built-in names too.
+func checkName(name string) error {
+	if err := checkCharacters(name); err != nil {
+		return err
 	}
 	for _, known := range []string{gate.DefaultPool, gate.SecondaryPool, gate.SecondaryWorkload} {
 		if name != known && strings.EqualFold(name, known) {

@@ -182,11 +182,11 @@ func section[T any](to *T, read func(node) (T, error)) reader {
 }
 
 // named reads a mapping whose keys are the user's own names.
-func named[T any](to *map[string]T, read func(node) (T, error)) reader {
+func named[T any](to *map[string]T, check func(name string) error, read func(node) (T, error)) reader {
 	return func(n node) error {
 		*to = map[string]T{}
 		return n.each(func(name string, value node) (err error) {
-			if err := checkName(name); err != nil && !value.quotedKey {
+			if err := check(name); err != nil && !value.quotedKey {
 				return value.errorf("%w; if you mean this name, put it in straight quotes", err)
 			}
 			(*to)[name], err = read(value)

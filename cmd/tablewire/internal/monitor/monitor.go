@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/tablewire/tablewire/sched/gate"
+	"github.com/tablewire/tablewire/transport"
 )
 
 // maxConnections keeps monitoring from using up the descriptors that queries need.
@@ -23,8 +24,9 @@ const maxConnections = 256
 
 // A Server answers /metrics, /healthz and /status.
 type Server struct {
-	http   *http.Server
-	secure *tls.Config
+	http     *http.Server
+	secure   *tls.Config
+	registry *prometheus.Registry
 }
 
 // New returns the server for a gate and its metrics. Without TLS, secure is nil.
@@ -45,7 +47,7 @@ func New(g *gate.Gate, metrics prometheus.Collector, secure *tls.Config, logger 
 	mux.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, newStatus(g.Stats(), g.Requests()))
 	})
-	return &Server{secure: secure, http: &http.Server{
+	return &Server{secure: secure, registry: registry, http: &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("X-Content-Type-Options", "nosniff")
 			w.Header().Set("Cache-Control", "no-store")
@@ -57,6 +59,17 @@ func New(g *gate.Gate, metrics prometheus.Collector, secure *tls.Config, logger 
 		MaxHeaderBytes: 16 << 10,
 		ErrorLog:       errorLog,
 	}}
+}
+
+// Watch adds the metrics of the node's request budget. They are not in prommetrics, which knows no transport.
+func (s *Server) Watch(budget *transport.RequestBudget) {
+	gauge := func(name, help string, read func() int64) {
+		s.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) }))
+	}
+	gauge("tablewire_request_memory_in_use_bytes", "What requests hold that are arriving, waiting or running.", budget.InUse)
+	if budget.Limit != 0 {
+		gauge("tablewire_request_memory_limit_bytes", "What those requests may hold together.", func() int64 { return budget.Limit })
+	}
 }
 
 // Serve answers on listener until Close. Connections past the limit wait in its backlog.

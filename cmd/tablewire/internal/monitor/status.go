@@ -8,6 +8,7 @@ import (
 const (
 	maxRequestsPerState = 100
 	maxPools            = 1000
+	maxGroups           = 1000
 	maxPeers            = maxNodeEntries // so that each entry that is shown has its node
 	maxNodeEntries      = 2000           // one for each other node and pool
 	maxQueryCharacters  = 500
@@ -22,6 +23,8 @@ type status struct {
 	Permits  permits            `json:"permits"`
 	Memory   memory             `json:"memory"`
 	Pools    []pool             `json:"pools"`
+	Groups   []group            `json:"groups"`
+	TooLate  uint64             `json:"too_late"`
 	Cluster  *cluster           `json:"cluster"`
 	Nodes    []node             `json:"nodes"`
 	States   map[gate.State]int `json:"states"`
@@ -32,12 +35,14 @@ type status struct {
 type permits struct {
 	Limit *int `json:"limit"`
 	Held  int  `json:"held"`
+	Lent  int  `json:"lent"`
 }
 
 type memory struct {
 	LimitBytes   *int64 `json:"limit_bytes"`
 	InUseBytes   int64  `json:"in_use_bytes"`
 	StalledBytes int64  `json:"stalled_bytes"`
+	Growing      int    `json:"growing"`
 }
 
 type pool struct {
@@ -48,6 +53,19 @@ type pool struct {
 	MaxMemoryBytes *int64 `json:"max_memory_bytes"`
 	Local          usage  `json:"local"`
 	Cluster        usage  `json:"cluster"`
+}
+
+// The group that is not configured has no name, and stands for all the others.
+type group struct {
+	Name        string  `json:"name"`
+	Configured  bool    `json:"configured"`
+	Weight      int     `json:"weight"`
+	Waiting     int     `json:"waiting"`
+	Running     int     `json:"running"`
+	Granted     uint64  `json:"granted"`
+	Refused     uint64  `json:"refused"`
+	BusySeconds float64 `json:"busy_seconds"`
+	WaitSeconds float64 `json:"wait_seconds"`
 }
 
 type usage struct {
@@ -93,6 +111,7 @@ type reason struct {
 
 type omitted struct {
 	Pools       int `json:"pools"`
+	Groups      int `json:"groups"`
 	Nodes       int `json:"nodes"`
 	NodeEntries int `json:"node_entries"`
 	Requests    int `json:"requests"`
@@ -102,14 +121,17 @@ func newStatus(stats gate.Stats, requests []gate.RequestInfo) status {
 	s := status{
 		Draining: stats.Closed,
 		Policy:   stats.Policy,
-		Permits:  permits{limit(stats.Permits.Limit), stats.Permits.Inbound},
-		Memory:   memory{limit(stats.Memory.LimitBytes), stats.Memory.InUseBytes, stats.Memory.StalledBytes},
+		Permits:  permits{limit(stats.Permits.Limit), stats.Permits.Inbound, stats.Permits.Lent},
+		Memory:   memory{limit(stats.Memory.LimitBytes), stats.Memory.InUseBytes, stats.Memory.StalledBytes, stats.Memory.Growing},
+		TooLate:  stats.TooLate,
+		Groups:   []group{},
 		Pools:    []pool{},
 		Nodes:    []node{{Local: true, Pools: []nodePool{}}},
-		States:   map[gate.State]int{gate.StateWaiting: 0, gate.StateRunning: 0, gate.StateYielded: 0, gate.StateResuming: 0, gate.StateSending: 0},
+		States:   map[gate.State]int{gate.StateWaiting: 0, gate.StateRunning: 0, gate.StateYielded: 0, gate.StateGrowing: 0, gate.StateResuming: 0, gate.StateSending: 0},
 		Requests: []request{},
 	}
 	s.addPools(stats.Pools)
+	s.addGroups(stats.ByGroup)
 	if stats.Cluster != nil {
 		s.addCluster(stats.Cluster)
 	}
@@ -142,6 +164,16 @@ func (s *status) addPool(p gate.PoolStats) {
 	s.Pools = append(s.Pools, shown)
 	if self := &s.Nodes[0]; p.Configured || shown.Local != (usage{}) {
 		self.Pools = append(self.Pools, nodePool{shown.Name, shown.Local})
+	}
+}
+
+func (s *status) addGroups(groups []gate.GroupStats) {
+	s.Omitted.Groups = max(0, len(groups)-maxGroups)
+	for _, g := range groups[:len(groups)-s.Omitted.Groups] {
+		s.Groups = append(s.Groups, group{
+			Name: shorten(g.Name, maxNameCharacters), Configured: g.Name != "", Weight: g.Weight, Waiting: g.Waiting, Running: g.Running,
+			Granted: g.Granted, Refused: g.Refused, BusySeconds: g.BusyTime.Seconds(), WaitSeconds: g.WaitTime.Seconds(),
+		})
 	}
 }
 

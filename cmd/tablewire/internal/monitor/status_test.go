@@ -23,8 +23,12 @@ func render(stats gate.Stats, requests ...gate.RequestInfo) string {
 func TestFormat(t *testing.T) {
 	assert.JSONEq(t, `{
 		"draining": false, "policy": "fcfs",
-		"permits": {"limit": 4, "held": 1},
-		"memory": {"limit_bytes": null, "in_use_bytes": 10, "stalled_bytes": 5},
+		"permits": {"limit": 4, "held": 1, "lent": 2}, "too_late": 9,
+		"memory": {"limit_bytes": null, "in_use_bytes": 10, "stalled_bytes": 5, "growing": 3},
+		"groups": [
+			{"name": "", "configured": false, "weight": 1, "waiting": 0, "running": 0, "granted": 0, "refused": 0, "busy_seconds": 0, "wait_seconds": 0},
+			{"name": "acme", "configured": true, "weight": 7, "waiting": 1, "running": 2, "granted": 3, "refused": 4, "busy_seconds": 60, "wait_seconds": 1}
+		],
 		"pools": [{
 			"name": "default", "configured": true, "max_running": 3, "max_queued": 200, "max_memory_bytes": null,
 			"local": {"running": 1, "queued": 1, "in_use_bytes": 10}, "cluster": {"running": 3, "queued": 1, "in_use_bytes": 30}
@@ -35,15 +39,17 @@ func TestFormat(t *testing.T) {
 			{"name": "asleep", "local": false, "stale": true, "pools": []},
 			{"name": "b", "local": false, "stale": true, "pools": [{"name": "default", "running": 2, "queued": 0, "in_use_bytes": 20}]}
 		],
-		"states": {"waiting": 1, "running": 0, "yielded": 0, "resuming": 0, "sending": 0},
+		"states": {"waiting": 1, "running": 0, "yielded": 0, "growing": 0, "resuming": 0, "sending": 0},
 		"requests": [{
 			"query": "SELECT 1", "pool": "default", "group": "acme", "priority": "low", "state": "waiting",
 			"reason": {"cause": "pool_running", "message": "pool \"default\" has 3 running, limit 3"},
 			"stalled": false, "age_seconds": 1.5, "estimated_bytes": 7, "actual_bytes": 0
 		}],
-		"omitted": {"pools": 0, "nodes": 0, "node_entries": 0, "requests": 0}
+		"omitted": {"pools": 0, "groups": 0, "nodes": 0, "node_entries": 0, "requests": 0}
 	}`, render(gate.Stats{
-		Policy: gate.FCFS, Permits: gate.PermitStats{Limit: 4, Inbound: 1}, Memory: gate.MemoryStats{LimitBytes: -1, InUseBytes: 10, StalledBytes: 5},
+		Policy: gate.FCFS, Permits: gate.PermitStats{Limit: 4, Inbound: 1, Lent: 2}, TooLate: 9,
+		Memory:  gate.MemoryStats{LimitBytes: -1, InUseBytes: 10, StalledBytes: 5, Growing: 3},
+		ByGroup: []gate.GroupStats{{Weight: 1}, {Name: "acme", Weight: 7, Waiting: 1, Running: 2, Granted: 3, Refused: 4, BusyTime: time.Minute, WaitTime: time.Second}},
 		Pools: []gate.PoolStats{{
 			Name: "default", Configured: true, MaxRunning: 3, MaxQueued: 200, MaxMemory: -1,
 			Local: gate.Usage{Running: 1, Queued: 1, InUseBytes: 10}, Cluster: gate.Usage{Running: 3, Queued: 1, InUseBytes: 30},
@@ -100,4 +106,10 @@ func TestSizeIsBounded(t *testing.T) {
 	assert.Equal(t, "ours", got.Pools[0].Name)
 	assert.Equal(t, strings.Repeat("é", 500)+"…", got.Requests[0].Query)
 	assert.Equal(t, "last", got.Requests[100].Query)
+}
+
+func TestGroupsAreBounded(t *testing.T) {
+	s := newStatus(gate.Stats{ByGroup: make([]gate.GroupStats, maxGroups+2)}, nil)
+	assert.Len(t, s.Groups, maxGroups)
+	assert.Equal(t, 2, s.Omitted.Groups)
 }
