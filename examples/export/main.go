@@ -60,7 +60,7 @@ func newServer(exporter *grpcstream.Exporter, options ...grpc.ServerOption) *grp
 func main() {
 	address := flag.String("listen", "127.0.0.1:8090", "the `address` to serve on")
 	flag.Parse()
-	g, err := gate.New(gate.Config{Limits: gate.Limits{Permits: 4, Memory: 64 << 20}})
+	g, err := gate.New(gate.Config{Limits: gate.Limits{Permits: 4, TimeSlices: new(true), Memory: 64 << 20}})
 	if err != nil {
 		log.Fatal(err)
 	}
