@@ -83,15 +83,12 @@ func besideLowWork(ctx context.Context, limits gate.Limits, lowClients int) ([]t
 	var load errgroup.Group
 	for range lowClients {
 		load.Go(func() error {
-			for {
-				err := ask(loading, client, "large", sched.Low)
-				if loading.Err() != nil {
-					return nil
-				}
-				if err != nil {
+			for loading.Err() == nil {
+				if err := ask(loading, client, "large", sched.Low); err != nil && loading.Err() == nil {
 					return err
 				}
 			}
+			return nil
 		})
 	}
 	latencies, err := probe(ctx, client)
