@@ -17,7 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	node.ServeIfChild()
+	node.RunIfChild()
 	goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) // gnet starts goroutines when it is imported
 }
 

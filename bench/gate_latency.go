@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tablewire/tablewire/bench/internal/node"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
@@ -70,12 +71,12 @@ func floodedSide(f *fixture, policy gate.Policy, flood, small sched.Request) (si
 			flooding.Go(func() error { return queryUntil(ctx, probed, flooder, &flood) })
 		}
 		time.Sleep(floodPerPermit * floodWork / 2) // for the queue to fill
-		times, probeErr := probe(f.span(probes*probeInterval), probeInterval, func() error { return queryOneRow(ctx, prober, &small) })
+		times, probeErr := node.Probe(f.span(probes*probeInterval), probeInterval, func() error { return queryOneRow(ctx, prober, &small) })
 		close(probed)
 		if err := flooding.Wait(); err != nil {
 			return sample{}, fmt.Errorf("the flood: %w", err)
 		}
-		return sample{figure: inMilliseconds(times.percentile(99))}, probeErr
+		return sample{figure: inMilliseconds(times.Percentile(99))}, probeErr
 	}
 	return side{measure: measure, check: func() error { return queryOneRow(f.ctx, prober, &small) }}, nil
 }

@@ -87,50 +87,53 @@ func latencySide(f *fixture, over node.Transport) side {
 }
 
 func (l lowLoad) measure(t *trial, s *sample) error {
-	prober, err := t.dial()
+	high := node.SmallCall(sched.High, "")
+	idle, err := t.probe(high, warmUp, probeInterval)
 	if err != nil {
 		return err
 	}
-	high := smallCall()
-	high.Priority = sched.High
-	probeFor := func(length time.Duration) (latencies, error) {
-		return probe(t.span(length), probeInterval, func() error { return prober.Do(t.ctx, high) })
-	}
-	lowRate := func(calls []node.Call, during func() error) (rate float64, err error) {
-		err = t.underLoad(calls, mustSucceed, func() error {
-			time.Sleep(t.span(warmUp))
-			rates, err := t.rates(during)
-			rate = rates["low"]
-			return err
-		})
-		return rate, err
-	}
-
-	idle, err := probeFor(warmUp)
-	if err != nil {
-		return err
-	}
-	var loaded latencies
-	sliced, err := lowRate(l.calls(t.plan, false), func() (err error) {
-		loaded, err = probeFor(probingTime)
+	var loaded node.Latencies
+	err = t.beside(l.calls(t.plan, false), warmUp, func() (err error) {
+		loaded, err = t.probe(high, probingTime, probeInterval)
 		return err
 	})
 	if err != nil {
 		return err
 	}
+
+	median, p99, trip := loaded.Percentile(50), loaded.Percentile(99), float64(idle.Percentile(50))
 	keptName := "low_kept_beside_spinner"
-	if !l.spinner { // a spinner delays everything in a Go program
+	if !l.spinner { // which delays everything in a Go program
 		keptName = "low_kept"
-		s.figure = max(s.figure, inMilliseconds(loaded.percentile(50)))
-		s.addCase("idle_ms", l.String(), inMilliseconds(idle.percentile(50)))
-		s.addCase("median_round_trips", l.String(), float64(loaded.percentile(50))/float64(idle.percentile(50)))
-		s.addCase("p99_round_trips", l.String(), float64(loaded.percentile(99))/float64(idle.percentile(50)))
+		s.figure = max(s.figure, inMilliseconds(median))
+		s.addCase("idle_ms", l.String(), inMilliseconds(idle.Percentile(50)))
+		s.addCase("median_round_trips", l.String(), float64(median)/trip)
+		s.addCase("p99_round_trips", l.String(), float64(p99)/trip)
 	}
-	if t.transport == node.Stock {
+	if t.Transport == node.Stock {
 		return nil
 	}
-	// Without slices the probes would only fill the queue, so Low is spared their cost.
-	unsliced, err := lowRate(l.calls(t.plan, true), t.sleeper(probingTime))
-	s.addCase(keptName, l.String(), ratio(sliced, unsliced))
+	kept, err := l.kept(t)
+	s.addCase(keptName, l.String(), kept)
 	return err
+}
+
+// kept returns Low's rate with time slices, as a part of that without them.
+func (l lowLoad) kept(t *trial) (float64, error) {
+	sums := map[bool]float64{}
+	for _, unsliced := range []bool{false, true, true, false} { // so that a drift in the machine's speed favours neither
+		err := t.beside(l.calls(t.plan, unsliced), warmUp/4, func() error {
+			rates, err := t.rates(func() error {
+				// These are few enough to fit in the queue of a server that does not give way.
+				_, err := t.probe(node.SmallCall(sched.High, ""), probingTime/2, 5*probeInterval)
+				return err
+			})
+			sums[unsliced] += rates["low"]
+			return err
+		})
+		if err != nil {
+			return 0, err
+		}
+	}
+	return ratio(sums[false], sums[true]), nil
 }

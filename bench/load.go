@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,9 +17,9 @@ const loadRounds = 3
 type trial struct {
 	*node.Node
 	plan
-	ctx       context.Context
-	transport node.Transport
-	clients   []*node.Client
+	ctx     context.Context
+	prober  node.Prober
+	clients []*node.Client
 }
 
 // withNode runs measure against a fresh node.
@@ -29,16 +28,17 @@ func (f *fixture) withNode(config node.Config, measure func(*trial) error) error
 	if err != nil {
 		return err
 	}
-	t := &trial{Node: n, plan: f.plan, ctx: f.ctx, transport: config.Transport}
+	prober, err := n.StartProber(f.ctx)
+	if err != nil {
+		return errors.Join(err, n.Stop())
+	}
+	t := &trial{Node: n, plan: f.plan, ctx: f.ctx, prober: prober}
 	err = measure(t)
 	for _, c := range t.clients {
 		_ = c.Close()
 	}
-	return errors.Join(err, n.Stop())
+	return errors.Join(err, prober.Stop(), n.Stop())
 }
-
-// smallCall asks for ten rows that take no computing.
-func smallCall() node.Call { return node.Call{Job: node.Job{Name: "small", Rows: smallRows}} }
 
 // checkNode returns a check that a node answers.
 func (f *fixture) checkNode(config node.Config) func() error {
@@ -50,14 +50,25 @@ func (f *fixture) checkNode(config node.Config) func() error {
 	}
 }
 
-// dial returns a client that has connected.
+// dial returns a client that is closed with the node.
 func (t *trial) dial() (*node.Client, error) {
-	c, err := node.Dial(t.transport, t.Address)
-	if err != nil {
-		return nil, err
+	c, err := t.Dial(t.ctx)
+	if err == nil {
+		t.clients = append(t.clients, c)
 	}
-	t.clients = append(t.clients, c)
-	return c, c.Do(t.ctx, smallCall())
+	return c, err
+}
+
+func (t *trial) probe(call node.Call, length, interval time.Duration) (node.Latencies, error) {
+	return t.prober.Probe(call, t.span(length), interval)
+}
+
+// beside calls measure once the calls have been repeated for a while.
+func (t *trial) beside(calls []node.Call, settle time.Duration, measure func() error) error {
+	return t.underLoad(calls, func(err error) error { return err }, func() error {
+		time.Sleep(t.span(settle))
+		return measure()
+	})
 }
 
 // span returns the time to use for a phase whose stated length is full.
@@ -101,8 +112,6 @@ func (t *trial) underLoad(calls []node.Call, outcome func(error) error, measure 
 	return errors.Join(err, load.Wait())
 }
 
-func mustSucceed(err error) error { return err }
-
 // rates returns the rows a second that the node builds while during runs, by job name.
 func (t *trial) rates(during func() error) (map[string]float64, error) {
 	before, err := t.Progress()
@@ -119,29 +128,6 @@ func (t *trial) rates(during func() error) (map[string]float64, error) {
 		rates[name] = float64(rows-before[name]) / seconds
 	}
 	return rates, err
-}
-
-// latencies are in order, least first.
-type latencies []time.Duration
-
-func (l latencies) percentile(p int) time.Duration { return l[(len(l)*p+99)/100-1] }
-
-// probe makes calls for the given time. They start at a steady rate, so that a
-// slow one does not hide those that would have come behind it.
-func probe(length, interval time.Duration, call func() error) (latencies, error) {
-	times := make(latencies, max(1, length/interval))
-	var calling errgroup.Group
-	for i := range times {
-		calling.Go(func() error {
-			start := time.Now()
-			defer func() { times[i] = time.Since(start) }()
-			return call()
-		})
-		time.Sleep(interval)
-	}
-	err := calling.Wait()
-	slices.Sort(times)
-	return times, err
 }
 
 func inMilliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }

@@ -32,7 +32,7 @@ func comparisons() []comparison {
 }
 
 func main() {
-	node.ServeIfChild()
+	node.RunIfChild()
 	os.Exit(run(os.Args[1:], comparisons(), os.Stdout, os.Stderr))
 }
 

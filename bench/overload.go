@@ -63,8 +63,7 @@ func measureOverload(f *fixture, noEarlyRefusal bool, policies ...gate.Policy) (
 
 // capacity returns the calls a second that the node answers for clients that wait their turn.
 func (t *trial) capacity(call node.Call) (perSecond float64, err error) {
-	err = t.underLoad(slices.Repeat([]node.Call{call}, 2*runtime.GOMAXPROCS(0)), mustSucceed, func() error {
-		time.Sleep(t.span(warmUp))
+	err = t.beside(slices.Repeat([]node.Call{call}, 2*runtime.GOMAXPROCS(0)), warmUp, func() error {
 		rates, err := t.rates(t.sleeper(overloadTime / 2))
 		perSecond = max(1, rates[call.Name]/float64(call.Rows))
 		return err

@@ -76,24 +76,17 @@ func share(f *fixture, config node.Config, tenants []tenant, probes bool) (point
 		calls = append(calls, slices.Repeat([]node.Call{{Job: job, Priority: t.priority, Group: t.name, Stream: true}}, t.streams)...)
 	}
 	err = f.withNode(config, func(t *trial) error {
-		prober, err := t.dial()
-		if err != nil {
-			return err
-		}
-		return t.underLoad(calls, mustSucceed, func() error {
-			time.Sleep(t.span(sharingTime))
+		return t.beside(calls, sharingTime/2, func() error {
 			rates, err := t.rates(func() error {
 				if !probes {
 					return t.sleeper(sharingTime)()
 				}
 				for _, group := range []string{"a", "b", "c", "unnamed"} {
-					small := smallCall()
-					small.Group = group
-					times, err := probe(t.span(sharingTime/4), 5*probeInterval, func() error { return prober.Do(t.ctx, small) })
+					times, err := t.probe(node.SmallCall(sched.Normal, group), sharingTime/4, 5*probeInterval)
 					if err != nil {
 						return err
 					}
-					slowest = max(slowest, times.percentile(100))
+					slowest = max(slowest, times.Percentile(100))
 				}
 				return nil
 			})

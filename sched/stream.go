@@ -9,6 +9,7 @@ import (
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/delivery"
+	"github.com/tablewire/tablewire/internal/timeslice"
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
@@ -40,6 +41,7 @@ func (s *stream) send(block *databuffer.Buffer) error {
 	switch {
 	case err != nil:
 	case taken:
+		timeslice.PollNetwork() // on a busy server the block is then written in this request's time, not the next one's
 		err = s.ticket.YieldTurn(s.ctx, nil)
 	default:
 		err = s.ticket.YieldTurn(s.ctx, func() error { return s.handOver(block) })

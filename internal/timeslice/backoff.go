@@ -2,46 +2,65 @@ package timeslice
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 const (
-	// slowPark is a little under the 10 ms after which Go preempts a goroutine.
-	slowPark = 8 * time.Millisecond
-	// slowParksInARow tells such a goroutine from a hiccup of the machine.
-	slowParksInARow = 3
-
-	shortestRest = 100 * time.Millisecond
-	longestRest  = 800 * time.Millisecond
+	// A park that takes longer than slowPark has let something else compute.
+	slowPark = Length / 2
+	// A streak of slow parks must have so many and last so long, to be more than a hiccup of the machine.
+	streakParks, streakLength = 3, 25 * time.Millisecond
+	// Of handlers that wake together, the last to have parked was quick. So it takes several to end a streak.
+	quickParks = 3
+	// rest is long beside what such a streak costs.
+	rest = time.Second
 )
 
-// A backoff stops the parking while it is slow. A goroutine that computes
-// without checks keeps the processor for 10 ms each time that it is offered, so
-// a handler that parked after every slice would hardly run at all.
+// A backoff stops the parking while it only feeds a goroutine that computes
+// without checks. Such a one keeps a processor for 10 ms each time that it is
+// offered, so handlers that parked after every slice would never get it back.
 type backoff struct {
-	mu    sync.Mutex
-	slow  int // parks in a row
-	since time.Duration
-	rest  time.Duration
+	// ran is the time that handlers have run for. They make each other's parks slow too, which costs nothing.
+	ran atomic.Int64
+
+	mu        sync.Mutex
+	parks     int // slow ones, in the streak
+	quick     int // in a row
+	began     time.Duration
+	ranBefore time.Duration
+	restBegan time.Duration
 }
 
 func (b *backoff) active(at time.Duration) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return within(at, b.since, b.rest)
+	return b.restBegan != 0 && within(at, b.restBegan, rest)
 }
 
-// observe notes a park that has just ended.
-func (b *backoff) observe(at, took time.Duration) {
+// observe notes a park.
+func (b *backoff) observe(start, end time.Duration, processors int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	switch {
-	case within(at, b.since, b.rest): // it began before the rest did
-	case took < slowPark:
-		b.slow, b.rest = 0, 0
-	case b.slow < slowParksInARow-1:
-		b.slow++
-	default:
-		b.since, b.rest = at, min(max(2*b.rest, shortestRest), longestRest)
+	if end-start < slowPark {
+		b.quick++
+		if b.quick >= quickParks {
+			b.parks = 0
+		}
+		return
+	}
+	b.quick = 0
+	ran := time.Duration(b.ran.Load())
+	if b.parks == 0 {
+		b.began, b.ranBefore = start, ran
+	}
+	b.parks++
+	length := end - b.began
+	if b.parks < streakParks || length < streakLength {
+		return
+	}
+	b.parks = 0
+	if lost := time.Duration(processors)*length - (ran - b.ranBefore); lost > length*9/10 {
+		b.restBegan = end
 	}
 }

@@ -30,7 +30,9 @@ type poller struct {
 
 func (p *poller) poll() {
 	start := now()
-	if p.backoff.active(start) || !processorsBusy() {
+	running, runnable, processors := takeCensus()
+	// With a processor idle, a park would only cost a wake-up of its thread.
+	if running+runnable < processors || runnable > 0 && p.backoff.active(start) {
 		p.polled.Store(int64(start))
 		return
 	}
@@ -38,7 +40,7 @@ func (p *poller) poll() {
 	runtime.Gosched() // those that the same poll woke go first
 	end := now()
 	p.polled.Store(int64(end))
-	p.backoff.observe(end, end-start)
+	p.backoff.observe(start, end, int(processors))
 }
 
 // A census counts the goroutines that have a processor or want one.
@@ -48,10 +50,9 @@ var censuses = sync.Pool{New: func() any {
 	return &census{{Name: "/sched/goroutines/running:goroutines"}, {Name: "/sched/goroutines/runnable:goroutines"}, {Name: "/sched/gomaxprocs:threads"}}
 }}
 
-// processorsBusy spares a needless park, which would cost a wake-up of the idle processor's thread.
-func processorsBusy() bool {
+func takeCensus() (running, runnable, processors uint64) {
 	c := censuses.Get().(*census)
 	defer censuses.Put(c)
 	metrics.Read(c[:])
-	return c[0].Value.Uint64()+c[1].Value.Uint64() >= c[2].Value.Uint64()
+	return c[0].Value.Uint64(), c[1].Value.Uint64(), c[2].Value.Uint64()
 }

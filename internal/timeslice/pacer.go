@@ -21,6 +21,7 @@ type Pacer struct {
 	stride int // steps from one look to the next
 	taken  int
 	looked time.Duration
+	ran    time.Duration // and has not been reported
 }
 
 // NewPacer returns a Pacer for the request that ctx belongs to, if any.
@@ -50,9 +51,17 @@ func (p *Pacer) look(ctx context.Context) (err error) {
 	at := now()
 	if p.looked != 0 {
 		p.stride = nextStride(p.taken, at-p.looked)
+		p.ran += at - p.looked
+	}
+	if p.ran >= Length {
+		network.backoff.ran.Add(int64(p.ran))
+		p.ran = 0
 	}
 	p.taken = 0
-	p.looked, err = p.slicer.checkAt(ctx, at)
+	p.looked = at
+	if p.slicer.age(at) >= Length {
+		p.looked, err = p.slicer.end(ctx)
+	}
 	return err
 }
 

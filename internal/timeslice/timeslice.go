@@ -41,27 +41,34 @@ func (s *Slicer) Check(ctx context.Context) error {
 	if s == nil {
 		return nil
 	}
-	_, err := s.checkAt(ctx, now())
+	age := s.age(now())
+	if age < Length {
+		return nil
+	}
+	network.backoff.ran.Add(int64(age))
+	_, err := s.end(ctx)
 	return err
 }
 
-// checkAt returns the time at which the caller goes on.
-func (s *Slicer) checkAt(ctx context.Context, at time.Duration) (time.Duration, error) {
-	began := time.Duration(s.began.Load())
+// age returns how long the slice has run. The first look at the clock begins it.
+func (s *Slicer) age(at time.Duration) time.Duration {
+	began := s.began.Load()
 	if began == 0 {
 		s.began.Store(int64(at))
-		return at, nil
+		return 0
 	}
-	if within(at, began, Length) {
-		return at, nil
-	}
+	return at - time.Duration(began)
+}
+
+// end returns the time at which the next slice begins.
+func (s *Slicer) end(ctx context.Context) (time.Duration, error) {
 	// The slice stays ended meanwhile, so that the request's other goroutines stop too.
 	PollNetwork()
 	waited, err := s.Holder.GiveWay(ctx)
 	if waited {
 		network.poll() // what overtook us may have left an answer for a writer to send
 	}
-	at = now()
+	at := now()
 	s.began.Store(int64(at))
 	return at, err
 }

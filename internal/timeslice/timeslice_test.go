@@ -64,20 +64,29 @@ func TestNothingIsCheckedOutsideARequest(t *testing.T) {
 	require.NoError(t, From(t.Context()).Check(t.Context()))
 }
 
-func TestBackoffNeedsSlowParksInARowAndEndsAtAQuickOne(t *testing.T) {
-	var b backoff
-	at := time.Second
-	for _, took := range []time.Duration{slowPark, slowPark, time.Microsecond, slowPark, slowPark} {
-		b.observe(at, took)
-		require.False(t, b.active(at))
+func TestBackoffIsForGoroutinesThatReachNoChecks(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		processors int
+		parks      []time.Duration // in turn, one after another
+		ran        float64         // how many processors handlers have meanwhile
+		want       bool
+	}{
+		"a spinner on one processor":     {1, []time.Duration{10 * ms}, 0, true},
+		"a spinner on one of two":        {2, []time.Duration{Length, 0}, 1, true},
+		"more handlers than processors":  {2, []time.Duration{Length}, 2, false},
+		"writers that are often done":    {2, []time.Duration{ms, ms, 0, 0, 0}, 1, false},
+		"the machine stops now and then": {1, []time.Duration{100 * ms, 100 * ms, 0, 0, 0}, 0, false},
+	} {
+		var b backoff
+		at := time.Second
+		for i := 0; i < 1000 && !b.active(at); i++ {
+			took := c.parks[i%len(c.parks)]
+			b.ran.Add(int64(c.ran * float64(took)))
+			b.observe(at, at+took, c.processors)
+			at += took
+		}
+		assert.Equal(t, c.want, b.active(at+rest-1), name)
+		assert.False(t, b.active(at+rest), name)
 	}
-	for _, rest := range []time.Duration{shortestRest, 2 * shortestRest} {
-		b.observe(at, slowPark)
-		assert.True(t, b.active(at+rest-1))
-		at += rest
-		assert.False(t, b.active(at))
-	}
-	b.observe(at, time.Microsecond)
-	b.observe(at, slowPark)
-	assert.False(t, b.active(at))
 }

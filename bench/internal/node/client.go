@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -29,8 +30,24 @@ type Client struct {
 	read func(context.Context, Call) (rows int64, err error)
 }
 
-// Dial returns a client of the node at address.
-func Dial(over Transport, address string) (*Client, error) {
+// SmallCall asks for ten rows that take no computing.
+func SmallCall(priority sched.Priority, group string) Call {
+	return Call{Job: Job{Name: "small", Rows: 10}, Priority: priority, Group: group}
+}
+
+// Dial returns a client that has had an answer from n.
+func (n *Node) Dial(ctx context.Context) (*Client, error) {
+	c, err := newClient(n.Transport, n.Address)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Do(ctx, SmallCall(sched.High, "")); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func newClient(over Transport, address string) (*Client, error) {
 	if over == TCP {
 		client := &transport.Client{Address: address}
 		return &Client{client, readTables(client)}, nil

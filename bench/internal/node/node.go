@@ -4,16 +4,11 @@
 package node
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"os"
-	"os/exec"
 	"runtime"
 
 	"google.golang.org/grpc"
@@ -48,75 +43,40 @@ type Config struct {
 	NoEarlyRefusal bool
 }
 
-const configVariable = "TABLEWIRE_BENCH_NODE"
-
 // A Node is a running server.
 type Node struct {
-	Address string
+	Transport Transport
+	Address   string
 
-	process *exec.Cmd
-	in      io.WriteCloser
-	out     *json.Decoder
+	*child `json:"-"`
 }
 
-// Start runs this program again as a node, for which its main must call [ServeIfChild].
+// status is a node's answer to any question.
+type status struct {
+	Address string
+	Rows    map[string]int64
+}
+
+// Start returns a node, which the caller must stop.
 func Start(ctx context.Context, config Config) (*Node, error) {
-	program, err := os.Executable()
+	c, err := startChild(ctx, role{Serve: &config})
 	if err != nil {
 		return nil, err
 	}
-	text, err := json.Marshal(config)
+	s, err := ask[status](c, struct{}{})
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(fmt.Errorf("the node did not start: %w", err), c.Stop())
 	}
-	n := &Node{process: exec.CommandContext(ctx, program)}
-	n.process.Env, n.process.Stderr = append(os.Environ(), configVariable+"="+string(text)), os.Stderr
-	if n.in, err = n.process.StdinPipe(); err != nil {
-		return nil, err
-	}
-	out, err := n.process.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := n.process.Start(); err != nil {
-		return nil, err
-	}
-	n.out = json.NewDecoder(out)
-	if err := n.out.Decode(&n.Address); err != nil {
-		return nil, errors.Join(fmt.Errorf("the node did not start: %w", err), n.Stop())
-	}
-	return n, nil
+	return &Node{config.Transport, s.Address, c}, nil
 }
 
 // Progress returns how many rows the node has built, by [Job.Name].
-func (n *Node) Progress() (rows map[string]int64, err error) {
-	if _, err := fmt.Fprintln(n.in); err != nil {
-		return nil, err
-	}
-	return rows, n.out.Decode(&rows)
+func (n *Node) Progress() (map[string]int64, error) {
+	s, err := ask[status](n.child, struct{}{})
+	return s.Rows, err
 }
 
-// Stop ends the node.
-func (n *Node) Stop() error { return errors.Join(n.in.Close(), n.process.Wait()) }
-
-// ServeIfChild returns at once, unless this process is a node. It then serves until its input ends.
-func ServeIfChild() {
-	text := os.Getenv(configVariable)
-	if text == "" {
-		return
-	}
-	if err := serve(text); err != nil {
-		fmt.Fprintln(os.Stderr, "bench node:", err)
-		os.Exit(1)
-	}
-	os.Exit(0)
-}
-
-func serve(text string) error {
-	var config Config
-	if err := json.Unmarshal([]byte(text), &config); err != nil {
-		return err
-	}
+func serve(config Config) error {
 	runtime.GOMAXPROCS(cmp.Or(config.Processors, runtime.GOMAXPROCS(0)))
 	w := new(worker)
 	serve, err := newServer(config, w)
@@ -131,13 +91,7 @@ func serve(text string) error {
 	if config.Spinner {
 		go spin()
 	}
-
-	out := json.NewEncoder(os.Stdout)
-	err = out.Encode(listener.Addr().String())
-	for in := bufio.NewScanner(os.Stdin); err == nil && in.Scan(); {
-		err = out.Encode(w.progress())
-	}
-	return err
+	return answerAll(func(struct{}) (status, error) { return status{listener.Addr().String(), w.progress()}, nil })
 }
 
 func newServer(config Config, w *worker) (serve func(net.Listener) error, _ error) {
