@@ -201,8 +201,12 @@ func (g *Gate) shedForGrowth() bool {
 // fenceFor keeps new requests behind d, unless only stalled bytes are in its way.
 func (g *Gate) fenceFor(d *demand, tooMany bool) {
 	e, l := d.entry, d.short
+	own := e.footprint()
+	if e.stalled() {
+		own = 0 // it is among the stalled bytes
+	}
 	switch {
-	case l != nil && !l.fits(e.priority, e.total(d.bytes), l.inUse-l.stalled-e.footprint()):
+	case l != nil && !l.fits(e.priority, e.total(d.bytes), l.inUse-l.stalled-own):
 	case l == nil && tooMany && e.pool.memory.mustLeaveRoom(e, e.total(d.bytes), &g.clock):
 		l = &e.pool.memory
 	case l == nil && tooMany:
