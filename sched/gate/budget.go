@@ -128,10 +128,10 @@ func (b *budgets) spendOf(w *workload, cost Budget) {
 	b.enforce(w)
 }
 
-// accrue charges e's busy time up to now.
-func (b *budgets) accrue(e *entry) {
+// accrue charges e up to now, for the goroutines that it has had busy.
+func (b *budgets) accrue(e *entry, busy int) {
 	m, now := &e.details.meter, b.clock.now()
-	elapsed := (now - m.accrued) * time.Duration(m.busy)
+	elapsed := (now - m.accrued) * time.Duration(busy)
 	m.accrued = now
 	if elapsed > 0 && !m.reported {
 		m.charged += elapsed
@@ -148,7 +148,7 @@ func (b *budgets) accrueAll() bool {
 		}
 	}
 	for _, e := range busy {
-		b.accrue(e)
+		b.accrue(e, e.details.meter.busy)
 	}
 	return len(busy) > 0
 }

@@ -59,13 +59,14 @@ func (g *Gate) readMeter(e *entry) {
 	g.guarantees.count(e, working, m.begun)
 	m.begun = e.begun()
 	e.details.tally.addBusy(now, working)
+	wasBusy := m.busy
+	m.usage = next // first, since spending a budget can stop e, which meters it again
 	if e.workloads[0] != nil {
-		g.budgets.accrue(e)
+		g.budgets.accrue(e, wasBusy)
 		if next.busy > 0 {
 			g.budgets.accrueLater()
 		}
 	}
-	m.usage = next
 }
 
 // BusyTime returns for how long the request has held a permit. It is zero

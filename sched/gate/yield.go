@@ -79,10 +79,10 @@ func (g *Gate) askToResume(e *entry, cause pauseCause) (*broadcast, error) {
 	d := e.detail()
 	e.stage, d.pause.cause = resuming, cause
 	g.resumers.add(e)
-	g.meter(e)
 	if g.permits.watch.futileRescues >= maxFutileRescues {
 		g.resumers.markOverdue(e)
 	}
+	g.meter(e) // last, since it may stop e and so take it out again
 	g.dispatch()
 	switch e.stage {
 	case running:

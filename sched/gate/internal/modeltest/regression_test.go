@@ -61,3 +61,25 @@ func TestYieldReportsAShedThatItBringsAbout(t *testing.T) {
 	stream.Release()
 	assert.NoError(t, <-outcome)
 }
+
+func TestBudgetSpentByAskingToResumeLeavesNobodyBusy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGate(t, gate.Fair, gate.Limits{
+			Permits: 1, Groups: map[string]gate.GroupLimits{"x": {}},
+			Workloads: gate.Workloads{Collect: true, Enforce: true, Budgets: map[string]gate.Budget{"w": {BusyTime: time.Millisecond}}},
+		})
+		stream := acquire(t, g, gate.Request{Group: "x", Workload: "w"})
+		subtask := func(context.Context, int) error { time.Sleep(10 * time.Millisecond); return nil }
+		go func() { assert.NoError(t, stream.FanOut(t.Context(), 1, subtask)) }()
+		synctest.Wait()
+		err := stream.YieldTurn(t.Context(), func() error {
+			t.Cleanup(acquire(t, g, gate.Request{}).Release)
+			time.Sleep(5 * time.Millisecond)
+			return nil
+		})
+		require.ErrorIs(t, err, gate.ErrResourceLimit)
+		time.Sleep(time.Second)
+		stream.Release()
+		assert.Equal(t, 10*time.Millisecond, g.Stats().ByGroup[1].BusyTime)
+	})
+}
