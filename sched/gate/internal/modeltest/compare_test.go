@@ -8,7 +8,6 @@ import (
 
 // A view is all that is compared between the gate and the model.
 type view struct {
-	Callers   map[string]observed
 	Requests  []gate.RequestInfo
 	Permits   gate.PermitStats
 	Memory    gate.MemoryStats
@@ -16,31 +15,44 @@ type view struct {
 	Pools     map[string]gate.Usage
 	Workloads map[string]gate.Budget
 	Groups    int
+	ByGroup   []gate.GroupStats
+	Arrivals  map[string]uint64
 	Totals    totals
 	// Unbalanced names the pools whose counters do not add up.
 	Unbalanced []string
 }
 
 func newView() view {
-	return view{Callers: map[string]observed{}, Pools: map[string]gate.Usage{}, Workloads: map[string]gate.Budget{}}
+	return view{Pools: map[string]gate.Usage{}, Workloads: map[string]gate.Budget{}, Arrivals: map[string]uint64{}}
+}
+
+func (s *simulation) toldByGate() (told []observed) {
+	for _, c := range s.callers {
+		told = append(told, c.seen)
+	}
+	return told
+}
+
+func (s *simulation) toldByModel() (told []observed) {
+	for _, c := range s.callers {
+		told = append(told, c.model.seen)
+	}
+	return told
 }
 
 func (s *simulation) viewOfGate() view {
 	v := newView()
-	// Callers are read first, because any call to the gate could make up for a lost wake-up.
-	for _, c := range s.callers {
-		v.Callers[c.model.Label] = c.seen
-	}
 	for _, info := range s.gate.Requests() {
 		info.Reason, info.Age = gate.Reason{}, 0
 		v.Requests = append(v.Requests, info)
 	}
 	stats := s.gate.Stats()
 	v.Permits, v.Memory, v.Groups = stats.Permits, stats.Memory, stats.Groups
+	v.ByGroup = stats.ByGroup
 	v.Totals = totals{
 		Overloaded: stats.Overloaded, Displaced: stats.Displaced, Rejected: stats.Rejected, Aborted: stats.Aborted,
 		Cancelled: stats.Cancelled, OverBudget: stats.OverBudget, Outgrown: stats.Outgrown, Shed: stats.Shed,
-		SlowCallbacks: stats.SlowCallbacks,
+		SlowCallbacks: stats.SlowCallbacks, TooLate: stats.TooLate,
 	}
 	for i, p := range stats.Priorities {
 		v.Waiting[i] = p.Waiting
@@ -49,6 +61,9 @@ func (s *simulation) viewOfGate() view {
 	for _, p := range stats.Pools {
 		if p.Local != (gate.Usage{}) {
 			v.Pools[p.Name] = p.Local
+		}
+		if p.Configured && p.Arrived > 0 {
+			v.Arrivals[p.Name] = p.Arrived
 		}
 		if !balanced(p) {
 			v.Unbalanced = append(v.Unbalanced, p.Name)
@@ -69,16 +84,13 @@ func balanced(p gate.PoolStats) bool {
 
 func (s *simulation) viewOfModel() view {
 	m, v := s.model, newView()
-	for _, c := range s.callers {
-		v.Callers[c.model.Label] = c.model.seen
-	}
 	groups, pools := map[lane]bool{}, map[string]bool{}
 	for _, r := range m.requests {
 		pools[r.Pool] = true
 		if r.waiting() {
 			v.Waiting[slices.Index(priorities, r.Priority)]++
 		}
-		if r.waiting() && !r.Callback || r.begun() && m.limited(r) {
+		if !r.Callback && (r.waiting() || r.begun() && (m.limited(r) || m.takesTurns())) {
 			groups[r.lane()] = true
 		}
 		info := gate.RequestInfo{
@@ -87,6 +99,8 @@ func (s *simulation) viewOfModel() view {
 		}
 		if r.state == over {
 			info.State = gate.StateSending
+		} else if r.demand != nil {
+			info.State = gate.StateGrowing
 		}
 		if r.state != over || info.ActualBytes > 0 {
 			v.Requests = append(v.Requests, info)
@@ -95,11 +109,17 @@ func (s *simulation) viewOfModel() view {
 	v.Groups = max(len(groups), len(m.buckets))
 	v.Permits = gate.PermitStats{
 		Limit: m.limits.Permits, CallbackReserve: *m.limits.CallbackReserve,
-		Inbound: m.held(false), Callback: m.held(true), Spare: m.spares(),
+		Inbound: m.held(false), Callback: m.held(true), Spare: m.holding(spare), Lent: m.holding(borrowed),
 		Resuming: m.count(func(r *request) bool { return r.state == gate.StateResuming }),
 	}
 	v.Memory, v.Totals = m.memory(node), m.totals
 	v.Memory.LimitBytes = m.limits.Memory
+	v.Memory.Growing, v.ByGroup = len(m.demands()), m.groupStats()
+	for pool, arrived := range m.arrivals {
+		if m.hasPool(pool) {
+			v.Arrivals[pool] = arrived
+		}
+	}
 	for pool := range pools {
 		memory := m.memory(pool)
 		usage := gate.Usage{

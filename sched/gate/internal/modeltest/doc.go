@@ -8,5 +8,8 @@
 //	go test -run Model -seeds 5000
 //	go test -run Model/fcfs -first-seed 42 -seeds 1
 //
+// A sequence ends early where the gate may rightly go either way, as when two
+// timers fall due together. With -v, the test counts these and what it reached.
+//
 // The stress tests race real goroutines, and are meant for -race with a high -count.
 package modeltest

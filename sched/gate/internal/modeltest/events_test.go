@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,13 +21,22 @@ func (s *simulation) events() (events []func()) {
 	}
 	granted := func(c *caller) bool { return c.seen.Granted }
 	begun := func(c *caller) bool { return c.model.begun() }
+	idle := func(c *caller) bool { return begun(c) && !c.seen.Yielding }
+	switch s.dice.theme {
+	case computing:
+		add(s.toOne(func(c *caller) bool { return idle(c) && c.model.running() }, s.check), 200, 400)
+	case building:
+		add(s.toOne(idle, s.awaitCharge), 100, 200)
+	}
 	add(func() { s.arrive(s.dice.request()) }, 60, 80)
 	add(s.flood(), 0, 0, 10, 60)
 	add(s.toOne(func(c *caller) bool { return c.model.waiting() || s.dice.oneIn(10) }, s.cancel), 2, 10)
 	add(s.toOne(begun, s.release), 20, 40, 60)
 	add(s.toOne(begun, s.charge), 6, 24)
-	add(s.toOne(func(c *caller) bool { return c.model.charged > 0 }, s.refund), 8, 20)
-	add(s.toOne(func(c *caller) bool { return begun(c) && !c.seen.Yielding }, s.yield), 4, 20)
+	add(s.toOne(func(c *caller) bool { return c.model.charged > c.model.grown }, s.refund), 8, 20)
+	add(s.toOne(idle, s.yield), 4, 20, 40)
+	add(s.toOne(idle, s.check), 0, 30)
+	add(s.toOne(idle, s.awaitCharge), 0, 10)
 	add(s.toOne(func(c *caller) bool { return c.resume != nil }, s.resume), 16)
 	add(s.toOne(func(c *caller) bool { return c.abandon != nil }, s.abandonYield), 1)
 	add(s.toOne(func(c *caller) bool { return begun(c) || c.endFanOut != nil }, s.fanOut), 6)
@@ -50,13 +60,18 @@ func (s *simulation) toOne(match func(*caller) bool, event func(*caller)) func()
 // flood returns an event that keeps arriving in one lane.
 func (s *simulation) flood() func() {
 	req := s.dice.request()
-	req.Callback, req.MemoryEstimate, req.Secondary = false, 0, s.dice.oneIn(2)
+	req.Deadline = gate.Deadline{}
+	req.Callback, req.MemoryEstimate, req.Secondary = false, 0, s.dice.oneIn(2) || s.model.policy == gate.BinaryWorkload
 	return func() { s.arrive(req) }
 }
 
 func (s *simulation) arrive(req gate.Request) {
 	if req.Label = s.nextLabel(); s.dice.oneIn(10) {
 		req.Epoch = s.model.epoch - uint64(s.dice.IntN(2))
+	}
+	r := &request{Request: req, deadline: s.model.now + pick[time.Duration](s.dice, 10, 100, 1000)*time.Millisecond}
+	if req.Deadline.Worst > 0 {
+		req.Deadline.At = time.Now().Add(r.deadline - s.model.now)
 	}
 	how, ctx := arrival{blocking: s.dice.oneIn(2), dead: s.dice.oneIn(40)}, context.Background()
 	if s.dice.oneIn(8) {
@@ -67,7 +82,7 @@ func (s *simulation) arrive(req gate.Request) {
 		})()
 	}
 	s.note("arrive %+v, blocking %v, dead %v", req, how.blocking, how.dead)
-	c := &caller{model: &request{Request: req}}
+	c := &caller{model: r}
 	s.callers = append(s.callers, c)
 	s.model.arrive(c.model, how)
 
@@ -115,44 +130,10 @@ func (s *simulation) charge(c *caller) {
 }
 
 func (s *simulation) refund(c *caller) {
-	bytes := min(c.model.charged, pick[int64](s.dice, page, unlimited, unlimited))
+	bytes := min(c.model.charged-c.model.grown, pick[int64](s.dice, page, unlimited, unlimited))
 	s.note("refund %s %d", c.model.Label, bytes)
 	c.ticket.Refund(bytes)
-	c.model.charged -= bytes
-}
-
-func (s *simulation) yield(c *caller) {
-	var wait func() error
-	if s.model.pause(c.model); s.dice.oneIn(3) {
-		s.note("yield %s in one step", c.model.Label)
-		s.model.askToResume(c.model)
-	} else {
-		s.note("yield %s", c.model.Label)
-		resumed := make(chan error)
-		c.resume, wait = func() { close(resumed) }, func() error { return <-resumed }
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	c.abandon, c.seen.Yielding, c.seen.Yield = cancel, true, ""
-	go func() {
-		err := c.ticket.Yield(ctx, wait)
-		c.seen.Yielding, c.seen.Yield = false, kindOf(err)
-	}()
-}
-
-func (s *simulation) resume(c *caller) {
-	s.note("resume %s", c.model.Label)
-	c.resume()
-	c.resume = nil
-	s.model.askToResume(c.model)
-}
-
-func (s *simulation) abandonYield(c *caller) {
-	s.note("cancel the yield of %s", c.model.Label)
-	if c.abandon(); c.resume != nil {
-		c.resume()
-		c.resume = nil
-	}
-	s.model.abandonYield(c.model)
+	s.model.refund(c.model, bytes)
 }
 
 // fanOut starts subtasks, or ends those that run.

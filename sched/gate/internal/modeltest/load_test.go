@@ -89,6 +89,7 @@ func (l *load) run(meddle func(dice)) {
 func (l *load) request(d dice, settled func(error)) {
 	l.made.Add(1)
 	req := d.request()
+	req.Deadline.At = time.Now().Add(pick(d, time.Millisecond, time.Second))
 	ctx, cancel := context.WithCancel(context.Background())
 	if delay := d.IntN(8); d.oneIn(5) {
 		l.readers.Go(func() { dawdle(delay); cancel() })
@@ -145,7 +146,7 @@ func (l *load) handle(ctx context.Context, d dice, req gate.Request, ticket gate
 			}
 		})
 		began := time.Now()
-		err := ticket.Yield(ctx, pick(d, nil, func() error { runtime.Gosched(); return nil }))
+		err := pick(d, ticket.Yield, ticket.YieldTurn)(ctx, pick(d, nil, func() error { runtime.Gosched(); return nil }))
 		if time.Since(began) >= time.Second {
 			l.slowResumes.Add(1)
 		}

@@ -10,29 +10,67 @@ import (
 
 var priorities = []gate.Priority{gate.High, gate.Normal, gate.Low}
 
-// dispatch grants until no waiter is grantable.
+// settle is what follows every call to the gate, and every timer.
+func (m *model) settle() {
+	if m.tidy(); m.contended() {
+		m.serveGrowth()
+		m.dispatch()
+	}
+	m.forgetIdleCredit()
+	if len(m.followUps) > 1 {
+		m.undetermined = "goroutines woken together"
+	}
+	if len(m.followUps) > 0 {
+		call := m.followUps[0]
+		m.followUps = nil
+		call()
+		m.settle()
+	}
+}
+
+func (m *model) contended() bool {
+	return len(m.growth.fences) > 0 || m.any(func(r *request) bool { return r.waiting() || r.resuming() || r.demand != nil })
+}
+
+// dispatch grants until nothing more can run.
 func (m *model) dispatch() {
 	for {
 		m.tidy()
-		r := m.next()
-		if r == nil {
-			return
-		}
-		if r.waiting() {
+		switch r := m.next(); {
+		case r == nil:
+			if !m.rescue() {
+				return
+			}
+		case r.resuming():
+			if m.inTurn(r) {
+				m.reached["resumed in turn"]++
+				m.serve(r)
+			}
+			m.run(r, shared)
+		case m.lateAtGrant(r):
+			m.reached["too late at its turn"]++
+			m.fail(r, gate.ErrOverloaded, &m.totals.TooLate)
+		default:
+			m.serve(r)
 			m.admit(r)
 		}
-		if r.spare = !m.permitFree(r.Callback); r.spare {
-			m.reached["spare permit"]++
-		}
-		r.slow, r.seen.Yielding = false, r.seen.Yielding && r.state != gate.StateResuming
-		m.move(r, gate.StateRunning)
 	}
 }
 
 // tidy forgets whatever belonged to requests that have moved on.
 func (m *model) tidy() {
-	m.requests = m.where(m.remembered)
-	m.rota = slices.DeleteFunc(m.rota, func(l lane) bool { return m.members(l, (*request).waiting) == nil })
+	forgotten := m.where(func(r *request) bool { return !m.remembered(r) })
+	if forgotten != nil {
+		m.requests = m.where(m.remembered)
+	}
+	for _, r := range forgotten {
+		m.freeIfUnused(r.Pool)
+	}
+	for l := range m.leads {
+		if m.buckets[l] == nil && m.members(l, (*request).live) == nil {
+			delete(m.leads, l)
+		}
+	}
 	for scope, holder := range m.fences {
 		if !holder.waiting() {
 			delete(m.fences, scope)
@@ -41,20 +79,58 @@ func (m *model) tidy() {
 	if m.victim != nil && !m.remembered(m.victim) {
 		m.victim = nil
 	}
+	m.forgiveDebts()
+}
+
+// freeIfUnused forgets a removed pool, so that one of the same name starts afresh.
+func (m *model) freeIfUnused(pool string) {
+	if m.hasPool(pool) || m.any(func(r *request) bool { return r.Pool == pool }) {
+		return
+	}
+	for l := range m.buckets {
+		if l.pool == pool {
+			return
+		}
+	}
+	if m.arrivals[pool] > 0 {
+		m.reached["pool freed"]++
+	}
+	delete(m.arrivals, pool)
+	delete(m.growth.peaks, pool)
 }
 
 func (m *model) next() *request {
 	for _, priority := range priorities {
-		for _, r := range m.requests {
-			if r.Priority == priority && r.state == gate.StateResuming && (m.permitFree(r.Callback) || r.overdue && m.spares() == 0) {
-				return r
-			}
+		if !m.owed(priority) {
+			continue
 		}
-		if r := m.nextWaiter(priority); r != nil {
+		if r := m.nextOf(priority); r != nil {
+			if m.outranked(priority) {
+				m.reached["minimum share served first"]++
+			}
+			return r
+		}
+		if m.permitFree(false) {
+			m.forfeit(priority)
+		}
+	}
+	for _, priority := range priorities {
+		if r := m.nextOf(priority); r != nil {
 			return r
 		}
 	}
 	return nil
+}
+
+// nextOf puts first those that resume outside the policy's order, and of them the ones that were interrupted.
+func (m *model) nextOf(priority gate.Priority) *request {
+	ahead := m.where(func(r *request) bool {
+		return r.Priority == priority && r.resuming() && !m.inTurn(r) && m.permitFree(r.Callback)
+	})
+	if ahead == nil {
+		return m.nextWaiter(priority)
+	}
+	return ahead[max(0, slices.IndexFunc(ahead, func(r *request) bool { return r.cause == preempted }))]
 }
 
 func (m *model) nextWaiter(priority gate.Priority) *request {
@@ -79,16 +155,22 @@ func (m *model) nextWaiter(priority gate.Priority) *request {
 	// A pool that is full or fenced is skipped whole, so only its first head is set against the callback.
 	skipped := map[string]bool{}
 	for _, head := range m.heads(waiters) {
+		if paused := m.pausedBefore(priority, head); paused != nil && !skipped[head.Pool] {
+			return cmp.Or(callback, paused)
+		}
 		if !skipped[head.Pool] && callback != nil && callback.arrived < head.arrived {
 			return callback
 		}
 		if m.judge(head) {
 			return head
 		}
-		skipped[head.Pool] = skipped[head.Pool] || m.poolFull(head) || m.fenced(head) ||
-			m.fences[node] == head || m.fences[head.Pool] == head
+		if m.tooManyPaused(head) {
+			skipped[head.Pool] = skipped[head.Pool] || m.members(head.lane(), m.inTurn) == nil
+		} else if m.poolFull(head) || m.fenced(head) || m.fences[node] == head || m.fences[head.Pool] == head {
+			skipped[head.Pool] = true
+		}
 	}
-	return callback
+	return cmp.Or(callback, m.pausedBefore(priority, nil))
 }
 
 // heads returns the first waiter of each eligible lane, in the policy's order.
@@ -105,14 +187,7 @@ func (m *model) heads(waiters []*request) (heads []*request) {
 		return 0
 	}
 	slices.SortStableFunc(heads, func(a, b *request) int {
-		rank := 0
-		switch m.policy {
-		case gate.TokenBucket:
-			rank = cmp.Compare(m.buckets[b.lane()].tokens, m.buckets[a.lane()].tokens)
-		case gate.RoundRobin:
-			rank = slices.Index(m.rota, a.lane()) - slices.Index(m.rota, b.lane())
-		}
-		return cmp.Or(crowding(a)-crowding(b), rank)
+		return cmp.Or(crowding(a)-crowding(b), m.compareLanes(a.lane(), b.lane()))
 	})
 	return heads
 }
@@ -122,6 +197,10 @@ func (m *model) poolFull(r *request) bool { return m.slotsTaken(r.Pool) >= m.max
 func (m *model) fenced(r *request) bool { return m.fencedOn(r.Pool, r) || m.fencedOn(node, r) }
 
 func (m *model) fencedOn(scope string, r *request) bool {
+	if grower := m.growth.fences[scope]; grower != nil && grower.Priority >= r.Priority {
+		m.reached["stopped by a growing request"]++
+		return true
+	}
 	holder := m.fences[scope]
 	return holder != nil && holder != r && holder.Priority >= r.Priority
 }
@@ -136,6 +215,8 @@ func (m *model) giveUpFence(scope string, r *request) {
 func (m *model) judge(r *request) bool {
 	switch {
 	case m.atHardLimit(r):
+	case m.tooManyPaused(r):
+		m.reached["too many paused"]++
 	case m.poolFull(r):
 		m.shedFor(r, func(v *request) bool { return v.Pool == r.Pool && v.begun() && !v.Callback })
 	case m.fenced(r):
@@ -173,12 +254,16 @@ func (m *model) shedFor(r *request, inTheWay func(*request) bool) {
 		return
 	}
 	v := slices.MinFunc(candidates, func(a, b *request) int { return cmp.Compare(a.stalledAt, b.stalledAt) })
-	m.victim, m.graceEnd, v.sheddable = v, m.now+200*time.Millisecond, false
+	v.sheddable = false
+	m.awaitVictim(v)
 	v.seen.Sheds++
 	m.totals.Shed++
 	m.reached["shed"]++
 	m.stop(v)
 }
+
+// awaitVictim spares the others while v lets go.
+func (m *model) awaitVictim(v *request) { m.victim, m.graceEnd = v, m.now+200*time.Millisecond }
 
 func (m *model) admit(r *request) {
 	r.seen.Granted = true
@@ -187,15 +272,21 @@ func (m *model) admit(r *request) {
 	if _, hard, perRequest := m.workerLimits(); m.limited(r) {
 		r.width = min(hard-m.reserved(r.lane()), max(1, min(perRequest, r.Parts)))
 	}
-	if !r.Callback {
-		m.rota = append(slices.DeleteFunc(m.rota, func(l lane) bool { return l == r.lane() }), r.lane())
+	if t := m.tally(r); t != nil {
+		t.Granted++
+		t.WaitTime += m.now - r.arrived
 	}
+	m.run(r, shared)
 }
 
 // move changes the state of a request that has been granted.
 func (m *model) move(r *request, to gate.State) {
 	busy := r.busy()
-	if r.state, r.since = to, m.now; to == over {
+	m.changes++
+	if m.chargeLead(r); r.running() {
+		m.noteProgress(r)
+	}
+	if r.state = to; to == over {
 		r.estimate, r.subtasks = 0, 0
 	}
 	m.accrue(r, busy)
@@ -203,18 +294,33 @@ func (m *model) move(r *request, to gate.State) {
 
 // stop tells running work to end.
 func (m *model) stop(r *request) {
-	if r.stopped = true; r.state == gate.StateResuming {
-		r.state = gate.StateYielded
-		r.endYield(gate.ErrResourceLimit)
+	if !r.stopped {
+		m.changes++
 	}
+	r.stopped = true
+	m.interrupt(r, gate.ErrResourceLimit)
 }
 
-func (r *request) endYield(err error) { r.seen.Yielding, r.seen.Yield = false, kindOf(err) }
+// interrupt ends r's wait for memory or for a permit, if it has one.
+func (m *model) interrupt(r *request, err error) {
+	switch {
+	case r.demand != nil:
+		r.demand = nil
+		m.endCall(r, err)
+	case r.resuming():
+		m.move(r, gate.StateYielded)
+		m.endCall(r, err)
+	}
+}
 
 // fail settles a request that has not been granted.
 func (m *model) fail(r *request, kind error, counter *uint64) {
 	r.state, r.estimate, r.seen.Refusal = over, 0, kindOf(kind)
 	m.reached[kindOf(kind)]++
+	m.changes++
+	if t := m.tally(r); t != nil && r.order != 0 {
+		t.Refused++
+	}
 	if counter != nil {
 		*counter++
 	}

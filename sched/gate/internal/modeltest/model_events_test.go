@@ -39,23 +39,34 @@ func (m *model) arrive(r *request, how arrival) {
 		m.fail(r, kind, counter)
 		return
 	}
+	contended := m.contended()
+	m.openTenant(r)
 	r.state, r.arrived = gate.StateWaiting, m.now
-	m.requests = append(m.requests, r)
 	if !r.Callback {
 		m.touchBucket(r.lane())
-		if !slices.Contains(m.rota, r.lane()) {
-			m.rota = append(m.rota, r.lane())
-		}
 	}
+	if !contended && m.permitFree(r.Callback) && (r.Callback || m.judge(r)) {
+		m.requests = append(m.requests, r)
+		m.admit(r) // with nobody to pass, this is no turn
+		return
+	}
+	m.joinLane(r)
+	m.requests = append(m.requests, r)
 	m.dispatch()
 	switch {
 	case !r.waiting():
 	case how.blocking && r.payer != nil && how.parent.Callback:
 		m.fail(r, gate.ErrWouldDeadlock, nil)
+	case m.lateOnArrival(r):
+		m.reached["too late on arrival"]++
+		m.fail(r, gate.ErrOverloaded, &m.totals.TooLate)
 	case !m.mayQueue(r):
 		m.fail(r, gate.ErrOverloaded, &m.totals.Overloaded)
 	case !r.Callback && m.patience(r) <= 0:
 		m.fail(r, gate.ErrQueueTimeout, nil)
+	case !r.Callback:
+		r.queued = true
+		m.poolTimers[r.Pool] = cmp.Or(m.poolTimers[r.Pool], m.now+m.patience(r))
 	}
 }
 
@@ -69,8 +80,10 @@ func (m *model) door(r *request, how arrival) (kind error, counter *uint64) { //
 	case r.Epoch != 0 && r.Epoch != m.epoch:
 		return gate.ErrStaleEpoch, &m.totals.Aborted
 	}
+	r.order = m.tick()
 	if p := how.parent; p != nil && p.begun() {
 		r.Callback, r.Priority, r.Pool, r.payer = true, p.Priority, p.Pool, cmp.Or(p.payer, p)
+		r.payer.callbacks = append(r.payer.callbacks, r)
 		return nil, nil
 	}
 	if r.Pool = cmp.Or(r.Pool, gate.DefaultPool); r.Secondary && m.policy == gate.BinaryWorkload {
@@ -85,17 +98,14 @@ func (m *model) door(r *request, how arrival) (kind error, counter *uint64) { //
 	if m.secondary(r.Pool) {
 		r.Priority, r.Group = gate.Low, ""
 	}
+	if m.hasPool(r.Pool) {
+		m.arrivals[r.Pool]++
+	}
 	if !m.estimate(r) {
 		return gate.ErrRejected, &m.totals.Rejected
 	}
-	if r.Secondary {
-		r.Workload = gate.SecondaryWorkload
-	}
-	if m.policy == gate.Workload {
-		r.account = cmp.Or(m.accounts[cmp.Or(r.Workload, gate.DefaultWorkload)], m.accounts[""])
-		if m.spent(r.account) {
-			return gate.ErrResourceLimit, &m.totals.OverBudget
-		}
+	if m.attachAccounts(r); slices.ContainsFunc(r.accounts, m.spent) {
+		return gate.ErrResourceLimit, &m.totals.OverBudget
 	}
 	return nil, nil
 }
@@ -122,14 +132,20 @@ func (m *model) findPlace(r *request, waiters []*request, bound int) bool {
 	if len(waiters) <= bound {
 		return true
 	}
-	victim := r
-	for _, w := range waiters {
-		if w.Priority <= victim.Priority {
-			victim = w
+	crowd := func(w *request) int {
+		if w.Callback || !m.takesTurns() {
+			return 0
 		}
+		return len(m.members(w.lane(), (*request).waiting))
 	}
+	victim := slices.MaxFunc(waiters, func(a, b *request) int {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), crowd(a)-crowd(b), cmp.Compare(a.order, b.order))
+	})
 	if victim.Priority == r.Priority {
-		return false
+		if r.Callback || crowd(victim) <= crowd(r) {
+			return false
+		}
+		m.reached["displaced from the longest lane"]++
 	}
 	m.reached["displaced"]++
 	m.fail(victim, gate.ErrOverloaded, &m.totals.Displaced)
@@ -143,10 +159,8 @@ func (m *model) cancel(r *request) {
 }
 
 func (m *model) release(r *request) {
-	if r.state == gate.StateResuming {
-		r.endYield(errOther)
-	}
-	if r.begun() {
+	if m.interrupt(r, errOther); r.begun() {
+		m.rememberPeak(r)
 		m.move(r, over)
 	}
 }
@@ -159,44 +173,32 @@ func (m *model) charge(r *request, bytes int64) error {
 	case payer.stopped:
 		return gate.ErrResourceLimit
 	}
-	held, wanted := max(payer.estimate, m.bytes(payer)), m.bytes(payer)+bytes
-	fits := func(scope string) bool { return m.fits(scope, payer.Priority, wanted, m.memory(scope).InUseBytes-held) }
-	if wanted > held && (wanted > cmp.Or(m.pools[payer.Pool].MaxRequestMemory, unlimited) || !fits(payer.Pool) || !fits(node)) {
+	grows := m.bytes(payer)+bytes > m.footprint(payer)
+	if grows && !m.withinLimits(payer, bytes) {
 		m.totals.Outgrown++
 		m.reached["outgrown"]++
 		return gate.ErrResourceLimit
 	}
 	r.charged += bytes
-	m.spend(payer.account, gate.Budget{Bytes: bytes})
+	if grows && payer.begun() {
+		m.noteGrowth(payer)
+	}
+	for _, a := range payer.accounts {
+		m.spend(a, gate.Budget{Bytes: bytes})
+	}
 	return nil
 }
 
-func (m *model) pause(r *request) {
-	r.seen.Yielding, r.seen.Yield = true, ""
-	if r.state == gate.StateRunning {
-		m.move(r, gate.StateYielded)
-	}
-}
-
-func (m *model) askToResume(r *request) {
-	switch {
-	case r.stopped && m.remembered(r):
-		r.endYield(gate.ErrResourceLimit)
-	case r.state == over:
-		r.endYield(nil)
-	default:
-		r.state, r.since = gate.StateResuming, m.now
-	}
-}
-
-func (m *model) abandonYield(r *request) {
-	if r.endYield(context.Canceled); r.state == gate.StateResuming {
-		r.state = gate.StateYielded
-	}
+func (m *model) refund(r *request, bytes int64) {
+	payer := cmp.Or(r.payer, r)
+	bytes = min(bytes, r.charged)
+	r.charged -= bytes
+	payer.outbound = max(0, payer.outbound-bytes)
 }
 
 func (m *model) setSubtasks(r *request, wanted int) {
 	if busy := r.busy(); r.begun() {
+		m.chargeLead(r)
 		r.subtasks = min(wanted, r.width)
 		m.accrue(r, busy)
 	}
@@ -219,6 +221,8 @@ func (m *model) setLimits(limits gate.Limits) {
 	m.limits = limits
 	maps.Copy(m.pools, limits.Pools)
 	m.setBudgets()
+	m.setGroups()
+	m.setShares()
 	for _, r := range m.where(func(r *request) bool { return r.waiting() && !r.Callback }) {
 		switch {
 		case !m.estimate(r):
@@ -228,5 +232,12 @@ func (m *model) setLimits(limits gate.Limits) {
 			m.reached["expired by new limits"]++
 			m.fail(r, gate.ErrQueueTimeout, nil)
 		}
+	}
+	m.tidy()
+	for pool := range m.poolTimers {
+		m.expire(pool)
+	}
+	for pool := range m.pools {
+		m.freeIfUnused(pool)
 	}
 }

@@ -23,18 +23,25 @@ const over gate.State = "over"
 // A request is all that the model knows of one.
 type request struct {
 	gate.Request
-	state gate.State
-	payer *request
-	seen  observed
+	state     gate.State
+	payer     *request
+	callbacks []*request // that it pays for
+	seen      observed
 
-	arrived, since, accrued time.Duration // since is when it last changed state
-	estimate, charged       int64         // charged leaves out its callbacks' bytes
+	order                   int64         // of its arrival
+	arrived, since, accrued time.Duration // since is when it was last metered
+	deadline                time.Duration
+	queued                  bool  // it was not settled on arrival
+	estimate, charged       int64 // charged leaves out its callbacks' bytes
 	width, subtasks         int
-	account                 *account
+	accounts                []*account
 
-	spare, overdue, slow, stopped bool
-	stalled, sheddable            bool
-	stalledAt                     time.Duration
+	slow, stopped      bool
+	stalled, sheddable bool
+	stalledAt          time.Duration
+
+	slicing
+	growing
 }
 
 // observed is what the caller of one request has been told.
@@ -42,16 +49,33 @@ type observed struct {
 	Granted, Yielding bool
 	Refusal, Yield    string
 	Sheds             int
+	Awaited           int64 // what AwaitCharge returned
 }
 
 func (r *request) waiting() bool { return r.state == gate.StateWaiting }
 func (r *request) begun() bool   { return r.state != over && !r.waiting() }
 
+func (r *request) running() bool  { return r.state == gate.StateRunning }
+func (r *request) resuming() bool { return r.state == gate.StateResuming }
+func (r *request) live() bool     { return r.state != over }
+
+// busy counts the goroutines that tokens and budgets pay for.
 func (r *request) busy() int {
-	if r.state == gate.StateRunning {
+	switch {
+	case r.running():
 		return 1 + r.subtasks
+	case r.pausedByGate():
+		return 0
 	}
 	return r.subtasks
+}
+
+// working counts those that shares are of. It leaves out one that only waits for its subtasks.
+func (r *request) working() int {
+	if r.Callback {
+		return 0
+	}
+	return min(r.busy(), max(1, r.subtasks))
 }
 
 type lane struct {
@@ -71,20 +95,54 @@ type model struct {
 
 	requests []*request // in order of arrival, until they hold nothing
 	fences   map[string]*request
-	rota     []lane
+	turns    map[lane]int64 // when each was last served, or began to wait
+	leads    map[lane]time.Duration
+	ticks    int64
 	buckets  map[lane]*bucket
 	accounts map[string]*account
 
 	victim                *request
 	graceEnd, nextAccrual time.Duration
 
-	totals  totals
-	reached map[string]int
+	poolTimers map[string]time.Duration
+
+	watch   watch
+	growth  growth
+	tenants map[tenant]*virtualTime
+	floors  map[gate.Priority]int64
+	credits map[gate.Priority]int64
+
+	// followUps are the calls that woken goroutines are about to make.
+	followUps []func()
+	// undetermined says why the gate may rightly go either way from here.
+	undetermined string
+	changes      int // lets a caller see whether anything happened
+
+	tallies  map[string]*gate.GroupStats
+	arrivals map[string]uint64 // by pool
+	totals   totals
+	reached  map[string]int
+}
+
+func newModel(policy gate.Policy, reached map[string]int) *model {
+	return &model{
+		policy: policy, epoch: 1, reached: reached,
+		pools: map[string]gate.Pool{}, poolTimers: map[string]time.Duration{}, fences: map[string]*request{},
+		turns: map[lane]int64{}, leads: map[lane]time.Duration{}, buckets: map[lane]*bucket{}, accounts: map[string]*account{},
+		growth:  growth{fences: map[string]*request{}, peaks: map[string]peak{}},
+		tenants: map[tenant]*virtualTime{}, floors: map[gate.Priority]int64{}, credits: map[gate.Priority]int64{},
+		tallies: map[string]*gate.GroupStats{"": {Weight: 1}}, arrivals: map[string]uint64{},
+	}
+}
+
+func (m *model) tick() int64 {
+	m.ticks++
+	return m.ticks
 }
 
 type totals struct {
 	Granted, Overloaded, Displaced, Rejected, Aborted, Cancelled uint64
-	OverBudget, Outgrown, Shed, SlowCallbacks                    uint64
+	OverBudget, Outgrown, Shed, SlowCallbacks, TooLate           uint64
 }
 
 func (m *model) where(match func(*request) bool) (found []*request) {
@@ -105,19 +163,18 @@ func (m *model) count(match func(*request) bool) (n int) {
 	return n
 }
 
+func (m *model) any(match func(*request) bool) bool { return slices.ContainsFunc(m.requests, match) }
+
 func (m *model) bytes(r *request) int64 {
 	total := r.charged
-	for _, other := range m.requests {
-		if other.payer == r {
-			total += other.charged
-		}
+	for _, callback := range r.callbacks {
+		total += callback.charged
 	}
 	return total
 }
 
 func (m *model) remembered(r *request) bool {
-	return r.state != over || r.charged > 0 ||
-		slices.ContainsFunc(m.requests, func(c *request) bool { return c.payer == r && m.remembered(c) })
+	return r.state != over || r.charged > 0 || slices.ContainsFunc(r.callbacks, m.remembered)
 }
 
 func (m *model) memory(scope string) (s gate.MemoryStats) {
@@ -143,24 +200,31 @@ func (m *model) memoryLimit(scope string) int64 {
 	return valueOr(m.pools[scope].MaxMemory, unlimited)
 }
 
-func (m *model) fits(scope string, priority gate.Priority, own, others int64) bool {
-	limit := m.memoryLimit(scope)
-	switch {
-	case others == 0 || priority == gate.High:
-		return own+others <= limit
-	case priority == gate.Normal:
-		return own+others <= limit*7/8
+// share is how far a priority may fill a limit.
+func (m *model) share(scope string, priority gate.Priority) int64 {
+	switch limit := m.memoryLimit(scope); priority {
+	case gate.High:
+		return limit
+	case gate.Normal:
+		return limit * 7 / 8
 	default:
-		return own+others <= limit*3/4
+		return limit * 3 / 4
 	}
 }
 
-func (m *model) held(callback bool) int {
-	return m.count(func(r *request) bool { return r.state == gate.StateRunning && !r.spare && r.Callback == callback })
+func (m *model) fits(scope string, priority gate.Priority, own, others int64) bool {
+	if others == 0 {
+		return own <= m.memoryLimit(scope)
+	}
+	return own+others <= m.share(scope, priority)
 }
 
-func (m *model) spares() int {
-	return m.count(func(r *request) bool { return r.state == gate.StateRunning && r.spare })
+func (m *model) held(callback bool) int {
+	return m.count(func(r *request) bool { return r.running() && r.permit == shared && r.Callback == callback })
+}
+
+func (m *model) holding(kind permit) int {
+	return m.count(func(r *request) bool { return r.running() && r.permit == kind })
 }
 
 func (m *model) permitFree(callback bool) bool {
@@ -224,8 +288,12 @@ func (m *model) atHardLimit(r *request) bool {
 	return m.limited(r) && m.reserved(r.lane()) >= hard
 }
 
+func (m *model) timeout(r *request) time.Duration {
+	return valueOr(m.pools[r.Pool].QueueTimeout, time.Minute)
+}
+
 func (m *model) patience(r *request) time.Duration {
-	timeout := valueOr(m.pools[r.Pool].QueueTimeout, time.Minute)
+	timeout := m.timeout(r)
 	switch {
 	case m.secondary(r.Pool):
 		return min(timeout, 40*time.Second)

@@ -9,53 +9,83 @@ import (
 )
 
 type alarm struct {
-	at   time.Duration
-	ring func()
+	at time.Duration
+	// A quiet alarm seldom changes who runs, so it seldom matters if it ties with another.
+	quiet bool
+	ring  func()
 }
 
+// alarms are in order of time, with the quiet ones first.
 func (m *model) alarms() (alarms []alarm) {
-	for _, r := range m.requests {
-		switch {
-		case r.waiting() && !r.Callback:
-			alarms = append(alarms, alarm{r.arrived + m.patience(r), func() {
-				m.reached["expired while waiting"]++
-				m.fail(r, gate.ErrQueueTimeout, nil)
-			}})
-		case r.state == gate.StateResuming && !r.overdue:
-			alarms = append(alarms, alarm{r.since + time.Second, func() { r.overdue = true }})
+	add := func(at time.Duration, quiet bool, ring func()) {
+		if at != 0 {
+			alarms = append(alarms, alarm{at, quiet, ring})
 		}
 	}
+	add(m.nextAccrual, true, func() { m.nextAccrual = 0; m.accrueAll() })
+	add(m.growth.nextLook, true, func() { m.growth.nextLook = 0 })
+	for _, r := range m.where(func(r *request) bool { return r.Callback && r.running() && !r.slow }) {
+		add(r.ranAt+slowCallback, true, func() { r.slow = true; m.totals.SlowCallbacks++ })
+	}
+	for _, r := range m.requests {
+		if r.resuming() {
+			add(r.overdueAt, false, func() { r.overdue, r.overdueAt = true, 0 })
+		} else if r.demand != nil {
+			add(r.demand.until, false, func() { m.reached["wait for memory timed out"]++; m.endDemand(r) })
+		}
+	}
+	for pool, at := range m.poolTimers {
+		add(at, false, func() { m.expire(pool) })
+	}
 	if m.victim != nil {
-		alarms = append(alarms, alarm{m.graceEnd, func() { m.victim = nil }})
+		add(m.graceEnd, false, func() { m.victim = nil })
 	}
-	if m.nextAccrual != 0 {
-		alarms = append(alarms, alarm{m.nextAccrual, func() { m.nextAccrual = 0; m.accrueAll() }})
-	}
-	slices.SortFunc(alarms, func(a, b alarm) int { return cmp.Compare(a.at, b.at) })
+	add(m.watch.nextLook, false, m.look)
+	slices.SortStableFunc(alarms, func(a, b alarm) int { return cmp.Compare(a.at, b.at) })
 	return alarms
 }
 
-// sleep reports false if two timers fall due together, since they may then fire in either order.
-func (m *model) sleep(d time.Duration) (determined bool) {
-	for end := m.now + d; ; {
+// expire fails a pool's overdue waiters. Its timer outlives a waiter that leaves
+// early, which shows, because the gate looks at everything whenever one rings.
+func (m *model) expire(pool string) {
+	delete(m.poolTimers, pool)
+	for _, r := range m.waitersOf(pool) {
+		if due := r.arrived + m.patience(r); due > m.now {
+			m.poolTimers[pool] = due
+			return
+		}
+		m.reached["expired while waiting"]++
+		m.fail(r, gate.ErrQueueTimeout, nil)
+	}
+}
+
+// sleep stops early if the outcome hangs on the order of timers that fall due together.
+func (m *model) sleep(d time.Duration) {
+	for end := m.now + d; m.undetermined == ""; {
 		alarms := m.alarms()
 		if alarms == nil || alarms[0].at > end {
 			m.advance(end)
-			return true
+			return
 		}
-		if len(alarms) > 1 && alarms[0].at == alarms[1].at {
-			return false
+		first, changes := alarms[0], m.changes
+		m.advance(first.at)
+		first.ring()
+		m.settle()
+		if len(alarms) > 1 && alarms[1].at == first.at && (!first.quiet || m.changes != changes) {
+			m.undetermined = "tied timers"
 		}
-		m.advance(alarms[0].at)
-		alarms[0].ring()
-		m.dispatch()
 	}
 }
 
 // advance moves the clock over a span in which no request changes state.
 func (m *model) advance(to time.Duration) {
+	if to == m.now {
+		return
+	}
+	m.advanceTenants(to - m.now)
+	m.advanceCredits(to - m.now)
 	for l, b := range m.buckets {
-		busy, members := 0, m.members(l, func(r *request) bool { return r.state != over })
+		busy, members := 0, m.members(l, (*request).live)
 		for _, r := range members {
 			busy += r.busy()
 		}
@@ -64,6 +94,7 @@ func (m *model) advance(to time.Duration) {
 			b.lastUsed = to
 		} else if to-b.lastUsed >= 10*tokenPeriod {
 			delete(m.buckets, l)
+			delete(m.leads, l)
 		}
 	}
 	for _, a := range m.accounts {
@@ -72,9 +103,8 @@ func (m *model) advance(to time.Duration) {
 		}
 	}
 	for _, r := range m.requests {
-		if r.Callback && r.state == gate.StateRunning && !r.slow && r.since+slowCallback <= to {
-			r.slow = true
-			m.totals.SlowCallbacks++
+		if t := m.tally(r); t != nil {
+			t.BusyTime += (to - m.now) * time.Duration(r.working())
 		}
 	}
 	m.now = to
@@ -105,70 +135,5 @@ func (b *bucket) run(from, to time.Duration, busy, rate int64) {
 			b.tokens = (4*rate*period + b.tokens - period*busy) / 5
 			b.boundary += tokenPeriod
 		}
-	}
-}
-
-// An account is a workload. The one with no name stands for all that have no budget.
-type account struct {
-	budget, used, total gate.Budget
-	windowEnd           time.Duration
-}
-
-func (m *model) setBudgets() {
-	if m.policy == gate.Workload && m.accounts[""] == nil {
-		m.accounts[""] = &account{}
-	}
-	for name, budget := range m.limits.Workloads.Budgets {
-		a := cmp.Or(m.accounts[name], &account{})
-		if a.budget != budget || m.accounts[name] == nil {
-			a.budget, a.used, a.windowEnd = budget, gate.Budget{}, m.now+m.limits.Workloads.Window
-		}
-		m.accounts[name] = a
-		m.spend(a, gate.Budget{})
-	}
-}
-
-func (m *model) spent(a *account) bool {
-	return m.limits.Workloads.Enforce &&
-		(a.budget.BusyTime > 0 && a.used.BusyTime >= a.budget.BusyTime || a.budget.Bytes > 0 && a.used.Bytes >= a.budget.Bytes)
-}
-
-func (m *model) spend(a *account, cost gate.Budget) {
-	if a == nil {
-		return
-	}
-	for _, b := range []*gate.Budget{&a.used, &a.total} {
-		b.BusyTime += cost.BusyTime
-		b.Bytes += cost.Bytes
-	}
-	if !m.spent(a) {
-		return
-	}
-	for _, r := range m.where(func(r *request) bool { return r.account == a }) {
-		if r.waiting() {
-			m.reached["waiter over budget"]++
-			m.fail(r, gate.ErrResourceLimit, &m.totals.Aborted)
-		} else if r.begun() {
-			m.stop(r)
-		}
-	}
-}
-
-// accrue charges r for the goroutines that it has kept busy since it was last charged.
-func (m *model) accrue(r *request, busy int) {
-	if r.account == nil {
-		return
-	}
-	if busy > 0 {
-		m.spend(r.account, gate.Budget{BusyTime: (m.now - r.accrued) * time.Duration(busy)})
-	}
-	if r.accrued = m.now; r.busy() > 0 && m.nextAccrual == 0 {
-		m.nextAccrual = m.now + 100*time.Millisecond
-	}
-}
-
-func (m *model) accrueAll() {
-	for _, r := range m.requests {
-		m.accrue(r, r.busy())
 	}
 }

@@ -7,9 +7,25 @@ import (
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
-type dice struct{ *rand.Rand }
+// A theme leans a sequence towards rules that a mix of everything seldom reaches.
+type theme int
 
-func newDice(seed, stream uint64) dice { return dice{rand.New(rand.NewPCG(seed, stream))} }
+const (
+	everything theme = iota
+	computing        // few permits, and little else in the way
+	building         // many permits, and little memory to grow into
+)
+
+type dice struct {
+	*rand.Rand
+	theme   theme
+	budgets bool // whether its limits have any
+}
+
+func newDice(seed, stream uint64) dice {
+	themes := []theme{everything, computing, everything, building}
+	return dice{rand.New(rand.NewPCG(seed, stream)), themes[seed%4], seed%3 == 0}
+}
 
 func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
 
@@ -33,6 +49,10 @@ func (d dice) limits(policy gate.Policy) gate.Limits {
 		Workers:         gate.Workers{Count: pick(d, 1, 5, 10, 16)},
 		TokenRate:       pick(d, 1, 4, 20),
 		Pools:           map[string]gate.Pool{gate.DefaultPool: d.pool(), "a": d.pool()},
+		TimeSlices:      maybe(d, true, true, true, false),
+		MaxPaused:       pick(d, 0, 1, 1, 3),
+		MinShare:        pick(d, nil, nil, map[gate.Priority]float64{gate.Low: 0.25}, map[gate.Priority]float64{gate.Low: 0.125, gate.Normal: 0.5}),
+		Groups:          pick(d, nil, map[string]gate.GroupLimits{"x": {Weight: 7}}, map[string]gate.GroupLimits{"x": {}, "y": {Weight: 3}}),
 	}
 	switch d.IntN(8) {
 	case 0:
@@ -41,7 +61,15 @@ func (d dice) limits(policy gate.Policy) gate.Limits {
 	default:
 		l.Pools["b"] = d.pool()
 	}
-	if policy == gate.Workload {
+	switch d.theme {
+	case computing:
+		l.Permits, l.Memory, l.MaxWaiters = pick(d, 1, 1, 2), 1000*page, 30
+		l.Pools[gate.DefaultPool] = gate.Pool{}
+	case building:
+		l.Permits, l.Memory, l.Workers.Count = 8, pick[int64](d, 16, 32)*page, 16
+		l.Pools[gate.DefaultPool] = gate.Pool{QueueTimeout: maybe(d, 333*time.Millisecond, 2222*time.Millisecond)}
+	}
+	if d.budgets || policy == gate.Workload {
 		l.Workloads = gate.Workloads{Collect: true, Enforce: !d.oneIn(4), Window: 2 * time.Second, Budgets: map[string]gate.Budget{}}
 		for _, name := range []string{gate.DefaultWorkload, gate.SecondaryWorkload, "w"} {
 			l.Workloads.Budgets[name] = gate.Budget{
@@ -65,7 +93,7 @@ func (d dice) pool() gate.Pool {
 }
 
 func (d dice) request() gate.Request {
-	return gate.Request{
+	req := gate.Request{
 		Priority:       pick(d, priorities...),
 		Callback:       d.oneIn(12),
 		Secondary:      d.oneIn(6),
@@ -75,5 +103,16 @@ func (d dice) request() gate.Request {
 		MemoryEstimate: pick[int64](d, 0, 0, 1, 1, 2, 3, 4, 6, 7, 8, 14)*page + pick[int64](d, 0, 0, 0, 1),
 		MinMemory:      pick[int64](d, 0, 0, 0, 2*page),
 		Parts:          d.IntN(5),
+		Deadline:       d.forecast(),
 	}
+	if d.theme == building && !d.oneIn(4) {
+		req.Pool, req.MemoryEstimate, req.Callback = "", 0, false
+	}
+	return req
+}
+
+// forecast leaves it to the caller to say when the deadline is.
+func (d dice) forecast() gate.Deadline {
+	typical := pick[time.Duration](d, 0, 0, 0, 0, 1, 5, 30) * time.Millisecond
+	return gate.Deadline{Typical: typical, Worst: typical * time.Duration(1+d.IntN(2))}
 }

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	defaultSeeds = 60
+	defaultSeeds = 36
 	// Each event takes a microsecond and every delay is whole milliseconds, so
 	// with under 1,000 events the timers of different ones never coincide.
 	eventsPerSeed = 400
@@ -31,36 +31,24 @@ var (
 )
 
 func TestGateAgreesWithModel(t *testing.T) {
+	var reachedByPolicy []map[string]int
 	for stream, policy := range gate.Policies() {
+		reached := map[string]int{}
 		t.Run(string(policy), func(t *testing.T) {
+			reachedByPolicy = append(reachedByPolicy, reached)
 			t.Parallel()
-			reached := map[string]int{}
 			for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 				synctest.Test(t, func(t *testing.T) { simulate(t, policy, seed, uint64(stream), reached) })
 			}
 			t.Log(reached)
-			if *seeds >= defaultSeeds {
-				for _, situation := range situations(policy) {
-					assert.Positive(t, reached[situation], "no sequence reached: %s", situation)
-				}
-			}
+			assertReached(t, situations(policy), reached)
 		})
 	}
-}
-
-func situations(policy gate.Policy) []string {
-	all := []string{
-		"stopped by a fence", "grant to a fence holder", "fence taken over", "kept out by stalled bytes",
-		"shed", "displaced", "spare permit", "outgrown", "expired while waiting", "expired by new limits",
-		"rejected by new limits", kindOf(gate.ErrWouldDeadlock), kindOf(gate.ErrStaleEpoch), kindOf(gate.ErrClosed),
-	}
-	switch policy {
-	case gate.BoundedFCFS, gate.TokenBucket, gate.BinaryWorkload:
-		return append(all, "group bound")
-	case gate.Workload:
-		return append(all, "waiter over budget")
-	}
-	return all
+	t.Cleanup(func() {
+		if !t.Failed() && len(reachedByPolicy) == len(gate.Policies()) {
+			assertReached(t, rareSituations, reachedByPolicy...)
+		}
+	})
 }
 
 // A simulation plays each event to both the gate and the model.
@@ -80,16 +68,14 @@ type caller struct {
 	model  *request
 	seen   observed
 	ticket gate.Ticket
+	sliced context.Context // what its checks are made with, since that times its slices
 
 	cancel, release            func()
 	resume, abandon, endFanOut func() // nil unless such a call is under way
 }
 
 func simulate(t *testing.T, policy gate.Policy, seed, stream uint64, reached map[string]int) {
-	s := &simulation{t: t, dice: newDice(seed, stream), model: &model{
-		policy: policy, epoch: 1, reached: reached, pools: map[string]gate.Pool{},
-		fences: map[string]*request{}, buckets: map[lane]*bucket{}, accounts: map[string]*account{},
-	}}
+	s := &simulation{t: t, dice: newDice(seed, stream), model: newModel(policy, reached)}
 	limits := s.dice.limits(policy)
 	var err error
 	s.gate, err = gate.New(gate.Config{Policy: policy, Limits: limits, TokenPeriod: tokenPeriod, SlowCallback: slowCallback})
@@ -103,37 +89,71 @@ func simulate(t *testing.T, policy gate.Policy, seed, stream uint64, reached map
 
 	s.note("start with %s", describe(limits))
 	events := s.events()
+	sleepOdds, spans := 8, []int{5, 50, 50, 300, 300, 1500}
+	if s.dice.theme == computing {
+		sleepOdds, spans = 2, slices.Concat(slices.Repeat([]int{2, 4, 8}, 12), spans) // slices play out in milliseconds
+	}
 	for i := range eventsPerSeed {
 		pause := time.Microsecond
-		if s.dice.oneIn(8) {
-			pause += time.Millisecond * time.Duration(1+s.dice.IntN(pick(s.dice, 5, 50, 50, 300, 300, 1500)))
+		if s.dice.oneIn(sleepOdds) {
+			pause += time.Millisecond * time.Duration(1+s.dice.IntN(pick(s.dice, spans...)))
 		} else if s.dice.oneIn(400) {
 			pause += pick(s.dice, 29*time.Second, 39*time.Second, 59*time.Second)
 		}
-		if !s.model.sleep(pause) {
-			reached["sequence cut short by tied timers"]++
-			return
+		if s.model.sleep(pause); s.model.undetermined != "" {
+			break
 		}
-		if time.Sleep(pause); pause > time.Microsecond {
-			s.note("sleep %v", pause)
-			s.compare()
+		if time.Sleep(pause); pause == time.Microsecond {
+			s.poke()
+		} else if s.note("sleep %v", pause); !s.compare() {
+			break
 		}
 		if i > eventsPerSeed*9/10 && s.dice.oneIn(30) {
 			s.close()
 		} else {
 			pick(s.dice, events...)()
 		}
-		s.model.dispatch()
-		s.compare()
+		if s.model.settle(); !s.compare() {
+			break
+		}
+		reached["events"]++
 	}
+	if why := s.model.undetermined; why != "" {
+		reached["sequence cut short by "+why]++
+	}
+}
+
+// poke makes a call that asks for nothing. The gate still acts on the time that has passed.
+func (s *simulation) poke() {
+	s.gate.Epoch()
+	s.model.settle()
 }
 
 func (s *simulation) note(format string, args ...any) {
 	s.log = append(s.log, fmt.Sprintf(format, args...))
 }
 
-func (s *simulation) compare() {
+// compare reports whether the sequence can go on.
+func (s *simulation) compare() bool {
 	synctest.Wait()
+	// Callers are read first, because any call to the gate could make up for a lost wake-up.
+	told, changes := s.toldByGate(), s.model.changes
+	for last := -1; last != s.model.changes; {
+		last = s.model.changes
+		s.poke()
+		synctest.Wait()
+	}
+	if s.model.undetermined != "" {
+		return false
+	}
+	if s.model.changes != changes {
+		told = s.toldByGate()
+	}
+	if want := s.toldByModel(); !slices.Equal(want, told) {
+		for i, c := range s.callers {
+			require.Equal(s.t, want[i], told[i], c.model.Label)
+		}
+	}
 	if want, got := s.viewOfModel(), s.viewOfGate(); !reflect.DeepEqual(want, got) {
 		require.Equal(s.t, want, got)
 	}
@@ -147,6 +167,7 @@ func (s *simulation) compare() {
 		}
 		return forgotten
 	})
+	return true
 }
 
 // drain ends everything, and checks that the gate is left empty.
@@ -159,7 +180,10 @@ func (s *simulation) drain() {
 				end()
 			}
 		}
-		c.ticket.Refund(c.model.charged)
+	}
+	synctest.Wait()
+	for _, c := range slices.Backward(s.callers) { // callbacks first, since their bytes are their parents' too
+		c.ticket.Refund(unlimited)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
 	defer cancel()

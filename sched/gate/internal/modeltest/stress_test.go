@@ -44,6 +44,9 @@ func useStale(t *testing.T, ticket gate.Ticket) {
 	ticket.Refund(page)
 	ticket.ReportBusyTime(time.Hour)
 	_ = ticket.Yield(context.Background(), nil)
+	_ = ticket.YieldTurn(context.Background(), nil)
+	_, err := ticket.AwaitCharge(context.Background(), 1, page)
+	assert.Error(t, err)
 	assert.Error(t, ticket.Charge(1))
 }
 
@@ -52,8 +55,8 @@ func TestStressKeepsWithinLimits(t *testing.T) {
 		const permits, reserve, slots = 3, 2, 2
 		l := newLoad(t, newGate(t, policy, gate.Limits{
 			Permits: permits, CallbackReserve: new(reserve), MaxWaiters: 12, Memory: 32 * page,
-			Workers: gate.Workers{Count: 10},
-			Pools:   map[string]gate.Pool{"a": {MaxRunning: new(slots)}, "b": {MaxMemory: new(int64(16 * page)), MaxQueued: new(3)}},
+			Workers: gate.Workers{Count: 10}, TimeSlices: new(false), // a borrowed permit is outside the limit
+			Pools: map[string]gate.Pool{"a": {MaxRunning: new(slots)}, "b": {MaxMemory: new(int64(16 * page)), MaxQueued: new(3)}},
 		}))
 		l.run(func(dice) {
 			stats := l.check()
