@@ -33,7 +33,8 @@ func (s *simulation) yield(c *caller) {
 		c.resume, wait = func() { close(resumed) }, func() error { return <-resumed }
 	}
 	s.call(context.Background(), c, func(ctx context.Context) error { return yield(ctx, wait) })
-	if s.model.yield(c.model, cause); oneStep {
+	s.model.yield(c.model, cause)
+	if oneStep {
 		s.model.askToResume(c.model)
 	}
 }
@@ -47,7 +48,8 @@ func (s *simulation) resume(c *caller) {
 
 func (s *simulation) abandonYield(c *caller) {
 	s.note("cancel the call of %s", c.model.Label)
-	if c.abandon(); c.resume != nil {
+	c.abandon()
+	if c.resume != nil {
 		c.resume()
 		c.resume = nil
 		s.model.endCall(c.model, context.Canceled)

@@ -66,7 +66,8 @@ func (s *simulation) flood() func() {
 }
 
 func (s *simulation) arrive(req gate.Request) {
-	if req.Label = s.nextLabel(); s.dice.oneIn(10) {
+	req.Label = s.nextLabel()
+	if s.dice.oneIn(10) {
 		req.Epoch = s.model.epoch - uint64(s.dice.IntN(2))
 	}
 	r := &request{Request: req, deadline: s.model.now + pick[time.Duration](s.dice, 10, 100, 1000)*time.Millisecond}
@@ -87,7 +88,8 @@ func (s *simulation) arrive(req gate.Request) {
 	s.model.arrive(c.model, how)
 
 	ctx, cancel := context.WithCancel(ctx)
-	if c.cancel = cancel; how.dead {
+	c.cancel = cancel
+	if how.dead {
 		cancel()
 	}
 	if how.blocking {

@@ -185,7 +185,8 @@ func (l *load) callBack(ctx context.Context) {
 		return
 	}
 	l.holdingPermit(false, func() { err = child.Charge(page) })
-	if child.Release(); err == nil {
+	child.Release()
+	if err == nil {
 		child.Refund(page)
 	}
 	l.stale.Store(&child)

@@ -12,7 +12,8 @@ var priorities = []gate.Priority{gate.High, gate.Normal, gate.Low}
 
 // settle is what follows every call to the gate, and every timer.
 func (m *model) settle() {
-	if m.tidy(); m.contended() {
+	m.tidy()
+	if m.contended() {
 		m.serveGrowth()
 		m.dispatch()
 	}
@@ -38,7 +39,8 @@ func (m *model) dispatch() {
 		m.tidy()
 		switch r := m.next(); {
 		case r == nil:
-			if !m.rescue() {
+			rescued := m.rescue()
+			if !rescued {
 				return
 			}
 		case r.resuming():
@@ -283,10 +285,12 @@ func (m *model) admit(r *request) {
 func (m *model) move(r *request, to gate.State) {
 	busy := r.busy()
 	m.changes++
-	if m.chargeLead(r); r.running() {
+	m.chargeLead(r)
+	if r.running() {
 		m.noteProgress(r)
 	}
-	if r.state = to; to == over {
+	r.state = to
+	if to == over {
 		r.estimate, r.subtasks = 0, 0
 	}
 	m.accrue(r, busy)

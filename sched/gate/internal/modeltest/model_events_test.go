@@ -45,7 +45,8 @@ func (m *model) arrive(r *request, how arrival) {
 	if !r.Callback {
 		m.touchBucket(r.lane())
 	}
-	if !contended && m.permitFree(r.Callback) && (r.Callback || m.judge(r)) {
+	atOnce := !contended && m.permitFree(r.Callback) && (r.Callback || m.judge(r))
+	if atOnce {
 		m.requests = append(m.requests, r)
 		m.admit(r) // with nobody to pass, this is no turn
 		return
@@ -86,7 +87,8 @@ func (m *model) door(r *request, how arrival) (kind error, counter *uint64) { //
 		r.payer.callbacks = append(r.payer.callbacks, r)
 		return nil, nil
 	}
-	if r.Pool = cmp.Or(r.Pool, gate.DefaultPool); r.Secondary && m.policy == gate.BinaryWorkload {
+	r.Pool = cmp.Or(r.Pool, gate.DefaultPool)
+	if r.Secondary && m.policy == gate.BinaryWorkload {
 		r.Pool = gate.SecondaryPool
 	}
 	if r.Callback {
@@ -104,7 +106,8 @@ func (m *model) door(r *request, how arrival) (kind error, counter *uint64) { //
 	if !m.estimate(r) {
 		return gate.ErrRejected, &m.totals.Rejected
 	}
-	if m.attachAccounts(r); slices.ContainsFunc(r.accounts, m.spent) {
+	m.attachAccounts(r)
+	if slices.ContainsFunc(r.accounts, m.spent) {
 		return gate.ErrResourceLimit, &m.totals.OverBudget
 	}
 	return nil, nil
@@ -159,7 +162,8 @@ func (m *model) cancel(r *request) {
 }
 
 func (m *model) release(r *request) {
-	if m.interrupt(r, errOther); r.begun() {
+	m.interrupt(r, errOther)
+	if r.begun() {
 		m.rememberPeak(r)
 		m.move(r, over)
 	}

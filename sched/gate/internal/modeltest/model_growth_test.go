@@ -10,6 +10,9 @@ import (
 
 // This file has the waits of running requests for more memory.
 
+// From this many on, even a wait for headroom keeps new requests out.
+const manyDemands = 16
+
 type growth struct {
 	fences   map[string]*request // by scope
 	peaks    map[string]peak
@@ -72,7 +75,8 @@ func (m *model) awaitCharge(r *request, least, most int64) {
 		return
 	}
 	err := m.charge(r, bytes)
-	if m.endCall(r, err); err == nil {
+	m.endCall(r, err)
+	if err == nil {
 		r.seen.Awaited = bytes
 	}
 }
@@ -87,7 +91,8 @@ func (m *model) endDemand(r *request) {
 	}
 	m.reached["grew after waiting"]++
 	m.changes++
-	if r.grown = d.bytes; d.hadPermit {
+	r.grown = d.bytes
+	if d.hadPermit {
 		m.followUps = append(m.followUps, func() { m.askToResume(r) })
 	} else {
 		m.endCall(r, nil)
@@ -99,15 +104,19 @@ func (m *model) serveGrowth() {
 	for m.meetDemand() || m.shedForGrowth() || m.breakDeadlock() {
 	}
 	demands := m.demands()
-	if m.growth.nextLook = cmp.Or(m.growth.nextLook, m.now+100*time.Millisecond); demands == nil {
+	m.growth.nextLook = cmp.Or(m.growth.nextLook, m.now+100*time.Millisecond)
+	if demands == nil {
 		m.growth.nextLook = 0
 	}
 	for i, r := range demands {
 		scope, fence := m.shortOf(r, r.demand.bytes)
 		if fence {
 			fence = !m.fits(scope, r.Priority, m.bytes(r)+r.demand.bytes, m.unstalledBesides(scope, r))
-		} else if fence = i >= 15; fence && m.mustLeaveRoom(r.Pool, r, r.demand.bytes) {
-			scope = r.Pool // so many wait for headroom that no more should begin
+		} else if i+1 >= manyDemands {
+			fence = true
+			if m.mustLeaveRoom(r.Pool, r, r.demand.bytes) {
+				scope = r.Pool
+			}
 		}
 		if fence {
 			m.growth.fences[scope] = cmp.Or(m.growth.fences[scope], r)
@@ -137,7 +146,8 @@ func (m *model) meetDemand() bool {
 func (m *model) shedForGrowth() bool {
 	for _, r := range m.demands() {
 		if scope, short := m.shortOf(r, r.demand.bytes); short && m.victim == nil {
-			if m.shedFor(r, func(v *request) bool { return scope == node || v.Pool == scope }); m.victim != nil {
+			m.shedFor(r, func(v *request) bool { return scope == node || v.Pool == scope })
+			if m.victim != nil {
 				m.reached["shed for growth"]++
 				return true
 			}
@@ -161,7 +171,8 @@ func (m *model) breakDeadlock() bool {
 			if scope != node && r.Pool != scope {
 				continue
 			}
-			if junior = r; r.outbound == 0 {
+			junior = r
+			if r.outbound == 0 {
 				movable -= m.footprint(r)
 			}
 		}

@@ -46,7 +46,8 @@ func (m *model) advanceCredits(span time.Duration) {
 	for p, part := range m.limits.MinShare {
 		var rate, most int64
 		for _, r := range m.requests {
-			if rate += int64(part*eighths) * int64(r.working()); r.Priority == p {
+			rate += int64(part*eighths) * int64(r.working())
+			if r.Priority == p {
 				rate -= eighths * int64(r.working())
 			}
 		}

@@ -60,7 +60,8 @@ func (m *model) run(r *request, kind permit) {
 	inCall := r.resuming() || r.state == gate.StateYielded
 	r.permit, r.ranAt, r.turnBegan, r.slow = kind, m.now, 0, false
 	m.noteProgress(r)
-	if m.move(r, gate.StateRunning); inCall {
+	m.move(r, gate.StateRunning)
+	if inCall {
 		m.endCall(r, nil)
 	}
 }
@@ -73,7 +74,8 @@ func (m *model) endCall(r *request, err error) {
 		r.checking, r.sliceBegan = false, m.now
 	}
 	bytes := r.grown
-	if r.grown = 0; err == nil {
+	r.grown = 0
+	if err == nil {
 		r.seen.Awaited = bytes
 	} else if bytes > 0 {
 		m.followUps = append(m.followUps, func() { m.refund(r, bytes) })
@@ -88,7 +90,8 @@ func (m *model) yield(r *request, why cause) {
 }
 
 func (m *model) stepAside(r *request, why cause) {
-	if r.cause = why; r.running() {
+	r.cause = why
+	if r.running() {
 		m.move(r, gate.StateYielded)
 	}
 }
@@ -112,7 +115,8 @@ func (m *model) askToResume(r *request) {
 }
 
 func (m *model) check(r *request) {
-	if r.sliceBegan = cmp.Or(r.sliceBegan, m.now); m.now-r.sliceBegan < timeslice.Length {
+	r.sliceBegan = cmp.Or(r.sliceBegan, m.now)
+	if m.now-r.sliceBegan < timeslice.Length {
 		m.endCall(r, nil)
 		return
 	}
@@ -153,7 +157,8 @@ func (m *model) whyGiveWay(r *request) string {
 }
 
 func (m *model) noteProgress(r *request) {
-	if r.looks = 0; r.permit == shared && !r.Callback {
+	r.looks = 0
+	if r.permit == shared && !r.Callback {
 		m.watch.futile = 0
 	}
 }

@@ -131,7 +131,8 @@ func (b *bucket) run(from, to time.Duration, busy, rate int64) {
 		b.owed += (next - from) * time.Duration(busy)
 		b.tokens -= b.owed.Milliseconds()
 		b.owed %= time.Millisecond
-		if from = next; next == b.boundary {
+		from = next
+		if next == b.boundary {
 			b.tokens = (4*rate*period + b.tokens - period*busy) / 5
 			b.boundary += tokenPeriod
 		}

@@ -32,7 +32,7 @@ func (m *model) joinLane(r *request) {
 		return
 	}
 	if m.members(r.lane(), m.inLane) == nil {
-		m.turns[r.lane()] = max(r.order, m.tick())
+		m.turns[r.lane()] = m.tick()
 	}
 	if !m.any(func(other *request) bool { return other.tenant() == r.tenant() && m.inLane(other) }) {
 		m.limitSavings(r.tenant())
@@ -49,10 +49,10 @@ func (m *model) serve(r *request) {
 // compareLanes gives the policy's order.
 func (m *model) compareLanes(a, b lane) int {
 	rank := func(l lane) (score, order int64) {
-		switch {
-		case m.policy == gate.Fair:
+		switch m.policy {
+		case gate.Fair:
 			score = m.tenants[tenant{l.priority, l.group}].micros
-		case m.policy == gate.TokenBucket:
+		case gate.TokenBucket:
 			score = -m.buckets[l].tokens
 		}
 		if m.policy == gate.Fair || m.policy == gate.RoundRobin || m.members(l, m.inTurn) != nil {
@@ -93,7 +93,8 @@ func (m *model) pausedLong(r *request) bool { return m.inTurn(r) && r.held >= sh
 // chargeLead counts r's time with a permit. A lane's lead is what its short work has had more than its long work.
 func (m *model) chargeLead(r *request) {
 	more, l := m.now-r.since, r.lane()
-	if r.since = m.now; !r.running() || r.Callback {
+	r.since = m.now
+	if !r.running() || r.Callback {
 		return
 	}
 	if r.held >= shortWork {

@@ -82,7 +82,8 @@ func simulate(t *testing.T, policy gate.Policy, seed, stream uint64, reached map
 	require.NoError(t, err)
 	s.model.setLimits(limits)
 	defer func() {
-		if s.drain(); t.Failed() {
+		s.drain()
+		if t.Failed() {
 			t.Logf("seed %d:\n%s", seed, strings.Join(s.log, "\n"))
 		}
 	}()
@@ -100,12 +101,18 @@ func simulate(t *testing.T, policy gate.Policy, seed, stream uint64, reached map
 		} else if s.dice.oneIn(400) {
 			pause += pick(s.dice, 29*time.Second, 39*time.Second, 59*time.Second)
 		}
-		if s.model.sleep(pause); s.model.undetermined != "" {
+		s.model.sleep(pause)
+		if s.model.undetermined != "" {
 			break
 		}
-		if time.Sleep(pause); pause == time.Microsecond {
+		time.Sleep(pause)
+		if pause == time.Microsecond {
 			s.poke()
-		} else if s.note("sleep %v", pause); !s.compare() {
+		} else {
+			s.note("sleep %v", pause)
+			s.compare()
+		}
+		if s.model.undetermined != "" {
 			break
 		}
 		if i > eventsPerSeed*9/10 && s.dice.oneIn(30) {
@@ -113,9 +120,8 @@ func simulate(t *testing.T, policy gate.Policy, seed, stream uint64, reached map
 		} else {
 			pick(s.dice, events...)()
 		}
-		if s.model.settle(); !s.compare() {
-			break
-		}
+		s.model.settle()
+		s.compare()
 		reached["events"]++
 	}
 	if why := s.model.undetermined; why != "" {
@@ -133,8 +139,7 @@ func (s *simulation) note(format string, args ...any) {
 	s.log = append(s.log, fmt.Sprintf(format, args...))
 }
 
-// compare reports whether the sequence can go on.
-func (s *simulation) compare() bool {
+func (s *simulation) compare() {
 	synctest.Wait()
 	// Callers are read first, because any call to the gate could make up for a lost wake-up.
 	told, changes := s.toldByGate(), s.model.changes
@@ -144,7 +149,7 @@ func (s *simulation) compare() bool {
 		synctest.Wait()
 	}
 	if s.model.undetermined != "" {
-		return false
+		return
 	}
 	if s.model.changes != changes {
 		told = s.toldByGate()
@@ -167,7 +172,6 @@ func (s *simulation) compare() bool {
 		}
 		return forgotten
 	})
-	return true
 }
 
 // drain ends everything, and checks that the gate is left empty.

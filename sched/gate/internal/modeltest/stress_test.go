@@ -115,7 +115,8 @@ func TestStressSubmitAgainstShutdown(t *testing.T) {
 							return nil
 						}, func(_ context.Context, err error) {
 							assert.False(t, returned.Load() && stopped.Load(), "an accepted task was settled after Wait")
-							if outcomes[p][i].Add(1); err != nil {
+							outcomes[p][i].Add(1)
+							if err != nil {
 								assert.ErrorIs(t, err, gate.ErrClosed)
 							}
 						})
