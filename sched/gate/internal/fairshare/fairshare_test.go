@@ -31,8 +31,8 @@ func (s *server) open(name string, weight int, load Load) *account {
 
 func (s *server) set(a *account, load Load) { s.Change(a, a.load, load) }
 
-// turn runs the queued account that has the least time, and returns it.
-func (s *server) turn(length time.Duration, accounts ...*account) *account {
+// turn runs the queued account that has the least time.
+func (s *server) turn(length time.Duration, accounts ...*account) {
 	var next *account
 	for _, a := range accounts {
 		if a.load.Queued > 0 && (next == nil || a.Time() < next.Time()) {
@@ -44,7 +44,6 @@ func (s *server) turn(length time.Duration, accounts ...*account) *account {
 	s.pass(length)
 	next.Value += length
 	s.set(next, queued)
-	return next
 }
 
 func (s *server) pass(span time.Duration) {
@@ -126,12 +125,14 @@ func TestFloodOfNamesIsBoundedAndStarvesNobody(t *testing.T) {
 	steady, most := s.open("steady", 1, queued), 0
 	for name := range 20 * maxDebtors {
 		fresh := s.open(strconv.Itoa(name), 1, queued)
-		for s.turn(time.Millisecond, fresh, steady) != fresh {
+		for fresh.Value == 0 {
+			s.turn(time.Millisecond, fresh, steady)
 		}
 		s.set(fresh, Load{})
 		most = max(most, len(s.accounts))
 	}
 	assert.LessOrEqual(t, most, maxDebtors+1)
+	t.Log("the steady account had", steady.Value, "of", s.clock)
 	assert.GreaterOrEqual(t, steady.Value, 15*time.Millisecond)
 
 	s.set(steady, Load{})

@@ -70,7 +70,7 @@ func (s *simulation) arrive(req gate.Request) {
 	if s.dice.oneIn(10) {
 		req.Epoch = s.model.epoch - uint64(s.dice.IntN(2))
 	}
-	r := &request{Request: req, deadline: s.model.now + pick[time.Duration](s.dice, 10, 100, 1000)*time.Millisecond}
+	r := &request{Request: req, deadline: s.model.now + time.Duration(pick(s.dice, 10, 100, 1000))*time.Millisecond}
 	if req.Deadline.Worst > 0 {
 		req.Deadline.At = time.Now().Add(r.deadline - s.model.now)
 	}

@@ -101,7 +101,8 @@ func (m *model) endDemand(r *request) {
 
 func (m *model) serveGrowth() {
 	clear(m.growth.fences)
-	for m.meetDemand() || m.shedForGrowth() || m.breakDeadlock() {
+	for changed := true; changed; {
+		changed = m.meetDemand() || m.shedForGrowth() || m.breakDeadlock()
 	}
 	demands := m.demands()
 	m.growth.nextLook = cmp.Or(m.growth.nextLook, m.now+100*time.Millisecond)

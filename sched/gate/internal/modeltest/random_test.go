@@ -113,6 +113,6 @@ func (d dice) request() gate.Request {
 
 // forecast leaves it to the caller to say when the deadline is.
 func (d dice) forecast() gate.Deadline {
-	typical := pick[time.Duration](d, 0, 0, 0, 0, 1, 5, 30) * time.Millisecond
+	typical := time.Duration(pick(d, 0, 0, 0, 0, 1, 5, 30)) * time.Millisecond
 	return gate.Deadline{Typical: typical, Worst: typical * time.Duration(1+d.IntN(2))}
 }
