@@ -9,6 +9,7 @@ import (
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/internal/serve"
+	"github.com/tablewire/tablewire/internal/timeslice"
 )
 
 // gRPC frees a message's buffers as it writes them, often after SendMsg has
@@ -74,6 +75,7 @@ type lease struct {
 	loan       *loan
 	cleanup    runtime.Cleanup
 	onProgress func() // called about once a write quantum; may be nil
+	slices     timeslice.Writer
 }
 
 // A piece is a segment as a mem.Buffer. mem.NewBuffer will not do, because it
@@ -87,12 +89,17 @@ func (p *piece) Ref() { p.lease.refs.Add(1) }
 
 func (p *piece) Free() {
 	l := p.lease
-	switch left := l.refs.Add(-1); {
-	case left == 0:
+	left := l.refs.Add(-1)
+	if left == 0 {
 		l.cleanup.Stop()
 		l.loan.repay()
-	case left%(serve.WriteQuantum/databuffer.PageSize) == 0 && l.onProgress != nil:
+		return
+	}
+	if left%(serve.WriteQuantum/databuffer.PageSize) == 0 && l.onProgress != nil {
 		l.onProgress()
+	}
+	if left%(timeslice.WriteBytes/databuffer.PageSize) == 0 {
+		l.slices.Pause() // this is gRPC's writing goroutine
 	}
 }
 

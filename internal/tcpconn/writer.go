@@ -22,6 +22,7 @@ type writer struct {
 	vectors [][]byte
 	pending net.Buffers // net.Buffers consumes its slice, so it gets a view
 	size    int
+	slices  timeslice.Writer
 	written int64 // of frames, prefixes included
 }
 
@@ -94,12 +95,11 @@ func (w *writer) writeFrames(out io.Writer, watchdog *serve.Watchdog) error {
 		}
 		w.vectors = append(w.vectors, f.prefix[:])
 		for segment := range f.table.BorrowSegments() {
-			// A block is a little over a quantum, and should still be one write.
+			// A block is a little over a quantum, and should still have one write timeout.
 			if w.size >= serve.WriteQuantum+serve.WriteQuantum/8 || len(w.vectors) >= maxVectors-1 {
 				if err := w.flush(out, watchdog); err != nil {
 					return err
 				}
-				timeslice.PollNetwork() // a write to a quick reader never blocks
 			}
 			w.vectors = append(w.vectors, segment)
 			w.size += len(segment)
@@ -108,12 +108,30 @@ func (w *writer) writeFrames(out io.Writer, watchdog *serve.Watchdog) error {
 	return w.flush(out, watchdog)
 }
 
-func (w *writer) flush(out io.Writer, watchdog *serve.Watchdog) error {
+func (w *writer) flush(out io.Writer, watchdog *serve.Watchdog) (err error) {
 	watchdog.Begin()
-	w.pending = w.vectors
-	n, err := w.pending.WriteTo(out)
-	w.written += n
+	for rest := w.vectors; len(rest) > 0 && err == nil; {
+		count, size := nextWrite(rest)
+		var n int64
+		w.pending, rest = rest[:count], rest[count:]
+		n, err = w.pending.WriteTo(out)
+		w.written += n
+		if size >= timeslice.WriteBytes {
+			w.slices.Pause()
+		}
+	}
 	clear(w.vectors)
 	w.vectors, w.size = w.vectors[:0], 0
 	return err
+}
+
+// nextWrite returns how many of the vectors to write at once, and their size.
+func nextWrite(vectors [][]byte) (count, size int) {
+	for _, v := range vectors {
+		count, size = count+1, size+len(v)
+		if size >= timeslice.WriteBytes && size-len(v) < timeslice.WriteBytes && timeslice.Computing() {
+			break
+		}
+	}
+	return count, size
 }

@@ -14,7 +14,7 @@ const (
 	// Of handlers that wake together, the last to have parked was quick. So it takes several to end a streak.
 	quickParks = 3
 	// rest is long beside what such a streak costs.
-	rest = time.Second
+	rest = 2 * time.Second
 )
 
 // A backoff stops the parking while it only feeds a goroutine that computes
@@ -36,6 +36,13 @@ func (b *backoff) active(at time.Duration) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.restBegan != 0 && within(at, b.restBegan, rest)
+}
+
+// reset ends the streak.
+func (b *backoff) reset() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.parks = 0
 }
 
 // observe notes a park.

@@ -25,14 +25,20 @@ var network poller
 
 type poller struct {
 	polled  atomic.Int64 // when
+	sliced  atomic.Int64 // when a handler last ended a slice
 	backoff backoff
 }
 
 func (p *poller) poll() {
 	start := now()
 	running, runnable, processors := takeCensus()
-	// With a processor idle, a park would only cost a wake-up of its thread.
-	if running+runnable < processors || runnable > 0 && p.backoff.active(start) {
+	if running+runnable < processors {
+		// A park would only cost a wake-up of the idle processor's thread.
+		p.polled.Store(int64(start))
+		p.backoff.reset()
+		return
+	}
+	if runnable > 0 && p.backoff.active(start) {
 		p.polled.Store(int64(start))
 		return
 	}

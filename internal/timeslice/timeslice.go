@@ -70,6 +70,7 @@ func (s *Slicer) end(ctx context.Context) (time.Duration, error) {
 	}
 	at := now()
 	s.began.Store(int64(at))
+	network.sliced.Store(int64(at))
 	return at, err
 }
 

@@ -7,7 +7,8 @@ import (
 
 // dispatch grants until nothing more can be. It only chooses: the waking is done after unlocking.
 func (g *Gate) dispatch() {
-	for g.serveNext() || g.rescue() {
+	for granted := true; granted; {
+		granted = g.serveNext() || g.rescue()
 	}
 }
 

@@ -153,7 +153,8 @@ func (g *Gate) serveGrowth() {
 		l.grower = nil
 	}
 	gr.fenced = gr.fenced[:0]
-	for g.meetDemand() || g.breakDeadlock() {
+	for changed := true; changed; {
+		changed = g.meetDemand() || g.breakDeadlock()
 	}
 	if len(gr.demands) == 0 {
 		gr.alarm.stop()

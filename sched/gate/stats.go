@@ -71,7 +71,7 @@ type GroupStats struct {
 	Waiting, Running int
 	// IdleWorkers are pinned to the group and waiting, in a [Queue].
 	IdleWorkers int
-	// Refused ended without a grant, for any reason but arriving at a closed gate or in another epoch.
+	// Refused ended without a grant, unless they came to a closed gate, in another epoch or already cancelled.
 	Granted, Refused uint64
 	// BusyTime is summed over the goroutines that ran. WaitTime is the total that the granted requests waited.
 	BusyTime, WaitTime time.Duration

@@ -18,10 +18,10 @@ const (
 	// but is not asking to run, as when a stream waits for its reader.
 	Grace = 40 * time.Millisecond
 
-	// maxDebtors bounds the idle accounts that are remembered for being above
-	// the floor. Forgetting one raises the floor to it, so a flood of new names
-	// cannot hold the floor down.
-	maxDebtors = 256
+	// An idle account that is above the floor is a debtor. As many are remembered
+	// as there are open accounts, and at least minDebtors. Forgetting one raises
+	// the floor to it, so a client that keeps changing its name cannot hold the floor down.
+	minDebtors = 4
 
 	// unit is the unit of virtual time, coarse enough that it never overflows.
 	unit = time.Microsecond
@@ -135,7 +135,8 @@ func (l *Ledger[T]) limitCredit(a *Account[T]) {
 func (l *Ledger[T]) forgetDebtors() {
 	for len(l.debtors) > 0 {
 		least := l.debtors.Top().Owner()
-		if least.time > l.floor && len(l.debtors) <= maxDebtors && l.open > 0 {
+		remembered := max(minDebtors, len(l.accounts)-len(l.debtors))
+		if least.time > l.floor && len(l.debtors) <= remembered && l.open > 0 {
 			return
 		}
 		l.floor = max(l.floor, least.time)

@@ -123,7 +123,7 @@ func TestDebtOutlivesAPause(t *testing.T) {
 func TestFloodOfNamesIsBoundedAndStarvesNobody(t *testing.T) {
 	var s server
 	steady, most := s.open("steady", 1, queued), 0
-	for name := range 20 * maxDebtors {
+	for name := range 5000 {
 		fresh := s.open(strconv.Itoa(name), 1, queued)
 		for fresh.Value == 0 {
 			s.turn(time.Millisecond, fresh, steady)
@@ -131,9 +131,8 @@ func TestFloodOfNamesIsBoundedAndStarvesNobody(t *testing.T) {
 		s.set(fresh, Load{})
 		most = max(most, len(s.accounts))
 	}
-	assert.LessOrEqual(t, most, maxDebtors+1)
-	t.Log("the steady account had", steady.Value, "of", s.clock)
-	assert.GreaterOrEqual(t, steady.Value, 15*time.Millisecond)
+	assert.LessOrEqual(t, most, minDebtors+1)
+	assert.GreaterOrEqual(t, steady.Value, s.clock/(minDebtors+3))
 
 	s.set(steady, Load{})
 	assert.Empty(t, s.accounts)
