@@ -10,27 +10,34 @@ import (
 // park waits in Go's network poller for an event that has already happened. The
 // processor thus runs all that is runnable, polls, and comes straight back.
 func park() {
-	b, ok := doorbells.Get().(*doorbell)
-	if !ok {
-		b = newDoorbell()
+	if bell == nil {
+		return
 	}
-	if b != nil && b.wait() == nil {
-		doorbells.Put(b)
+	if !bell.turn.TryLock() {
+		// Another goroutine is parked, and the poll that wakes it will do for us too.
+		bell.turn.RLock()
+		bell.turn.RUnlock() //nolint:staticcheck // only the waiting is wanted
+		return
 	}
+	defer bell.turn.Unlock()
+	bell.rung = false
+	_ = bell.conn.Read(bell.step) // if it fails, we have only not waited
 }
 
-// doorbells holds one for each goroutine that parks at once. The collector closes the others.
-var doorbells sync.Pool
+// bell is opened at once, so that it neither looks like a leak nor needs a descriptor when they have run out.
+var bell = newDoorbell()
 
 // A doorbell is an eventfd. It is never read: the poller is edge-triggered, so each write is an event.
 type doorbell struct {
 	conn syscall.RawConn
 	step func(fd uintptr) (done bool)
-	rung bool
 	one  [8]byte
+
+	turn sync.RWMutex
+	rung bool
 }
 
-// newDoorbell returns nil if the process has no descriptor to spare.
+// newDoorbell returns nil if the system has none to give.
 func newDoorbell() *doorbell {
 	fd, _, errno := syscall.RawSyscall(syscall.SYS_EVENTFD2, 0, syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)
 	if errno != 0 {
@@ -44,11 +51,6 @@ func newDoorbell() *doorbell {
 	b.step = b.ring
 	binary.NativeEndian.PutUint64(b.one[:], 1)
 	return b
-}
-
-func (b *doorbell) wait() error {
-	b.rung = false
-	return b.conn.Read(b.step)
 }
 
 // ring is called before the wait, and again after it.
