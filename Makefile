@@ -46,7 +46,7 @@ soak:
 
 # Tests that start real servers on loopback. They need PostgreSQL, etcd and etcdctl installed.
 integration:
-	go test -tags integration ./internal/clustertest
+	go test -tags integration ./internal/testing/clustertest
 	cd examples && go test -p 1 -tags integration ./postgres ./export ./responder
 
 # Pinot's own classes against this module. It needs JDK 17 or later, and Maven.
@@ -54,7 +54,7 @@ INTEROP := testdata/interop
 
 interop: $(INTEROP)/build/classpath
 	javac -encoding UTF-8 -proc:none -cp "$$(cat $<)" -d $(INTEROP)/build/classes $(INTEROP)/src/*.java
-	go test -race -count=1 -tags interop ./internal/interop
+	go test -race -count=1 -tags interop ./internal/testing/interop
 
 $(INTEROP)/build/classpath: $(INTEROP)/pom.xml
 	mvn --batch-mode --quiet -f $< org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath -Dmdep.outputFile=build/classpath

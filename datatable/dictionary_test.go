@@ -13,7 +13,7 @@ import (
 
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
 	"github.com/tablewire/tablewire/datatable"
-	"github.com/tablewire/tablewire/internal/tabletest"
+	"github.com/tablewire/tablewire/internal/testing/tabletest"
 )
 
 func randomTexts(random *rand.Rand, count int) []string {

@@ -11,7 +11,7 @@ import (
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
 	"github.com/tablewire/tablewire/datatable"
-	"github.com/tablewire/tablewire/internal/tabletest"
+	"github.com/tablewire/tablewire/internal/testing/tabletest"
 )
 
 func TestRangesOfAnyTableAppendAsTheyWere(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tablewire/tablewire/datatable"
-	"github.com/tablewire/tablewire/internal/tabletest"
+	"github.com/tablewire/tablewire/internal/testing/tabletest"
 )
 
 func TestDecimalTextKeepsDigitsAndScale(t *testing.T) {

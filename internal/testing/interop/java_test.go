@@ -14,7 +14,7 @@ import (
 	"github.com/tablewire/tablewire/datatable"
 )
 
-const harnessBuild = "../../testdata/interop/build"
+const harnessBuild = "../../../testdata/interop/build"
 
 // An order is a line of input to the Java harness.
 type order struct {

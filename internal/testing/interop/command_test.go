@@ -22,7 +22,7 @@ import (
 func serveShop(t *testing.T) map[string]int {
 	dir := t.TempDir()
 	program, path := filepath.Join(dir, "tablewire"), filepath.Join(dir, "shop.db")
-	output, err := exec.Command("go", "build", "-o", program, "../../cmd/tablewire").CombinedOutput()
+	output, err := exec.Command("go", "build", "-o", program, "../../../cmd/tablewire").CombinedOutput()
 	require.NoError(t, err, string(output))
 	db, err := sqlite3.Open(path)
 	require.NoError(t, err)

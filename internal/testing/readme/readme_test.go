@@ -39,7 +39,7 @@ func TestTheClientReadsFromTheServer(t *testing.T) {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	address := free.Addr().String()
-	text, err := os.ReadFile("../../README.md")
+	text, err := os.ReadFile("../../../README.md")
 	require.NoError(t, err)
 	blocks := regexp.MustCompile("(?s)```go\r?\n(.*?)```").FindAllStringSubmatch(strings.ReplaceAll(string(text), "127.0.0.1:8098", address), -1)
 	require.Len(t, blocks, 2)
