@@ -17,7 +17,6 @@ import (
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
 	"github.com/tablewire/tablewire/internal/serve"
-	"github.com/tablewire/tablewire/sched"
 )
 
 func paged(t *testing.T, account databuffer.Account, size int) *databuffer.Buffer {
@@ -78,10 +77,13 @@ func TestFieldMustBeBytes(t *testing.T) {
 // The sender refers to its stream, and so to the dead connection that still lists the buffers.
 func TestBuffersThatADeadConnectionListsComeBack(t *testing.T) {
 	databuffertest.CheckLeaks(t)
-	front, err := serve.NewFront(new(sched.Runner), sched.Intake{}, nil, nil)
-	require.NoError(t, err)
-	s := newSender(front, new(deadStream), time.Minute, nil, func(bool) {})
-	assert.ErrorIs(t, s.write(&Message{Envelope: new(anypb.Any), Field: "value", Payload: paged(t, nil, 100_000)}), context.Canceled)
+	stream := new(deadStream)
+	sender := new(serve.Roster).Join().NewSender(time.Minute, func(bool) {}, func(error) { runtime.KeepAlive(stream) })
+	defer sender.Close()
+	assert.ErrorIs(t, sender.Send(t.Context(), paged(t, nil, 100_000), func(w serve.Write) error {
+		_, err := write(stream, &Message{Envelope: new(anypb.Any), Field: "value"}, w, serve.NewLog(nil))
+		return err
+	}), context.Canceled)
 }
 
 type deadStream struct {

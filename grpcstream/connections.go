@@ -4,10 +4,10 @@ import (
 	"context"
 	"net"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"google.golang.org/grpc/peer"
+
+	"github.com/tablewire/tablewire/internal/serve"
 )
 
 // connections knows the connections that a service's calls arrive on. gRPC
@@ -16,89 +16,65 @@ import (
 type connections struct {
 	mu    sync.Mutex
 	byKey map[net.Addr]*connection
-	open  atomic.Int64 // those from watched listeners
 }
 
 type connection struct {
-	owner    *connections
-	key      net.Addr
-	hangUp   func() // nil unless it came through a watched listener
-	refusal  error  // set if it is past the limit
-	inflow   inflow
-	calls    int
-	stuck    int // calls that are in cutOff
-	lastLeft time.Time
-	refs     int // calls, plus one while the listener's connection is open
+	*serve.Conn
+	owner  *connections
+	key    net.Addr
+	refs   int // calls, plus one while the listener's socket is open
+	inflow inflow
 }
 
-func (cs *connections) retainLocked(addr net.Addr) *connection {
-	switch addr.(type) {
-	case *net.TCPAddr, *net.UnixAddr:
-	default:
-		addr = new(net.UnixAddr) // nothing tells its connection apart, so the call counts alone
-	}
-	c := cs.byKey[addr]
-	if c == nil {
-		if cs.byKey == nil {
-			cs.byKey = make(map[net.Addr]*connection)
-		}
-		c = &connection{owner: cs, key: addr}
-		cs.byKey[addr] = c
-	}
-	c.refs++
-	return c
-}
-
-// enter counts a call, which must leave, and returns how many its connection now has.
-func (cs *connections) enter(ctx context.Context) (c *connection, calls int) {
+// enter returns a call's connection, which it must leave.
+func (cs *connections) enter(ctx context.Context, roster *serve.Roster) *connection {
 	var addr net.Addr
 	if remote, ok := peer.FromContext(ctx); ok {
 		addr = remote.Addr
 	}
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	c = cs.retainLocked(addr)
-	c.calls++
-	return c, c.calls
-}
-
-func (c *connection) leave() { c.release(1) }
-
-// flushTime is how long gRPC gets to send the status of a call that has ended.
-const flushTime = 200 * time.Millisecond
-
-// cutOff closes the connection for a call that is stuck, once the other calls
-// have ended or grace has passed. It does not if the call moves after all.
-func (c *connection) cutOff(moved <-chan struct{}, grace time.Duration) {
-	c.addStuck(1)
-	defer c.addStuck(-1)
-	for deadline := time.Now().Add(grace); c.inUse() && time.Now().Before(deadline); {
-		select {
-		case <-moved:
-			return
-		case <-time.After(flushTime):
-		}
+	if c := cs.byKey[keyOf(addr)]; c != nil {
+		c.refs++
+		return c
 	}
-	c.hangUp()
+	return cs.addLocked(addr, roster.Join())
 }
 
-func (c *connection) addStuck(n int) {
-	c.owner.mu.Lock()
-	defer c.owner.mu.Unlock()
-	c.stuck += n
+// add is enter for a socket that has just been accepted.
+func (cs *connections) add(addr net.Addr, conn *serve.Conn) *connection {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return cs.addLocked(addr, conn)
 }
 
-func (c *connection) inUse() bool {
-	c.owner.mu.Lock()
-	defer c.owner.mu.Unlock()
-	return c.calls > c.stuck || time.Since(c.lastLeft) < flushTime
+func (cs *connections) addLocked(addr net.Addr, conn *serve.Conn) *connection {
+	if cs.byKey == nil {
+		cs.byKey = make(map[net.Addr]*connection)
+	}
+	c := &connection{Conn: conn, owner: cs, key: keyOf(addr), refs: 1}
+	cs.byKey[c.key] = c
+	return c
 }
 
-func (c *connection) release(calls int) {
+func keyOf(addr net.Addr) net.Addr {
+	switch addr.(type) {
+	case *net.TCPAddr, *net.UnixAddr:
+		return addr
+	default:
+		return new(net.UnixAddr) // nothing tells its connection apart, so the call counts alone
+	}
+}
+
+func (c *connection) leave() {
 	c.owner.mu.Lock()
 	defer c.owner.mu.Unlock()
-	c.calls, c.lastLeft = c.calls-calls, time.Now()
-	if c.refs--; c.refs == 0 {
+	c.refs--
+	if c.refs > 0 {
+		return
+	}
+	if c.owner.byKey[c.key] == c {
 		delete(c.owner.byKey, c.key)
 	}
+	c.Leave()
 }

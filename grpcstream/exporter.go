@@ -35,17 +35,18 @@ type Exporter struct {
 	// Logger receives interceptors' panics, and a missing codec. Nil means [slog.Default].
 	Logger *slog.Logger
 
-	conns connections
+	roster serve.Roster
+	conns  connections
 }
 
 // Listener is [Service.Listener] for exports. It sees no other calls, so those
 // that share a connection with a stuck export end with it.
 func (e *Exporter) Listener(listener net.Listener) net.Listener {
-	return e.conns.watch(listener, serve.DefaultMaxConnections, e.writeTimeout())
+	return e.conns.watch(listener, &e.roster, e.limits())
 }
 
-func (e *Exporter) writeTimeout() time.Duration {
-	return cmp.Or(e.WriteTimeout, serve.DefaultWriteTimeout)
+func (e *Exporter) limits() serve.Limits {
+	return serve.Limits{WriteTimeout: e.WriteTimeout}.WithDefaults()
 }
 
 // Export waits for req's turn at the gate, calls write, and sends what it writes
@@ -66,23 +67,20 @@ func (e *Exporter) Export(stream grpc.ServerStream, req gate.Request, chunk prot
 	if err != nil {
 		return StatusError(fmt.Errorf("%w: %w", sched.ErrInternal, err))
 	}
-	conn, _ := e.conns.enter(stream.Context())
+	conn := e.conns.enter(stream.Context(), &e.roster)
 	defer conn.leave()
+	w.stream, w.log = stream, serve.NewLog(e.Logger)
+	w.sender = conn.NewSender(e.limits().WriteTimeout, w.setStalled, func(error) {})
+	defer w.sender.Close()
 	req.MinMemory = max(req.MinMemory, int64(w.size)+databuffer.PageSize)
-	if err = conn.refusal; err == nil {
+	err = conn.Refusal()
+	if err == nil {
 		w.ticket, err = e.Gate.Acquire(stream.Context(), req)
 	}
 	if err != nil {
 		return StatusError(err)
 	}
-
-	front := &serve.Front{Logger: cmp.Or(e.Logger, slog.Default())}
-	w.sender = newSender(front, stream, e.writeTimeout(), conn.hangUp, w.setStalled)
-	err = w.run(stream.Context(), write)
-	if w.sender.cause() != nil && conn.hangUp != nil {
-		conn.cutOff(w.sender.last.done, e.writeTimeout())
-	}
-	return StatusError(err)
+	return StatusError(w.run(stream.Context(), write))
 }
 
 type chunkWriter struct {
@@ -90,7 +88,9 @@ type chunkWriter struct {
 	template Message
 	size     int
 	ticket   gate.Ticket
-	sender   *sender
+	stream   grpc.ServerStream
+	log      serve.Log
+	sender   *serve.Sender
 	pages    databuffer.Writer
 	pacer    timeslice.Pacer
 	err      error
@@ -146,13 +146,15 @@ func (w *chunkWriter) fillPage(p []byte) (int, error) {
 
 func (w *chunkWriter) send(ctx context.Context) error {
 	m := w.template
-	m.Payload = w.pages.Finish()
-	return w.sender.send(ctx, &m)
+	return w.sender.Send(ctx, w.pages.Finish(), func(chunk serve.Write) error {
+		_, err := write(w.stream, &m, chunk, w.log)
+		return err
+	})
 }
 
 func (w *chunkWriter) setStalled(stalled bool) {
 	if stalled {
-		w.ticket.Stall(w.sender.shed)
+		w.ticket.Stall(w.sender.Shed)
 	} else {
 		w.ticket.Unstall()
 	}

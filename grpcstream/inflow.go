@@ -26,11 +26,11 @@ type inflow struct {
 	hold     serve.Hold
 }
 
-func (f *inflow) begin(front *serve.Front, a *arrival) {
+func (f *inflow) begin(server *serve.Server, a *arrival) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if len(f.arrivals) == 0 {
-		f.hold = front.NewHold()
+		f.hold = server.NewHold()
 	}
 	a.start = f.total
 	f.arrivals = append(f.arrivals, a)

@@ -1,7 +1,6 @@
 package grpcstream
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -25,20 +24,20 @@ import (
 // reads it or disconnects. And a peer that connects and says nothing holds up
 // Stop and GracefulStop for gRPC's connection timeout, two minutes by default.
 func (s *Service) Listener(listener net.Listener) net.Listener {
-	return s.conns.watch(listener, cmp.Or(s.MaxConnections, serve.DefaultMaxConnections), cmp.Or(s.WriteTimeout, serve.DefaultWriteTimeout))
+	return s.conns.watch(listener, &s.core.Roster, s.limits().WithDefaults())
 }
 
 type watchedListener struct {
 	net.Listener
-	conns        *connections
-	limit        int
-	writeTimeout time.Duration
-	listening    context.Context // ends with Close
-	stop         context.CancelFunc
+	conns     *connections
+	roster    *serve.Roster
+	limits    serve.Limits
+	listening context.Context // ends with Close
+	stop      context.CancelFunc
 }
 
-func (cs *connections) watch(listener net.Listener, limit int, writeTimeout time.Duration) net.Listener {
-	l := &watchedListener{Listener: listener, conns: cs, limit: limit, writeTimeout: writeTimeout}
+func (cs *connections) watch(listener net.Listener, roster *serve.Roster, limits serve.Limits) net.Listener {
+	l := &watchedListener{Listener: listener, conns: cs, roster: roster, limits: limits}
 	l.listening, l.stop = context.WithCancel(context.Background())
 	return l
 }
@@ -58,27 +57,27 @@ func (l *watchedListener) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		excess := l.conns.open.Add(1) - int64(l.limit)
-		if excess <= serve.MaxRefusals {
-			return l.watch(conn, excess > 0), nil
+		if core := l.roster.Open(l.limits.MaxConnections); core != nil {
+			return l.watch(conn, core), nil
 		}
-		l.conns.open.Add(-1)
 		_ = conn.Close()
 	}
 }
 
-func (l *watchedListener) watch(conn net.Conn, overLimit bool) net.Conn {
-	watched := &watchedConn{Conn: conn, writeTimeout: l.writeTimeout, listening: l.listening}
-	l.conns.mu.Lock()
-	defer l.conns.mu.Unlock()
-	watched.entry = l.conns.retainLocked(conn.RemoteAddr())
-	watched.entry.hangUp = func() { _ = watched.Close() }
-	if overLimit {
-		watched.entry.refusal = serve.TooManyConnections(l.limit)
-		time.AfterFunc(refusalTime, watched.entry.hangUp)
+func (l *watchedListener) watch(conn net.Conn, core *serve.Conn) net.Conn {
+	watched := &watchedConn{Conn: conn, entry: l.conns.add(conn.RemoteAddr(), core), writeTimeout: l.limits.WriteTimeout, listening: l.listening}
+	core.SetCarrier(carrier{watched})
+	if core.Refusal() != nil {
+		time.AfterFunc(refusalTime, core.HangUp)
 	}
 	return watched
 }
+
+// A carrier leaves draining to gRPC, since other services may share the connection.
+type carrier struct{ conn *watchedConn }
+
+func (carrier) Drain()   {}
+func (c carrier) Close() { _ = c.conn.Close() }
 
 type watchedConn struct {
 	net.Conn
@@ -125,8 +124,8 @@ func (c *watchedConn) Write(p []byte) (int, error) {
 
 func (c *watchedConn) Close() error {
 	c.once.Do(func() {
-		c.entry.owner.open.Add(-1)
-		c.entry.release(0)
+		c.entry.Disconnected()
+		c.entry.leave()
 	})
 	return c.Conn.Close()
 }

@@ -1,45 +1,44 @@
 package grpcstream
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/encoding"
-	"google.golang.org/grpc/status"
 
 	"github.com/tablewire/tablewire/internal/pb"
 	"github.com/tablewire/tablewire/internal/serve"
+	"github.com/tablewire/tablewire/sched"
 )
 
 // receive gives RecvMsg a goroutine, since only the end of the call interrupts it.
 func (s *Service) receive(stream grpc.ServerStream, flow *inflow) (*pb.ServerRequest, error) {
 	a := &arrival{ended: make(chan error, 2)}
-	flow.begin(s.front, a)
+	flow.begin(&s.core, a)
 	wireSize := 0
 	defer func() { flow.end(a, wireSize) }()
 	go func() {
 		var err error
 		defer func() { a.ended <- err }()
-		defer s.front.Recover(&err, "RecvMsg")
+		defer s.core.Recover(&err, "RecvMsg")
 		err = stream.RecvMsg(&a.msg)
 	}()
-	timeout := cmp.Or(s.ReadTimeout, serve.DefaultReadTimeout)
+	timeout := s.core.ReadTimeout
 	timer := time.NewTimer(timeout)
 	defer timer.Stop()
 	select {
 	case err := <-a.ended:
 		if err != nil {
-			return nil, s.statusOf(stream.Context(), err)
+			return nil, err
 		}
 		if !compressed(stream.Context()) {
 			wireSize = contentSize(&a.msg)
 		}
 		return &a.msg, nil
 	case <-timer.C:
-		return nil, status.Errorf(codes.InvalidArgument, "Bad request: it was not finished within %v", timeout)
+		return nil, badRequest{fmt.Errorf("%w: it was not finished within %v", sched.ErrBadRequest, timeout)}
 	}
 }
 

@@ -38,6 +38,9 @@ var statusCodes = [...]struct {
 //
 // Any other error, nil included, is returned as it is.
 func StatusError(err error) error {
+	if _, ok := errors.AsType[badRequest](err); ok {
+		return status.Error(codes.InvalidArgument, "Bad request: "+sched.ExceptionFor(err).Message)
+	}
 	for _, s := range statusCodes {
 		for _, kind := range s.kinds {
 			if errors.Is(err, kind) {
@@ -47,6 +50,11 @@ func StatusError(err error) error {
 	}
 	return err
 }
+
+// A badRequest could not be read. Its status is worded as that of Pinot's server.
+type badRequest struct{ error }
+
+func (b badRequest) Unwrap() error { return b.error }
 
 // fromStatus makes gRPC's own failures match the errors that the other transports give.
 func fromStatus(err error) error {

@@ -87,11 +87,11 @@ func (m *meter) end(t *task, err error) {
 	} else {
 		r.ResponseBytes += int64(t.table.Len())
 	}
-	if t.tracker == nil {
+	if t.route == nil {
 		config.observe(r)
 		return
 	}
-	t.tracker.OnEnd(func(receipt delivery.Receipt) {
+	t.route.OnEnd(func(receipt delivery.Receipt) {
 		r.Served, r.SentBytes, r.Dropped = true, receipt.Bytes, receipt.Dropped
 		r.Sending += m.lap()
 		config.observe(r)

@@ -34,6 +34,8 @@ type Request struct {
 	// Body is what a server's codec decoded beyond these fields, such as a
 	// *pinot.Query. Clients do not send it.
 	Body any
+	// Identity is set by a server that has [Intake.Authenticate]. Clients do not send it.
+	Identity *Identity
 
 	// Priority orders the request. A server's [Intake] may lower it. Clients do
 	// not send Normal, so it gets the server's DefaultPriority.

@@ -78,7 +78,7 @@ func (r *Runner) Gate() *gate.Gate { return r.config.Gate }
 
 // SubmitResponse implements [Scheduler].
 func (r *Runner) SubmitResponse(ctx context.Context, req *Request) *Future {
-	t := &task{runner: r, req: req, ctx: ctx, tracker: delivery.Claim(ctx), future: new(Future), meter: newMeter(&r.config, req)}
+	t := &task{runner: r, req: req, ctx: ctx, route: delivery.Enter(ctx), future: new(Future), meter: newMeter(&r.config, req)}
 	if req.Timeout != 0 {
 		// A server has usually applied the timeout already, and a timer is not free.
 		if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) > req.Timeout {

@@ -17,24 +17,30 @@ type task struct {
 	req       *Request
 	ctx       context.Context
 	stopTimer context.CancelFunc
-	tracker   *delivery.Tracker // nil unless the request came through one of our servers
+	route     delivery.Route // nil unless the request came through one of our servers
+	unrouted  delivery.Context
 	future    *Future
 	meter     *meter // nil unless requests are observed
 	forecast  forecast
 
-	started bool
-	table   *databuffer.Buffer
+	granted, started bool
+	table            *databuffer.Buffer
 }
 
 func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
-	if t.tracker != nil && !t.tracker.Begin(ticket) {
-		return delivery.ErrWithdrawn
+	t.granted = true
+	if t.route != nil {
+		if err := t.route.Begin(ticket); err != nil {
+			return err
+		}
+		t.unrouted.Context = ctx
+		ctx = &t.unrouted
 	}
 	t.started = true
 	defer func() { t.forecast.learn(ticket, err) }()
 	ctx = databuffer.WithAccount(ctx, ticket)
 	var shed context.CancelCauseFunc
-	if t.req.Sink != nil && t.tracker == nil {
+	if t.req.Sink != nil && t.route == nil {
 		// Our servers know better when a reader has stopped, and shed it themselves.
 		ctx, shed = context.WithCancelCause(ctx)
 		defer shed(nil)
@@ -49,11 +55,12 @@ func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
 		err = t.runner.handler.Handle(ctx, t.req, res)
 	}
 	if err == nil {
-		if t.tracker != nil && t.tracker.OwnFormat && res.isBlank() {
+		if t.route != nil && t.route.OwnFormat() && res.isBlank() {
 			res.isOpaque = true // or the peer would get a table where it expects no bytes
 		}
-		if t.table, err = res.finish(); t.tracker != nil && !res.isOpaque {
-			t.tracker.Vouch(t.table, t.req.ID)
+		t.table, err = res.finish()
+		if t.route != nil && !res.isOpaque {
+			t.route.Vouch(t.table, t.req.ID)
 		}
 	}
 	if p, ok := errors.AsType[*gate.PanicError](err); ok {
@@ -68,8 +75,8 @@ func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
 
 // awaitRoom holds the handler back while its connection has a backlog, so that a peer that never reads is slowed.
 func (t *task) awaitRoom(ctx context.Context, ticket gate.Ticket) error {
-	for t.tracker != nil && t.tracker.AwaitRoom != nil {
-		wait := t.tracker.AwaitRoom()
+	for t.route != nil {
+		wait := t.route.AwaitRoom()
 		if wait == nil {
 			break
 		}
@@ -103,6 +110,9 @@ func (t *task) done(_ context.Context, err error) {
 		if err = contextError(t.ctx); errors.Is(err, context.DeadlineExceeded) {
 			err = deadlineInQueue(t.deadline())
 		}
+	}
+	if t.route != nil && !t.granted {
+		t.route.Leave()
 	}
 	if t.stopTimer != nil {
 		t.stopTimer()

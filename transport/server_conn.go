@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"sync"
 	"time"
 
 	"github.com/tablewire/tablewire/internal/serve"
@@ -15,80 +14,55 @@ import (
 	"github.com/tablewire/tablewire/sched"
 )
 
-// A serverConn reads one connection and feeds the shared core.
-type serverConn struct {
-	config *tcpconn.Config
-	socket socket
-
-	mu   sync.Mutex
-	core *tcpconn.Conn // nil until the handshake is over
-}
-
-func newServerConn(config *tcpconn.Config, conn net.Conn, tlsConfig *tls.Config) *serverConn {
-	if tlsConfig != nil {
-		conn = tls.Server(conn, tlsConfig)
-	}
-	return &serverConn{config: config, socket: socket{conn}}
-}
-
 var errNeedsTLS = fmt.Errorf("%w: the server takes only TLS connections", sched.ErrBadRequest)
 
-func (c *serverConn) serve(overLimit bool) {
-	conn := c.socket.conn
-	var refusal error
-	peer, err := c.handshake()
+// serve reads one connection until it ends.
+func (s *Server) serve(conn net.Conn, core *serve.Conn) {
+	defer core.Leave()
+	defer core.Close()
+	if s.TLS != nil {
+		conn = tls.Server(conn, s.TLS)
+	}
+	core.SetCarrier(socket{conn})
+
+	refusal := core.Refusal()
+	peer, err := handshake(conn, s.core.ReadTimeout)
 	if notTLS, ok := errors.AsType[tls.RecordHeaderError](err); ok && notTLS.Conn != nil {
 		conn, refusal = notTLS.Conn, errNeedsTLS
 	} else if err != nil {
-		c.config.Logger.Debug("tablewire: TLS handshake failed", "peer", conn.RemoteAddr(), "error", err)
+		s.core.Logger.Debug("tablewire: TLS handshake failed", "peer", conn.RemoteAddr(), "error", err)
 		return
-	} else if overLimit {
-		refusal = serve.TooManyConnections(c.config.MaxConnections)
 	}
-	core := tcpconn.New(context.Background(), c.config, socket{conn}, peer)
-	c.mu.Lock()
-	c.core = core
-	c.mu.Unlock()
 
+	frames := s.core.NewConn(core, socket{conn}, peer)
 	if refusal == nil {
-		if refusal = core.ReadRequests(conn); !errors.Is(refusal, sched.ErrBadRequest) {
+		refusal = frames.ReadRequests(conn)
+		if !errors.Is(refusal, sched.ErrBadRequest) {
 			return
 		}
 		_ = conn.SetReadDeadline(time.Time{})
 	}
-	core.Fail(refusal)
+	frames.Fail(refusal)
 	_, _ = io.Copy(io.Discard, conn) // until the peer or the drain closes it
 }
 
-func (c *serverConn) handshake() (sched.Peer, error) {
-	peer := sched.Peer{Addr: c.socket.conn.RemoteAddr()}
-	secure, ok := c.socket.conn.(*tls.Conn)
+func handshake(conn net.Conn, timeout time.Duration) (sched.Peer, error) {
+	peer := sched.Peer{Addr: conn.RemoteAddr()}
+	secure, ok := conn.(*tls.Conn)
 	if !ok {
 		return peer, nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), c.config.ReadTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	err := secure.HandshakeContext(ctx)
 	peer.TLS = new(secure.ConnectionState())
 	return peer, err
 }
 
-func (c *serverConn) Drain() { c.end((*tcpconn.Conn).Drain) }
-func (c *serverConn) Close() { c.end((*tcpconn.Conn).Close) }
-
-func (c *serverConn) end(how func(*tcpconn.Conn)) {
-	c.mu.Lock()
-	core := c.core
-	if core == nil {
-		c.socket.Close()
-	}
-	c.mu.Unlock()
-	if core != nil {
-		how(core)
-	}
-}
-
 type socket struct{ conn net.Conn }
+
+// Drain is called only during the handshake, when there is nothing to finish.
+func (s socket) Drain() { s.Close() }
 
 func (s socket) Writer() (io.Writer, error) { return s.conn, nil }
 

@@ -59,7 +59,7 @@ type Hold struct {
 }
 
 // NewHold returns an empty hold on the server's budget.
-func (f *Front) NewHold() Hold { return Hold{budget: f.budget} }
+func (s *Server) NewHold() Hold { return Hold{budget: s.RequestBudget} }
 
 // Arrive holds size bytes of a request that will come to whole. It refuses one
 // that could not be finished now, but reserves nothing for the rest, so that

@@ -35,22 +35,31 @@ func block(t *testing.T) *databuffer.Buffer {
 func TestNoBlockFollowsTheLastTable(t *testing.T) {
 	databuffertest.CheckLeaks(t)
 	var scheduler manualScheduler
-	front, err := NewFront(&scheduler, sched.Intake{}, nil, nil)
-	require.NoError(t, err)
+	var server Server
+	require.NoError(t, server.Configure(Config{Scheduler: &scheduler}))
 	var call Call
-	front.Init(t.Context(), &call)
-
-	var events []string
-	call.Start(func(_ context.Context, block *databuffer.Buffer) error {
-		block.Release()
-		scheduler.Settle(nil, errors.New("gave up"))
-		events = append(events, "block")
-		return nil
-	}, func(response Response) {
-		response.Last.Release()
-		events = append(events, "last")
-	})
+	link := &loggingLink{onSend: func() { scheduler.Settle(nil, errors.New("gave up")) }}
+	server.Init(t.Context(), &call, server.Join(), link)
+	call.Start(Arrival{Streaming: true})
 	require.NoError(t, call.Request.Sink(t.Context(), block(t)))
 	assert.ErrorIs(t, call.Request.Sink(t.Context(), block(t)), sched.ErrInternal)
-	assert.Equal(t, []string{"block", "last"}, events)
+	assert.Equal(t, []string{"block", "last"}, link.events)
+}
+
+type loggingLink struct {
+	Link
+	onSend func()
+	events []string
+}
+
+func (l *loggingLink) Send(_ context.Context, block *databuffer.Buffer) error {
+	block.Release()
+	l.onSend()
+	l.events = append(l.events, "block")
+	return nil
+}
+
+func (l *loggingLink) Finish(response Response) {
+	response.Last.Release()
+	l.events = append(l.events, "last")
 }

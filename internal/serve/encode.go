@@ -9,15 +9,15 @@ import (
 )
 
 // Failure returns the frame that answers req with err, or nil if the codec cannot make one.
-func (f *Front) Failure(req *sched.Request, err error) *databuffer.Buffer {
-	if f.Encode == nil {
+func (s *Server) Failure(req *sched.Request, err error) *databuffer.Buffer {
+	if s.encoder == nil {
 		return sched.ErrorResponse(req.ID, err)
 	}
 	empty := databuffer.Join()
 	defer empty.Release()
-	frame, err := f.encode(sched.Reply{Request: req, Body: empty, Last: true, Err: err})
+	frame, err := s.encode(sched.Reply{Request: req, Body: empty, Last: true, Err: err})
 	if err != nil {
-		f.Logger.Error("tablewire: cannot encode a failure", "request", req.ID, "error", err)
+		s.Logger.Error("tablewire: cannot encode a failure", "request", req.ID, "error", err)
 	}
 	return frame
 }
@@ -26,22 +26,22 @@ func (c *Call) encodeLast(body *databuffer.Buffer, partial error, _ bool) (r Res
 	if size, limit := int64(body.Len()), c.Request.MaxResponseBytes; limit > 0 && size > limit {
 		return r, &datatable.SizeError{Size: size, Limit: limit}
 	}
-	r.Last, err = c.front.encode(sched.Reply{Request: &c.Request, Body: body, Last: true, Err: partial})
+	r.Last, err = c.server.encode(sched.Reply{Request: &c.Request, Body: body, Last: true, Err: partial})
 	return r, err
 }
 
-func (f *Front) encode(reply sched.Reply) (made *databuffer.Buffer, err error) {
+func (s *Server) encode(reply sched.Reply) (made *databuffer.Buffer, err error) {
 	defer func() {
 		if err != nil {
 			made.Release()
 			made = nil
 		}
 	}()
-	defer f.Recover(&err, "Codec.Encode")
+	defer s.Recover(&err, "Codec.Encode")
 	// With a handle of its own, a codec that releases Body fails one request and not the process.
 	reply.Body = reply.Body.Retain()
 	defer reply.Body.Release()
-	frame := f.Encode(reply)
+	frame := s.encoder(reply)
 	switch frame {
 	case nil:
 		return nil, fmt.Errorf("%w: Codec.Encode returned nil", sched.ErrInternal)

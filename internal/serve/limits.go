@@ -1,30 +1,39 @@
 package serve
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
 	"time"
-
-	"github.com/tablewire/tablewire/sched"
 )
 
-// Defaults that every server shares.
-const (
-	DefaultReadTimeout    = 30 * time.Second
-	DefaultWriteTimeout   = 30 * time.Second
-	DefaultMaxInFlight    = 1024
-	DefaultMaxConnections = 1 << 16
-)
-
-// MaxRefusals is how many connections past the limit are told why, at one time.
-// That takes a moment each, so any more are just closed.
-const MaxRefusals = 64
-
-// TooManyConnections is the refusal of a connection past the limit.
-func TooManyConnections(limit int) error {
-	return fmt.Errorf("%w: the server has its limit of %d connections", sched.ErrOverloaded, limit)
+// Limits mirrors transport.Limits, which documents it.
+type Limits struct {
+	MaxRequestBytes int
+	MaxInFlight     int
+	MaxConnections  int
+	ReadTimeout     time.Duration
+	WriteTimeout    time.Duration
+	RequestBudget   *Budget
 }
 
-// TooManyRequests is the refusal of a request past its connection's limit.
-func TooManyRequests(limit int) error {
-	return fmt.Errorf("%w: the connection has its limit of %d requests in flight", sched.ErrOverloaded, limit)
+// WithDefaults returns l with its zero fields filled in.
+func (l Limits) WithDefaults() Limits {
+	return Limits{
+		MaxRequestBytes: cmp.Or(l.MaxRequestBytes, 16<<20),
+		MaxInFlight:     cmp.Or(l.MaxInFlight, 1024),
+		MaxConnections:  cmp.Or(l.MaxConnections, 1<<16),
+		ReadTimeout:     cmp.Or(l.ReadTimeout, 30*time.Second),
+		WriteTimeout:    cmp.Or(l.WriteTimeout, 30*time.Second),
+		RequestBudget:   cmp.Or(l.RequestBudget, new(Budget)),
+	}
+}
+
+func (l Limits) check() error {
+	switch {
+	case min(l.MaxRequestBytes, l.MaxInFlight, l.MaxConnections) < 0 || min(l.ReadTimeout, l.WriteTimeout) < 0:
+		return errors.New("tablewire: a server's limits cannot be negative")
+	case l.RequestBudget != nil && l.RequestBudget.Limit < 0:
+		return errors.New("tablewire: the limit of a request budget cannot be negative")
+	}
+	return nil
 }

@@ -18,7 +18,7 @@ func (c *Call) shape(table *databuffer.Buffer, failure error, streaming bool) Re
 	}
 	if table != nil {
 		shape := c.shapeTable
-		if c.front.Encode != nil {
+		if c.server.encoder != nil {
 			shape = c.encodeLast
 		}
 		response, err := shape(table, failure, streaming)
@@ -27,11 +27,11 @@ func (c *Call) shape(table *databuffer.Buffer, failure error, streaming bool) Re
 		}
 		failure = err
 	}
-	return Response{Last: c.front.Failure(&c.Request, failure)}
+	return Response{Last: c.server.Failure(&c.Request, failure)}
 }
 
 func (c *Call) shapeTable(table *databuffer.Buffer, partial error, streaming bool) (r Response, err error) {
-	if limit := c.Request.MaxResponseBytes; !streaming && partial == nil && (limit == 0 || int64(table.Len()) <= limit) && c.Vouched(table, c.Request.ID) {
+	if limit := c.Request.MaxResponseBytes; !streaming && partial == nil && (limit == 0 || int64(table.Len()) <= limit) && c.attempts.hasVouchedFor(table, c.Request.ID) {
 		return Response{Last: table.Retain()}, nil
 	}
 	outline, err := datatable.Peek(table)
@@ -70,8 +70,8 @@ var errNoSchema = errors.New("it has no schema, so the client would take it for 
 // prepareBlock takes ownership of block and returns it fit to send.
 func (c *Call) prepareBlock(block *databuffer.Buffer) (*databuffer.Buffer, error) {
 	defer block.Release()
-	if c.front.Encode != nil {
-		return c.front.encode(sched.Reply{Request: &c.Request, Body: block})
+	if c.server.encoder != nil {
+		return c.server.encode(sched.Reply{Request: &c.Request, Body: block})
 	}
 	outline, err := datatable.Peek(block)
 	if err == nil && !outline.HasSchema {

@@ -23,20 +23,19 @@ type blockOrder struct {
 	lost error
 }
 
-// sink returns send as the scheduler sees it.
-func (c *Call) sink(send sched.Sink) sched.Sink {
-	return func(ctx context.Context, block *databuffer.Buffer) (err error) {
-		if err := c.blocks.begin(); err != nil {
-			block.Release()
-			return err
-		}
-		err = errSinkMisused // stands if a released block panics
-		defer func() { c.blocks.end(err) }()
-		if block, err = c.prepareBlock(block); err != nil {
-			return err
-		}
-		return send(ctx, block)
+// sendBlock is the sink that the scheduler sees.
+func (c *Call) sendBlock(ctx context.Context, block *databuffer.Buffer) (err error) {
+	if err := c.blocks.begin(); err != nil {
+		block.Release()
+		return err
 	}
+	err = errSinkMisused // stands if a released block panics
+	defer func() { c.blocks.end(err) }()
+	block, err = c.prepareBlock(block)
+	if err != nil {
+		return err
+	}
+	return c.link.Send(ctx, block)
 }
 
 // begin also fails once a block is lost, so that a stream never has a gap.

@@ -27,10 +27,10 @@ func (c *Conn) Abandon() { c.arriving.Release() }
 // reserveDecoded makes room for what a frame will become, before it does: an
 // empty segment is 2 bytes on the wire and 16 in memory.
 func (c *Conn) reserveDecoded(frame []byte) bool {
-	if len(frame) <= BufferSize || c.config.codec.count == nil {
+	if len(frame) <= BufferSize || c.server.codec.count == nil {
 		return true
 	}
-	options, segments := c.config.codec.count(frame)
+	options, segments := c.server.codec.count(frame)
 	size := serve.EstimateSize(len(frame), options, segments)
 	err := c.arriving.Arrive(size, size)
 	if err != nil {

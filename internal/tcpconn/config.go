@@ -1,13 +1,11 @@
-// Package tcpconn is the connection core that the TCP servers share. A server
-// reads frames in its own way and hands them to a [Conn], which does the rest.
+// Package tcpconn is the framing that the TCP servers share. A server reads in its
+// own way and hands the frames to a [Conn], which decodes them for package serve,
+// and writes the answers by priority.
 package tcpconn
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"log/slog"
-	"time"
+	"sync"
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/internal/pb"
@@ -18,16 +16,6 @@ import (
 
 // PrefixSize is the size of the big-endian length that precedes each frame.
 const PrefixSize = 4
-
-// Limits mirrors transport.Limits, which documents it.
-type Limits struct {
-	MaxRequestBytes int
-	MaxInFlight     int
-	MaxConnections  int
-	ReadTimeout     time.Duration
-	WriteTimeout    time.Duration
-	RequestBudget   *serve.Budget
-}
 
 // Codec mirrors transport.Codec, which documents it.
 type Codec struct {
@@ -49,32 +37,24 @@ func NewCodec[Action ~uint8](decode func([]byte, *sched.Request) (Action, error)
 	return codec
 }
 
-// Config is what a server's connections have in common.
-type Config struct {
-	Limits
-	*serve.Front
-	codec Codec
+// A Server is a serving core that reads frames. The zero value can be shut down, and needs Configure to serve.
+type Server struct {
+	serve.Server
+	codec     Codec
+	codecOnce sync.Once
 }
 
-// NewConfig checks a server's settings and fills in the defaults.
-func NewConfig(scheduler sched.Scheduler, intake sched.Intake, codec Codec, limits Limits, logger *slog.Logger) (*Config, error) {
-	front, err := serve.NewFront(scheduler, intake, limits.RequestBudget, logger)
-	if err != nil {
-		return nil, err
+// Configure is [serve.Server.Configure], with a codec.
+func (s *Server) Configure(config serve.Config, codec Codec) error {
+	config.Encode = codec.Encode
+	if err := s.Server.Configure(config); err != nil {
+		return err
 	}
-	if min(limits.MaxRequestBytes, limits.MaxInFlight, limits.MaxConnections) < 0 || min(limits.ReadTimeout, limits.WriteTimeout) < 0 {
-		return nil, errors.New("tablewire: a server's limits cannot be negative")
-	}
-	if front.Encode = codec.Encode; codec.Decode == nil {
+	if codec.Decode == nil {
 		codec.Decode, codec.count = decodeProtobuf, wire.CountEntries
 	}
-	return &Config{Front: front, codec: codec, Limits: Limits{
-		MaxRequestBytes: cmp.Or(limits.MaxRequestBytes, 16<<20),
-		MaxInFlight:     cmp.Or(limits.MaxInFlight, serve.DefaultMaxInFlight),
-		MaxConnections:  cmp.Or(limits.MaxConnections, serve.DefaultMaxConnections),
-		ReadTimeout:     cmp.Or(limits.ReadTimeout, serve.DefaultReadTimeout),
-		WriteTimeout:    cmp.Or(limits.WriteTimeout, serve.DefaultWriteTimeout),
-	}}, nil
+	s.codecOnce.Do(func() { s.codec = codec })
+	return nil
 }
 
 func decodeProtobuf(frame []byte, req *sched.Request) (wire.Action, error) {

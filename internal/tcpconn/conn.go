@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tablewire/tablewire/internal/delivery"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
@@ -27,41 +26,36 @@ type Socket interface {
 // A Conn answers the requests of one connection. While it has nothing to write,
 // it has no goroutine.
 type Conn struct {
-	config *Config
+	server *Server
+	core   *serve.Conn
 	socket Socket
 	peer   sched.Peer
-	ctx    context.Context
-
-	arriving serve.Hold // for the frame being read; only the reader touches it
+	// arriving pays for the frame that is being read. Only the reader touches it.
+	arriving serve.Hold
 
 	mu       sync.Mutex
-	calls    map[int64]*call // by request id; calls with one id are linked
-	running  int             // calls that have no outcome yet
 	outbox   outbox
 	writing  bool          // whether a goroutine is emptying the outbox
 	stalled  bool          // whether its current write is stuck
 	progress chan struct{} // closed when frames leave the outbox; nil if nobody waits
-	draining bool          // waiting requests are turned away
-	ending   bool          // new ones are, and the socket closes when all are answered
 	drained  bool          // it has been half-closed
 	closed   bool
 
 	watchdog serve.Watchdog
 }
 
-// A call is a request from its arrival until its last frame has left.
+// A call is a request from its arrival until its last frame has left. It implements [serve.Link].
 type call struct {
 	serve.Call
-	conn       *Conn
-	id         int64
-	prev, next *call
-	blocked    int // its frames in the outbox, plus one while it awaits room
+	conn    *Conn
+	blocked int // its frames in the outbox, plus one while it awaits room
 }
 
-// New returns the core of a connection. Its requests' contexts derive from ctx.
-func New(ctx context.Context, config *Config, socket Socket, peer sched.Peer) *Conn {
-	c := &Conn{config: config, socket: socket, peer: peer, ctx: ctx, arriving: config.NewHold()}
-	c.watchdog.Timeout, c.watchdog.OnStall, c.watchdog.OnTimeout = config.WriteTimeout, c.setStalled, c.timeOut
+// NewConn returns the framing of a connection, and makes it core's carrier.
+func (s *Server) NewConn(core *serve.Conn, socket Socket, peer sched.Peer) *Conn {
+	c := &Conn{server: s, core: core, socket: socket, peer: peer, arriving: s.NewHold()}
+	c.watchdog.Timeout, c.watchdog.OnStall, c.watchdog.OnTimeout = s.WriteTimeout, c.setStalled, c.timeOut
+	core.SetCarrier((*carrier)(c))
 	return c
 }
 
@@ -72,164 +66,67 @@ func (c *Conn) Handle(frame []byte) {
 		return
 	}
 	k := &call{conn: c}
-	c.config.Init(c.ctx, &k.Call)
+	c.server.Init(context.Background(), &k.Call, c.core, k)
 	k.Hold, c.arriving = c.arriving, k.Hold
-	action, size, err := c.decode(frame, &k.Request)
-	k.id = k.Request.ID
-	if err == nil && action == wire.Cancel {
-		k.Hold.Release()
-		k.Cancel(nil)
-		c.cancel(k.id)
-		return
-	}
-	if err == nil {
-		err = k.Admit(c.peer)
-		k.Request.ID = k.id // the client matches on it, whatever the hook did
-	}
-	if err == nil {
-		err = k.Hold.Admit(size, k.Request.Priority)
-	}
-	if err == nil {
-		err = c.register(k)
-	}
-	if err != nil {
-		k.Hold.Release()
-		k.Cancel(err)
-		c.refuse(k.id, err)
-		return
-	}
-	k.AwaitRoom = k.awaitRoom
-	if action == wire.Stream {
-		k.Start(k.sendBlock, k.finish)
-	} else {
-		k.Start(nil, k.finish)
-	}
-	// A drain that began after register found nothing to withdraw yet.
-	c.mu.Lock()
-	draining := c.draining
-	c.mu.Unlock()
-	if draining {
-		k.CancelIfWaiting()
+	switch action, size, err := c.decode(frame, &k.Request); {
+	case err != nil:
+		k.Refuse(err)
+	case action == wire.Cancel:
+		k.End()
+		for _, cancelled := range c.core.CallsWithID(k.Request.ID) {
+			cancelled.Link().(*call).abort(context.Canceled)
+		}
+	default:
+		k.Start(serve.Arrival{Peer: c.peer, Size: size, Streaming: action == wire.Stream})
 	}
 }
 
 func (c *Conn) decode(frame []byte, req *sched.Request) (action wire.Action, size int64, err error) {
-	defer c.config.Recover(&err, "the codec")
-	if action, err = c.config.codec.Decode(frame, req); err != nil {
+	defer c.server.Recover(&err, "the codec")
+	action, err = c.server.codec.Decode(frame, req)
+	if err != nil {
 		return action, 0, serve.BadRequest(err)
 	}
 	return action, serve.SizeOf(req, len(frame)), nil
-}
-
-func (c *Conn) register(k *call) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch {
-	case c.ending || c.closed:
-		return delivery.ErrWithdrawn
-	case c.running >= c.config.MaxInFlight:
-		return serve.TooManyRequests(c.config.MaxInFlight)
-	case c.calls == nil:
-		c.calls = make(map[int64]*call)
-	}
-	if k.next = c.calls[k.id]; k.next != nil {
-		k.next.prev = k
-	}
-	c.calls[k.id] = k
-	c.running++
-	return nil
-}
-
-func (c *Conn) unregisterLocked(k *call) {
-	if k.next != nil {
-		k.next.prev = k.prev
-	}
-	switch {
-	case k.prev != nil:
-		k.prev.next = k.next
-	case k.next != nil:
-		c.calls[k.id] = k.next
-	default:
-		delete(c.calls, k.id)
-	}
-	k.prev, k.next = nil, nil
-}
-
-func (c *Conn) callsLocked() []*call {
-	var all []*call
-	for _, k := range c.calls {
-		for ; k != nil; k = k.next {
-			all = append(all, k)
-		}
-	}
-	return all
-}
-
-func (c *Conn) cancel(id int64) {
-	var matches []*call
-	c.mu.Lock()
-	for k := c.calls[id]; k != nil; k = k.next {
-		matches = append(matches, k)
-	}
-	c.mu.Unlock()
-	for _, k := range matches {
-		k.abort(context.Canceled)
-	}
-}
-
-// Drain refuses new and waiting requests, and closes the socket gracefully once
-// the running ones have been answered in full.
-func (c *Conn) Drain() {
-	c.mu.Lock()
-	c.draining, c.ending = true, true
-	calls := c.callsLocked()
-	c.mu.Unlock()
-	for _, k := range calls {
-		k.CancelIfWaiting()
-	}
-	c.closeIfDrained()
 }
 
 // Fail tells the peer, under request id 0, why no more of its input will be
 // read, and closes the socket gracefully once the earlier requests are answered.
 func (c *Conn) Fail(reason error) {
 	c.refuse(0, reason)
-	c.mu.Lock()
-	c.ending = true
-	c.mu.Unlock()
+	c.core.End()
 	c.closeIfDrained()
 }
 
 func (c *Conn) closeIfDrained() {
 	c.mu.Lock()
-	now := c.ending && !c.drained && !c.closed && c.running == 0 && !c.writing
+	idle, ending := c.core.State()
+	now := idle && ending && !c.drained && !c.closed && !c.writing
 	c.drained = c.drained || now
 	c.mu.Unlock()
 	if now {
-		c.socket.CloseGracefully(c.config.WriteTimeout)
+		c.socket.CloseGracefully(c.server.WriteTimeout)
 	}
 }
 
 // Close stops every request, drops what is unwritten and closes the socket.
-func (c *Conn) Close() {
-	c.mu.Lock()
-	if c.closed {
-		c.mu.Unlock()
-		return
-	}
-	c.closed = true
-	calls := c.callsLocked()
-	c.signalProgressLocked()
-	c.mu.Unlock()
-
-	// The writer, if there is one, fails on the closed socket and empties the outbox.
-	c.socket.Close()
-	for _, k := range calls {
-		k.Cancel(nil)
-	}
-}
+func (c *Conn) Close() { c.core.Close() }
 
 func (c *Conn) timeOut() {
-	c.config.Logger.Warn("tablewire: closing a connection whose reader is stuck", "peer", c.peer.Addr, "timeout", c.config.WriteTimeout)
+	c.server.Logger.Warn("tablewire: closing a connection whose reader is stuck", "peer", c.peer.Addr, "timeout", c.server.WriteTimeout)
 	c.Close()
+}
+
+// A carrier is a Conn as its core sees it.
+type carrier Conn
+
+func (c *carrier) Drain() { (*Conn)(c).closeIfDrained() }
+
+// Close leaves the outbox to the writer, if there is one, which fails on the closed socket.
+func (c *carrier) Close() {
+	c.mu.Lock()
+	c.closed = true
+	(*Conn)(c).signalProgressLocked()
+	c.mu.Unlock()
+	c.socket.Close()
 }

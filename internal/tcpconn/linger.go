@@ -11,7 +11,8 @@ const lingerStep = 500 * time.Millisecond
 func (c *Conn) AtRest(out net.Conn) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.running == 0 && !c.writing && !c.ending && !delivering(out)
+	idle, ending := c.core.State()
+	return idle && !ending && !c.writing && !delivering(out)
 }
 
 // Linger half-closes conn, and calls done when it is safe to close the rest or

@@ -24,8 +24,8 @@ type FramePlan struct {
 }
 
 // Plan returns how to read a frame of the given length.
-func (c *Config) Plan(length uint32) FramePlan {
-	if int64(length) <= int64(c.MaxRequestBytes) {
+func (s *Server) Plan(length uint32) FramePlan {
+	if int64(length) <= int64(s.MaxRequestBytes) {
 		return FramePlan{Keep: int(length)}
 	}
 	keep := min(int64(length)-1, maxHeadBytes)
@@ -33,19 +33,19 @@ func (c *Config) Plan(length uint32) FramePlan {
 }
 
 // Patience returns how long the peer has to send the bytes that p keeps, and its refusal if it is late.
-func (c *Config) Patience(p FramePlan) (time.Duration, func() error) {
+func (s *Server) Patience(p FramePlan) (time.Duration, func() error) {
 	if p.Skip == 0 {
-		return c.ReadTimeout, c.frameTimeout
+		return s.ReadTimeout, s.frameTimeout
 	}
-	return min(c.ReadTimeout, headTimeout), func() error { return c.tooLarge(p) }
+	return min(s.ReadTimeout, headTimeout), func() error { return s.tooLarge(p) }
 }
 
-func (c *Config) frameTimeout() error {
-	return fmt.Errorf("%w: a frame was not finished within %v", sched.ErrBadRequest, c.ReadTimeout)
+func (s *Server) frameTimeout() error {
+	return fmt.Errorf("%w: a frame was not finished within %v", sched.ErrBadRequest, s.ReadTimeout)
 }
 
-func (c *Config) tooLarge(p FramePlan) error {
-	return fmt.Errorf("%w: a request of %d bytes is over the limit of %d", sched.ErrBadRequest, int64(p.Keep)+p.Skip, c.MaxRequestBytes)
+func (s *Server) tooLarge(p FramePlan) error {
+	return fmt.Errorf("%w: a request of %d bytes is over the limit of %d", sched.ErrBadRequest, int64(p.Keep)+p.Skip, s.MaxRequestBytes)
 }
 
 // HandleHead refuses the oversized request that begins with head. If that names
@@ -53,8 +53,8 @@ func (c *Config) tooLarge(p FramePlan) error {
 func (c *Conn) HandleHead(head []byte, p FramePlan) error {
 	id := c.idOf(head)
 	if id == 0 {
-		return c.config.tooLarge(p)
+		return c.server.tooLarge(p)
 	}
-	c.refuse(id, c.config.tooLarge(p))
+	c.refuse(id, c.server.tooLarge(p))
 	return nil
 }

@@ -22,7 +22,7 @@ func (c *Conn) Congestion() <-chan struct{} {
 	return c.progressLocked()
 }
 
-func (k *call) awaitRoom() func(context.Context) error {
+func (k *call) AwaitRoom() func(context.Context) error {
 	c := k.conn
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -66,23 +66,24 @@ func (c *Conn) setStalled(stalled bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.stalled = stalled
-	for _, k := range c.callsLocked() {
-		if k.blocked > 0 {
-			k.SetStalled(stalled, k.shed)
+	for _, k := range c.core.Calls() {
+		if k.Link().(*call).blocked > 0 {
+			k.SetStalled(stalled)
 		}
 	}
 }
 
 func (k *call) addBlockedLocked(n int) {
 	was := k.blocked > 0
-	if k.blocked += n; k.conn.stalled && was != (k.blocked > 0) {
-		k.SetStalled(!was, k.shed)
+	k.blocked += n
+	if k.conn.stalled && was != (k.blocked > 0) {
+		k.SetStalled(!was)
 	}
 }
 
-// shed gives the request's memory and pool slot to a higher priority. Half a
+// Shed gives the request's memory and pool slot to a higher priority. Half a
 // frame cannot be taken back, so that costs the connection.
-func (k *call) shed(cause error) {
+func (k *call) Shed(cause error) {
 	go func() {
 		if k.abort(cause) {
 			k.conn.Close()

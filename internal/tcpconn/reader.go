@@ -46,7 +46,7 @@ func (r *reader) handleFrame() error {
 	if err != nil {
 		return err
 	}
-	plan := r.core.config.Plan(binary.BigEndian.Uint32(prefix))
+	plan := r.core.server.Plan(binary.BigEndian.Uint32(prefix))
 	_, _ = r.in.Discard(PrefixSize) // cannot fail: it is buffered
 	if plan.Skip > 0 {
 		err = r.skip(plan)
@@ -62,7 +62,7 @@ func (r *reader) handleFrame() error {
 
 func (r *reader) expect(plan FramePlan) {
 	var timeout time.Duration
-	timeout, r.late = r.core.config.Patience(plan)
+	timeout, r.late = r.core.server.Patience(plan)
 	_ = r.conn.SetReadDeadline(time.Now().Add(timeout)) // a failure shows in the read
 }
 

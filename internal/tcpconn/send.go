@@ -12,27 +12,33 @@ import (
 
 var errConnClosed = fmt.Errorf("%w: %w", context.Canceled, net.ErrClosed)
 
-// refuse answers a request that was never started.
+// refuse answers a frame that has no call.
 func (c *Conn) refuse(id int64, err error) {
-	f := newFrame(nil, c.config.Failure(&sched.Request{ID: id}, err), true)
+	req := &sched.Request{ID: id}
+	c.server.ReportRefusal(req, err)
+	f := newFrame(nil, c.server.Failure(req, err), true)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.enqueueLocked(f)
 }
 
-func (k *call) finish(response serve.Response) {
+func (k *call) Finish(response serve.Response) {
 	c := k.conn
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.running--
+	if response.Refused {
+		// It goes first, and a cancel cannot replace it. No attempt was made, so ending runs nothing of the user's.
+		c.enqueueLocked(newFrame(nil, response.Last, true))
+		k.End()
+		return
+	}
 	if response.Block != nil {
 		c.enqueueLocked(newFrame(k, response.Block, false))
 	}
 	c.enqueueLocked(newFrame(k, response.Last, true))
 }
 
-// sendBlock is the sink of a streaming request.
-func (k *call) sendBlock(ctx context.Context, block *databuffer.Buffer) error {
+func (k *call) Send(ctx context.Context, block *databuffer.Buffer) error {
 	c, f := k.conn, newFrame(k, block, false)
 	f.written = make(chan error, 1)
 	c.mu.Lock()
@@ -73,9 +79,7 @@ func (c *Conn) retire(frames []*frame, err error) {
 	for _, f := range frames {
 		c.outbox.forget(f)
 		if f.call != nil {
-			if f.call.addBlockedLocked(-1); f.last {
-				c.unregisterLocked(f.call)
-			}
+			f.call.addBlockedLocked(-1)
 		}
 	}
 	c.signalProgressLocked()
@@ -85,7 +89,6 @@ func (c *Conn) retire(frames []*frame, err error) {
 			f.written <- err
 		}
 		if f.last && f.call != nil {
-			f.call.Hold.Release()
 			f.call.End()
 		}
 	}
@@ -96,7 +99,13 @@ func (c *Conn) retire(frames []*frame, err error) {
 func (k *call) abort(cause error) (midFrame bool) {
 	k.Cancel(cause)
 	c := k.conn
-	failure := c.config.Failure(&k.Request, cause) // may be the user's code, so not under the lock
+	c.mu.Lock()
+	hasFrames := k.blocked > 0
+	c.mu.Unlock()
+	if !hasFrames {
+		return false // and its request may still be in the hands of the intake
+	}
+	failure := c.server.Failure(&k.Request, cause) // may be the user's code, so not under the lock
 	c.mu.Lock()
 	dropped := c.outbox.remove(k, func(*frame) bool { return true })
 	if n := len(dropped); n > 0 && dropped[n-1].last {

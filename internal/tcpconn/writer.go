@@ -68,7 +68,7 @@ func (c *Conn) writeAll() {
 // gatherLocked lets the handlers that are about to finish do so, while that
 // adds small frames, so that they share one system call. A High frame does not wait.
 func (c *Conn) gatherLocked() {
-	for seen := 0; c.running > 0 && c.outbox.frames > seen && c.outbox.bytesAhead(0) == 0 && c.outbox.bytesAhead(lowestBand) < gatherBytes; {
+	for seen := 0; c.core.InFlight() > 0 && c.outbox.frames > seen && c.outbox.bytesAhead(0) == 0 && c.outbox.bytesAhead(lowestBand) < gatherBytes; {
 		seen = c.outbox.frames
 		c.mu.Unlock()
 		runtime.Gosched()

@@ -1,7 +1,6 @@
 package gnetserver
 
 import (
-	"context"
 	"encoding/binary"
 	"io"
 	"net"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/tcpconn"
-	"github.com/tablewire/tablewire/sched"
 )
 
 // A conn feeds one connection's frames to the shared core.
@@ -22,7 +20,8 @@ import (
 // socket, and the last one calls end.
 type conn struct {
 	engine *engine
-	core   *tcpconn.Conn
+	core   *serve.Conn
+	frames *tcpconn.Conn
 	late   atomic.Bool // a frame's deadline has passed
 	socket socket
 
@@ -36,17 +35,10 @@ type conn struct {
 	paused     net.Conn    // to enroll when the peer has caught up
 }
 
-func newConn(e *engine, addr net.Addr) *conn {
-	c := &conn{engine: e}
-	c.core = tcpconn.New(context.Background(), e.config, &c.socket, sched.Peer{Addr: ownZone(addr)})
-	return c
-}
-
 func (c *conn) end() {
 	c.dropUnread()
-	c.core.Close()
-	c.engine.server.open.Add(-1)
-	c.engine.server.group.Remove(c.core)
+	c.frames.Close()
+	c.core.Leave()
 	c.engine.users.Done()
 }
 
@@ -54,7 +46,7 @@ func (c *conn) end() {
 func (c *conn) refuse(socket net.Conn) {
 	defer c.end()
 	c.socket.setOut(socket)
-	c.core.Fail(serve.TooManyConnections(c.engine.config.MaxConnections))
+	c.frames.Fail(c.core.Refusal())
 	_, _ = io.Copy(io.Discard, socket)
 }
 
@@ -72,7 +64,7 @@ func (c *conn) enroll(socket net.Conn) {
 }
 
 func (c *conn) drop(err error) gnet.Action {
-	c.engine.config.Logger.Warn("tablewire: dropping a connection that the event loop cannot serve", "error", err)
+	c.engine.server.Logger.Warn("tablewire: dropping a connection that the event loop cannot serve", "error", err)
 	return gnet.Close
 }
 
@@ -122,7 +114,7 @@ func (c *conn) lookForRest() {
 	}
 	switch {
 	case !c.writable:
-	case c.active || c.deadline != nil || !c.core.AtRest(c.socket.output()):
+	case c.active || c.deadline != nil || !c.frames.AtRest(c.socket.output()):
 		c.active = false
 		c.socket.wakeAfter(restAfter)
 	default:
@@ -175,7 +167,7 @@ func (c *conn) reserve() {
 		return
 	}
 	start, length := c.unread[tcpconn.PrefixSize:], c.plan(c.unread).Keep
-	if !c.core.Reserve(start, min(cap(start), length), length) {
+	if !c.frames.Reserve(start, min(cap(start), length), length) {
 		c.unread, c.skip = nil, int64(length-len(start))
 	}
 }
@@ -183,7 +175,7 @@ func (c *conn) reserve() {
 func (c *conn) dropUnread() {
 	c.unread = nil
 	c.stopDeadline()
-	c.core.Abandon()
+	c.frames.Abandon()
 }
 
 func (c *conn) handleFrames(data []byte) (rest []byte, eased <-chan struct{}) {
@@ -201,15 +193,15 @@ func (c *conn) handleFrames(data []byte) (rest []byte, eased <-chan struct{}) {
 		if c.stopDeadline(); c.failed {
 			break
 		}
-		if eased = c.core.Congestion(); eased != nil {
+		if eased = c.frames.Congestion(); eased != nil {
 			break
 		}
 		frame := data[tcpconn.PrefixSize:][:plan.Keep]
 		if plan.Skip == 0 {
-			c.core.Handle(frame)
-		} else if err := c.core.HandleHead(frame, plan); err != nil {
+			c.frames.Handle(frame)
+		} else if err := c.frames.HandleHead(frame, plan); err != nil {
 			c.failed = true
-			c.core.Fail(err)
+			c.frames.Fail(err)
 		}
 		data, c.skip = data[tcpconn.PrefixSize+plan.Keep:], plan.Skip
 	}
@@ -221,7 +213,7 @@ func (c *conn) plan(data []byte) tcpconn.FramePlan {
 	if len(data) < tcpconn.PrefixSize {
 		return tcpconn.FramePlan{}
 	}
-	return c.engine.config.Plan(binary.BigEndian.Uint32(data))
+	return c.engine.server.Plan(binary.BigEndian.Uint32(data))
 }
 
 // awaitRest times the unfinished frame from its first byte, or the head of an oversized one from its length.
@@ -232,10 +224,10 @@ func (c *conn) awaitRest() {
 		c.timingHead = head
 	}
 	if c.deadline == nil && !c.failed {
-		timeout, late := c.engine.config.Patience(plan)
+		timeout, late := c.engine.server.Patience(plan)
 		c.deadline = time.AfterFunc(timeout, func() {
 			c.late.Store(true)
-			c.core.Fail(late())
+			c.frames.Fail(late())
 		})
 	}
 }

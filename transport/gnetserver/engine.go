@@ -1,10 +1,8 @@
 package gnetserver
 
 import (
-	"cmp"
 	"fmt"
 	"net"
-	"runtime"
 	"strings"
 	"sync"
 
@@ -12,64 +10,65 @@ import (
 
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/tcpconn"
-	"github.com/tablewire/tablewire/transport"
+	"github.com/tablewire/tablewire/sched"
 )
 
 // An engine is the event loops of one listener. It is a gnet.Client, which is
 // gnet's name for loops without an acceptor.
 type engine struct {
 	gnet.BuiltinEventEngine
-	server   *Server
-	config   *tcpconn.Config
-	listener net.Listener
-	loops    *gnet.Client
+	server *tcpconn.Server
+	loops  *gnet.Client
 	// users is Serve and each connection. The loops outlive them all, because a
 	// call to a loop that has stopped never returns.
 	users sync.WaitGroup
 }
 
-func startEngine(s *Server, config *tcpconn.Config, listener net.Listener) (e *engine, err error) {
-	e = &engine{server: s, config: config, listener: listener}
-	if !s.group.Add(e) {
-		return nil, transport.ErrServerClosed
+func startEngine(s *tcpconn.Server, loops int) (e *engine, err error) {
+	e = &engine{server: s}
+	if !s.Add(e) {
+		return nil, serve.ErrServerClosed
 	}
 	keepDefaultLogger(func() {
-		loops := cmp.Or(s.Loops, runtime.GOMAXPROCS(0))
-		if e.loops, err = gnet.NewClient(e, gnet.WithNumEventLoop(loops), gnet.WithLogger(logger{config.Logger})); err == nil {
+		e.loops, err = gnet.NewClient(e, gnet.WithNumEventLoop(loops), gnet.WithLogger(logger{s.Logger}))
+		if err == nil {
 			err = e.loops.Start()
 		}
 	})
 	if err != nil {
-		s.group.Remove(e)
+		s.Remove(e)
 		return nil, fmt.Errorf("gnetserver: %w", err)
 	}
 	e.users.Add(1)
 	go func() {
-		defer s.group.Remove(e)
+		defer s.Remove(e)
 		e.users.Wait()
 		if err := e.loops.Stop(); err != nil {
-			config.Logger.Warn("tablewire: an event loop failed", "error", err)
+			s.Logger.Warn("tablewire: an event loop failed", "error", err)
 		}
 	}()
 	return e, nil
 }
 
-func (e *engine) Drain() { e.Close() }
-func (e *engine) Close() { _ = e.listener.Close() }
+// An engine is on the roster only so that a shutdown waits for its loops, which end with their users.
+func (*engine) Drain() {}
+func (*engine) Close() {}
 
-func (e *engine) admit(socket net.Conn) {
-	c := newConn(e, socket.RemoteAddr())
-	excess := e.server.open.Add(1) - int64(e.config.MaxConnections)
-	e.users.Add(1)
-	switch {
-	case !e.server.group.Add(c.core) || excess > serve.MaxRefusals:
+func (e *engine) admit(socket net.Conn, core *serve.Conn) error {
+	if err := checkSocket(socket); err != nil {
 		_ = socket.Close()
-		c.end()
-	case excess > 0:
+		core.Leave()
+		return err
+	}
+	e.users.Add(1)
+	c := &conn{engine: e, core: core}
+	c.frames = e.server.NewConn(core, &c.socket, sched.Peer{Addr: ownZone(socket.RemoteAddr())})
+	if core.Refusal() != nil {
 		go c.refuse(socket)
-	default:
+	} else {
 		c.enroll(socket)
 	}
+	return nil
 }
 
 // ownZone gives addr a zone of its own, since gnet recycles that string's bytes when it closes a connection.

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/tcpconn"
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
@@ -44,7 +45,7 @@ func FuzzServerFrames(f *testing.F) {
 			stream = append(stream, byte(i%251))
 		}
 		pieces := slices.Collect(slices.Chunk(stream, 1+int(pieceSize)*int(pieceSize)+len(stream)/100))
-		limits := tcpconn.Limits{MaxRequestBytes: 1 + int(limit), ReadTimeout: readTimeout}
+		limits := serve.Limits{MaxRequestBytes: 1 + int(limit), ReadTimeout: readTimeout}
 		want := answersDue(stream, limits.MaxRequestBytes)
 		synctest.Test(t, func(t *testing.T) {
 			require.Equal(t, want, answersOf(t, limits, pieces, readBlocking), "the blocking reader")
@@ -107,14 +108,14 @@ func answersDue(stream []byte, limit int) (answers []string) {
 	return answers
 }
 
-type frameReader func(config *tcpconn.Config, core *tcpconn.Conn, pieces [][]byte)
+type frameReader func(framing *tcpconn.Server, core *tcpconn.Conn, pieces [][]byte)
 
-func answersOf(t *testing.T, limits tcpconn.Limits, pieces [][]byte, read frameReader) (answers []string) {
-	config, err := tcpconn.NewConfig(new(sched.Runner), sched.Intake{}, digestCodec, limits, slog.New(slog.DiscardHandler))
-	require.NoError(t, err)
+func answersOf(t *testing.T, limits serve.Limits, pieces [][]byte, read frameReader) (answers []string) {
+	framing := new(tcpconn.Server)
+	require.NoError(t, framing.Configure(serve.Config{Scheduler: new(sched.Runner), Limits: limits, Logger: slog.New(slog.DiscardHandler)}, digestCodec))
 	var out memorySocket
-	core := tcpconn.New(t.Context(), config, &out, sched.Peer{})
-	read(config, core, pieces)
+	core := framing.NewConn(framing.Join(), &out, sched.Peer{})
+	read(framing, core, pieces)
 	synctest.Wait()
 	core.Close()
 	for out.Len() > 0 {
@@ -126,7 +127,7 @@ func answersOf(t *testing.T, limits tcpconn.Limits, pieces [][]byte, read frameR
 	return answers
 }
 
-func readBlocking(_ *tcpconn.Config, core *tcpconn.Conn, pieces [][]byte) {
+func readBlocking(_ *tcpconn.Server, core *tcpconn.Conn, pieces [][]byte) {
 	peer, server := net.Pipe()
 	defer peer.Close()
 	go func() {
@@ -141,8 +142,8 @@ func readBlocking(_ *tcpconn.Config, core *tcpconn.Conn, pieces [][]byte) {
 	time.Sleep(2 * readTimeout)
 }
 
-func readOnLoop(config *tcpconn.Config, core *tcpconn.Conn, pieces [][]byte) {
-	c := &conn{engine: &engine{config: config}, core: core}
+func readOnLoop(framing *tcpconn.Server, core *tcpconn.Conn, pieces [][]byte) {
+	c := &conn{engine: &engine{server: framing}, frames: core}
 	for _, piece := range pieces {
 		lent := slices.Clone(piece)
 		eased := c.consume(lent)

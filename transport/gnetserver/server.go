@@ -9,8 +9,8 @@ import (
 	"log/slog"
 	"net"
 	"runtime"
-	"sync/atomic"
 
+	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/tcpconn"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/transport"
@@ -39,9 +39,7 @@ type Server struct {
 	// Logger receives panics and connections that were cut off. Nil means [slog.Default].
 	Logger *slog.Logger
 
-	group  tcpconn.Group           // of engines and connections
-	open   atomic.Int64            // connections
-	budget transport.RequestBudget // for all its listeners, unless Limits has one
+	core tcpconn.Server
 }
 
 // Serve accepts connections until the listener fails or the server ends, and
@@ -49,43 +47,28 @@ type Server struct {
 // Shutdown or Close it returns [transport.ErrServerClosed].
 func (s *Server) Serve(listener net.Listener) error {
 	defer listener.Close()
-	config, err := s.config()
-	if err != nil {
+	if err := s.configure(); err != nil {
 		return err
 	}
-	e, err := startEngine(s, config, listener)
+	e, err := startEngine(&s.core, cmp.Or(s.Loops, runtime.GOMAXPROCS(0)))
 	if err != nil {
 		return err
 	}
 	defer e.users.Done()
-	for {
-		socket, err := tcpconn.Accept(listener, config.Logger)
-		if err != nil {
-			if s.group.Ending() {
-				return transport.ErrServerClosed
-			}
-			return err
-		}
-		if err := checkSocket(socket); err != nil {
-			_ = socket.Close()
-			return err
-		}
-		e.admit(socket)
-	}
+	return s.core.Accept(listener, e.admit)
 }
 
-func (s *Server) config() (*tcpconn.Config, error) {
+func (s *Server) configure() error {
 	switch {
 	case s.TLS != nil:
-		return nil, errNoTLS
+		return errNoTLS
 	case runtime.GOOS == "windows":
-		return nil, errors.New("gnetserver: gnet has no event loops on Windows; use transport.Server")
+		return errors.New("gnetserver: gnet has no event loops on Windows; use transport.Server")
 	case s.Loops < 0:
-		return nil, fmt.Errorf("gnetserver: Loops is %d, and cannot be negative", s.Loops)
+		return fmt.Errorf("gnetserver: Loops is %d, and cannot be negative", s.Loops)
 	}
-	limits := tcpconn.Limits(s.Limits)
-	limits.RequestBudget = cmp.Or(limits.RequestBudget, &s.budget)
-	return tcpconn.NewConfig(s.Scheduler, s.Intake, tcpconn.NewCodec(s.Codec.Decode, s.Codec.Encode), limits, s.Logger)
+	config := serve.Config{Scheduler: s.Scheduler, Intake: s.Intake, Limits: serve.Limits(s.Limits), Logger: s.Logger}
+	return s.core.Configure(config, tcpconn.NewCodec(s.Codec.Decode, s.Codec.Encode))
 }
 
 func checkSocket(socket net.Conn) error {
@@ -100,10 +83,10 @@ func checkSocket(socket net.Conn) error {
 }
 
 // Shutdown is as [transport.Server.Shutdown].
-func (s *Server) Shutdown(ctx context.Context) error { return s.group.Shutdown(ctx) }
+func (s *Server) Shutdown(ctx context.Context) error { return s.core.Shutdown(ctx) }
 
 // Close ends every listener, connection and request at once.
 func (s *Server) Close() error {
-	s.group.Close()
+	s.core.Close()
 	return nil
 }

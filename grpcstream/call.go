@@ -1,0 +1,69 @@
+package grpcstream
+
+import (
+	"context"
+	"errors"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+
+	"github.com/tablewire/tablewire/internal/pb"
+	"github.com/tablewire/tablewire/internal/serve"
+	"github.com/tablewire/tablewire/internal/wire"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// A call is one call of Submit, as a [serve.Stream].
+type call struct {
+	grpc.ServerStream
+	service *Service
+	conn    *connection
+}
+
+func (s *Service) submit(stream grpc.ServerStream) error {
+	conn := s.conns.enter(stream.Context(), &s.core.Roster)
+	defer conn.leave()
+	return StatusError(s.core.Exchange(conn.Conn, &call{stream, s, conn}))
+}
+
+func (c *call) Receive(req *sched.Request) (serve.Arrival, error) {
+	msg, err := c.service.receive(c.ServerStream, &c.conn.inflow)
+	if err != nil {
+		return serve.Arrival{}, err
+	}
+	action, size, err := c.service.decode(msg, req)
+	if err != nil {
+		return serve.Arrival{}, badRequest{serve.BadRequest(err)}
+	}
+	from := peerOf(c.Context())
+	return serve.Arrival{Peer: from, Size: size + serve.HeaderSize(from.Metadata), Streaming: action == wire.Stream}, nil
+}
+
+func (s *Service) decode(msg *pb.ServerRequest, req *sched.Request) (action wire.Action, size int64, err error) {
+	defer s.core.Recover(&err, "DecodePayload")
+	length := contentSize(msg)
+	action, err = wire.Decode(msg, req, s.DecodePayload)
+	if err == nil && action == wire.Cancel {
+		err = errors.New("over gRPC, a request is cancelled by cancelling its call")
+	}
+	return action, serve.SizeOf(req, length), err
+}
+
+func (c *call) Write(w serve.Write, part serve.Part) (written bool, err error) {
+	responseType := [...]string{serve.Whole: wholeResponse, serve.Block: dataResponse, serve.Closing: closingResponse}[part]
+	envelope := &pb.ServerResponse{Metadata: map[string]string{responseTypeKey: responseType}}
+	return write(c.ServerStream, &Message{Envelope: envelope, Field: payloadField}, w, c.service.core.Log)
+}
+
+func peerOf(ctx context.Context) (p sched.Peer) {
+	p.Metadata, _ = metadata.FromIncomingContext(ctx)
+	if remote, ok := peer.FromContext(ctx); ok {
+		p.Addr = remote.Addr
+		if info, ok := remote.AuthInfo.(credentials.TLSInfo); ok {
+			p.TLS = &info.State
+		}
+	}
+	return p
+}

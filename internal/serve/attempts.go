@@ -1,0 +1,149 @@
+package serve
+
+import (
+	"context"
+	"sync"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/delivery"
+)
+
+// attempts is what a call knows of the Runners that its scheduler has asked. It
+// knows nothing under a scheduler that uses none.
+type attempts struct {
+	mu        sync.Mutex
+	waiting   int
+	holders   []delivery.Holder // of those that have begun
+	first     [1]delivery.Holder
+	withdrawn bool
+
+	vouched   *databuffer.Buffer
+	vouchedID int64
+
+	receipt delivery.Receipt
+	ended   bool
+	onEnd   func(delivery.Receipt)
+}
+
+func (a *attempts) enter() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.ended {
+		a.waiting++
+	}
+	return !a.ended
+}
+
+func (a *attempts) leave() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.waiting--
+}
+
+func (a *attempts) end() {
+	a.mu.Lock()
+	receipt, onEnd := a.receipt, a.onEnd
+	a.ended, a.onEnd = true, nil
+	a.mu.Unlock()
+	if onEnd != nil {
+		onEnd(receipt)
+	}
+}
+
+func (a *attempts) hasVouchedFor(response *databuffer.Buffer, id int64) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.vouched == response && a.vouchedID == id
+}
+
+// withdraw answers the request with [ErrWithdrawn], if it is known to be waiting and no attempt has begun.
+func (c *Call) withdraw() {
+	a := &c.attempts
+	a.mu.Lock()
+	a.withdrawn = a.withdrawn || a.waiting > 0 && len(a.holders) == 0
+	withdrawn := a.withdrawn
+	a.mu.Unlock()
+	if withdrawn {
+		c.cancel(ErrWithdrawn)
+	}
+}
+
+// withdrawIfDraining is for a drain that came too early to find the request waiting.
+func (c *Call) withdrawIfDraining() {
+	if c.conn.isDraining() {
+		c.withdraw()
+	}
+}
+
+// SetStalled says whether the response is stuck behind its reader. While it is, the link may be asked to shed it.
+func (c *Call) SetStalled(stalled bool) {
+	c.attempts.mu.Lock()
+	holders := c.attempts.holders
+	c.attempts.mu.Unlock()
+	for _, holder := range holders {
+		if stalled {
+			holder.Stall(c.link.Shed)
+		} else {
+			holder.Unstall()
+		}
+	}
+}
+
+// Wrote notes that the connection took n bytes of a table of the given size.
+func (c *Call) Wrote(n, size int) {
+	a := &c.attempts
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.receipt.Bytes += int64(n)
+	a.receipt.Dropped = a.receipt.Dropped || n < size
+}
+
+// Drop notes that some of the response will never be written.
+func (c *Call) Drop() { c.Wrote(0, 1) }
+
+// A route is a call as a Runner sees it. It implements [delivery.Route].
+type route Call
+
+func (r *route) Enter() bool { return r.attempts.enter() }
+
+func (r *route) Leave() { r.attempts.leave() }
+
+func (r *route) Begin(holder delivery.Holder) error {
+	a := &r.attempts
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.waiting--
+	if a.withdrawn {
+		return ErrWithdrawn
+	}
+	if a.holders == nil {
+		a.holders = a.first[:0]
+	}
+	a.holders = append(a.holders, holder)
+	return nil
+}
+
+func (r *route) AwaitRoom() func(context.Context) error { return r.link.AwaitRoom() }
+
+func (r *route) OwnFormat() bool { return r.server.encoder != nil }
+
+func (r *route) Vouch(response *databuffer.Buffer, id int64) {
+	a := &r.attempts
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.vouched, a.vouchedID = response, id
+}
+
+func (r *route) OnEnd(report func(delivery.Receipt)) {
+	a := &r.attempts
+	a.mu.Lock()
+	earlier, ended := a.onEnd, a.ended
+	a.onEnd = report
+	a.mu.Unlock()
+	if earlier != nil {
+		earlier(delivery.Receipt{})
+	}
+	if ended { // a scheduler that wraps the Runner has answered without it
+		a.end()
+	}
+}

@@ -1,0 +1,119 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// A Stream is one request on a transport that gives each a goroutine, and whose writes block.
+type Stream interface {
+	// Context ends when the peer has gone.
+	Context() context.Context
+	// Receive waits for the request and decodes it into req.
+	Receive(req *sched.Request) (Arrival, error)
+	// Write sends one table, and reports whether the connection took all of it.
+	Write(w Write, part Part) (written bool, err error)
+}
+
+// A Part is which table of a response one is.
+type Part uint8
+
+// The parts.
+const (
+	Whole   Part = iota // all of a response that is not streamed
+	Block               // rows of a stream
+	Closing             // the end of a stream
+)
+
+// Exchange answers stream's request, and returns when the response has left.
+// Refusals and failures are sent as tables, so its error is one that could not be.
+func (s *Server) Exchange(conn *Conn, stream Stream) (err error) {
+	x := &exchange{stream: stream, finished: make(chan Response, 1)}
+	s.Init(stream.Context(), &x.Call, conn, x)
+	x.sender = conn.NewSender(s.WriteTimeout, x.SetStalled, x.Cancel)
+	defer x.sender.Close()
+	defer x.End()
+
+	// A request counts from here, or a peer could open any number and never send them.
+	excess := int(conn.inFlight.Add(1)) - s.MaxInFlight
+	defer conn.inFlight.Add(-1)
+	overLimit := conn.refusal
+	if excess > 0 {
+		overLimit = tooManyRequests(s.MaxInFlight)
+	}
+	var arrival Arrival
+	if excess > s.MaxInFlight {
+		err = overLimit // a refusal in a table waits for the request's id, so their number needs a bound too
+	} else {
+		arrival, err = stream.Receive(&x.Request)
+	}
+	if err != nil {
+		if stream.Context().Err() == nil {
+			s.ReportRefusal(&x.Request, err)
+		}
+		return err
+	}
+
+	x.start(arrival, overLimit)
+	err = x.sendResponse(<-x.finished)
+	if errors.Is(err, ErrWriteTimeout) {
+		s.Logger.Warn("tablewire: ending a call whose reader is stuck", "peer", arrival.Peer.Addr)
+	}
+	return err
+}
+
+// An exchange is the [Link] of a [Stream].
+type exchange struct {
+	Call
+	stream   Stream
+	sender   *Sender
+	finished chan Response
+}
+
+func (x *exchange) Send(ctx context.Context, block *databuffer.Buffer) error {
+	return x.send(ctx, block, Block)
+}
+
+func (x *exchange) Finish(response Response) { x.finished <- response }
+
+func (x *exchange) Shed(cause error) { x.sender.Shed(cause) }
+
+// AwaitRoom never waits, since the transport's own flow control is for each stream.
+func (*exchange) AwaitRoom() func(context.Context) error { return nil }
+
+func (x *exchange) sendResponse(response Response) error {
+	ctx := x.stream.Context()
+	if !x.streaming {
+		return x.send(ctx, response.Last, Whole)
+	}
+	var err error
+	if response.Block != nil {
+		err = x.send(ctx, response.Block, Block)
+	}
+	if err != nil {
+		response.Last.Release()
+		return err
+	}
+	return x.send(ctx, response.Last, Closing)
+}
+
+func (x *exchange) send(ctx context.Context, table *databuffer.Buffer, part Part) error {
+	size := table.Len()
+	err := x.sender.Send(ctx, table, func(w Write) error {
+		written, err := x.stream.Write(w, part)
+		if written {
+			x.Wrote(size, size)
+		} else if cmp.Or(err, x.stream.Context().Err()) != nil {
+			x.Drop()
+		}
+		return err
+	})
+	if err != nil {
+		x.Drop()
+	}
+	return err
+}
