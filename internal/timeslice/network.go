@@ -15,39 +15,52 @@ import (
 // Call this from any long loop: it does nothing if the network has just been
 // polled, or if an idle processor is watching it.
 func PollNetwork() {
-	if !within(now(), time.Duration(network.polled.Load()), Length/2) {
+	if !network.polled.within(now(), Length/2) {
 		network.poll()
 	}
 }
+
+// lonePatience is the time between parks beside a single handler. The other
+// processors then run its writer and the like, which often stop and so poll by
+// themselves. Parking after each slice slowed such a pipeline by up to a tenth.
+const lonePatience = 16 * Length
 
 // network is shared by every gate, as Go's poller is.
 var network poller
 
 type poller struct {
-	polled  atomic.Int64 // when
-	sliced  atomic.Int64 // when a handler last ended a slice
+	polled  moment
+	sliced  moment // a handler ended a slice
+	crowded moment // one did so during another's
 	backoff backoff
 }
 
 func (p *poller) poll() {
 	start := now()
 	running, runnable, processors := takeCensus()
-	if running+runnable < processors {
-		// A park would only cost a wake-up of the idle processor's thread.
-		p.polled.Store(int64(start))
+	switch {
+	case running+runnable < processors: // a park would only cost a wake-up of the idle processor's thread
+		p.polled.set(start)
 		p.backoff.reset()
-		return
+	case processors > 1 && !p.crowded.within(start, lonePatience) && p.polled.within(start, lonePatience):
+	case runnable > 0 && p.backoff.active(start):
+	default:
+		park()
+		runtime.Gosched() // those that the same poll woke go first
+		end := now()
+		p.polled.set(end)
+		p.backoff.observe(start, end, int(processors))
 	}
-	if runnable > 0 && p.backoff.active(start) {
-		p.polled.Store(int64(start))
-		return
-	}
-	park()
-	runtime.Gosched() // those that the same poll woke go first
-	end := now()
-	p.polled.Store(int64(end))
-	p.backoff.observe(start, end, int(processors))
 }
+
+// A moment is when something last happened.
+type moment struct{ at atomic.Int64 }
+
+func (m *moment) set(at time.Duration) { m.at.Store(int64(at)) }
+func (m *moment) get() time.Duration   { return time.Duration(m.at.Load()) }
+
+// within reports whether at is no more than span after m.
+func (m *moment) within(at, span time.Duration) bool { return within(at, m.get(), span) }
 
 // A census counts the goroutines that have a processor or want one.
 type census [3]metrics.Sample

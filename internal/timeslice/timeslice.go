@@ -8,7 +8,6 @@ package timeslice
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 )
 
@@ -24,7 +23,7 @@ type Holder interface {
 // A Slicer times the slices of one request. Its goroutines share it.
 type Slicer struct {
 	Holder Holder
-	began  atomic.Int64 // zero until the first look at the clock
+	began  moment // zero until the first look at the clock
 }
 
 // Key is the context key whose value is a *Slicer.
@@ -52,16 +51,19 @@ func (s *Slicer) Check(ctx context.Context) error {
 
 // age returns how long the slice has run. The first look at the clock begins it.
 func (s *Slicer) age(at time.Duration) time.Duration {
-	began := s.began.Load()
+	began := s.began.get()
 	if began == 0 {
-		s.began.Store(int64(at))
+		s.began.set(at)
 		return 0
 	}
-	return at - time.Duration(began)
+	return at - began
 }
 
 // end returns the time at which the next slice begins.
 func (s *Slicer) end(ctx context.Context) (time.Duration, error) {
+	if other := network.sliced.get(); other > s.began.get() {
+		network.crowded.set(other)
+	}
 	// The slice stays ended meanwhile, so that the request's other goroutines stop too.
 	PollNetwork()
 	waited, err := s.Holder.GiveWay(ctx)
@@ -69,8 +71,8 @@ func (s *Slicer) end(ctx context.Context) (time.Duration, error) {
 		network.poll() // what overtook us may have left an answer for a writer to send
 	}
 	at := now()
-	s.began.Store(int64(at))
-	network.sliced.Store(int64(at))
+	s.began.set(at)
+	network.sliced.set(at)
 	return at, err
 }
 
