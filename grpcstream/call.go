@@ -23,6 +23,7 @@ type call struct {
 }
 
 func (s *Service) submit(stream grpc.ServerStream) error {
+	sendPlain(stream)
 	conn := s.conns.enter(stream.Context(), &s.core.Roster)
 	defer conn.leave()
 	return StatusError(s.core.Exchange(conn.Conn, &call{stream, s, conn}))

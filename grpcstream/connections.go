@@ -3,6 +3,7 @@ package grpcstream
 import (
 	"context"
 	"net"
+	"net/netip"
 	"sync"
 
 	"google.golang.org/grpc/peer"
@@ -10,60 +11,88 @@ import (
 	"github.com/tablewire/tablewire/internal/serve"
 )
 
-// connections knows the connections that a service's calls arrive on. gRPC
-// shows a call only its peer's address, and that value, a pointer that each
-// connection has to itself, is the key.
+// connections knows the connections that a service's calls arrive on.
 type connections struct {
 	mu    sync.Mutex
-	byKey map[net.Addr]*connection
+	byKey map[connectionKey]*connection
+}
+
+// A connectionKey tells a connection from the others by its addresses, which are
+// all that gRPC shows a call. The zero value tells nothing, and such a call counts alone.
+type connectionKey struct {
+	addr   net.Addr // a pointer that the connection has to itself
+	remote string
+}
+
+func keyOf(remote, local net.Addr) (key connectionKey) {
+	if isSocketAddr(remote) {
+		return connectionKey{addr: remote}
+	}
+	if remote == nil {
+		return key
+	}
+	// Under ServeHTTP the peer's address is only text.
+	if isSocketAddr(local) {
+		return connectionKey{local, remote.String()}
+	}
+	if _, err := netip.ParseAddrPort(remote.String()); err == nil {
+		key.remote = remote.String()
+	}
+	return key
+}
+
+func isSocketAddr(addr net.Addr) bool {
+	switch addr.(type) {
+	case *net.TCPAddr, *net.UnixAddr:
+		return true
+	default:
+		return false
+	}
 }
 
 type connection struct {
 	*serve.Conn
 	owner  *connections
-	key    net.Addr
+	key    connectionKey
 	refs   int // calls, plus one while the listener's socket is open
 	inflow inflow
 }
 
 // enter returns a call's connection, which it must leave.
 func (cs *connections) enter(ctx context.Context, roster *serve.Roster) *connection {
-	var addr net.Addr
-	if remote, ok := peer.FromContext(ctx); ok {
-		addr = remote.Addr
+	var key connectionKey
+	if p, ok := peer.FromContext(ctx); ok {
+		key = keyOf(p.Addr, p.LocalAddr)
 	}
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	if c := cs.byKey[keyOf(addr)]; c != nil {
-		c.refs++
-		return c
+	c := cs.byKey[key]
+	if c == nil {
+		c = &connection{Conn: roster.Join(), owner: cs}
+		c.nameLocked(key)
 	}
-	return cs.addLocked(addr, roster.Join())
-}
-
-// add is enter for a socket that has just been accepted.
-func (cs *connections) add(addr net.Addr, conn *serve.Conn) *connection {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	return cs.addLocked(addr, conn)
-}
-
-func (cs *connections) addLocked(addr net.Addr, conn *serve.Conn) *connection {
-	if cs.byKey == nil {
-		cs.byKey = make(map[net.Addr]*connection)
-	}
-	c := &connection{Conn: conn, owner: cs, key: keyOf(addr), refs: 1}
-	cs.byKey[c.key] = c
+	c.refs++
 	return c
 }
 
-func keyOf(addr net.Addr) net.Addr {
-	switch addr.(type) {
-	case *net.TCPAddr, *net.UnixAddr:
-		return addr
-	default:
-		return new(net.UnixAddr) // nothing tells its connection apart, so the call counts alone
+// name lets calls find c, unless it has ended.
+func (c *connection) name(key connectionKey) {
+	c.owner.mu.Lock()
+	defer c.owner.mu.Unlock()
+	if c.refs > 0 {
+		c.nameLocked(key)
 	}
+}
+
+func (c *connection) nameLocked(key connectionKey) {
+	cs := c.owner
+	if key == (connectionKey{}) {
+		return
+	}
+	if cs.byKey == nil {
+		cs.byKey = make(map[connectionKey]*connection)
+	}
+	c.key, cs.byKey[key] = key, c
 }
 
 func (c *connection) leave() {

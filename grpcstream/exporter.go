@@ -67,6 +67,7 @@ func (e *Exporter) Export(stream grpc.ServerStream, req gate.Request, chunk prot
 	if err != nil {
 		return StatusError(fmt.Errorf("%w: %w", sched.ErrInternal, err))
 	}
+	sendPlain(stream)
 	conn := e.conns.enter(stream.Context(), &e.roster)
 	defer conn.leave()
 	w.stream, w.log = stream, serve.NewLog(e.Logger)

@@ -2,10 +2,7 @@ package grpcstream
 
 import (
 	"context"
-	"errors"
 	"net"
-	"os"
-	"sync"
 	"time"
 
 	"github.com/tablewire/tablewire/internal/serve"
@@ -65,67 +62,14 @@ func (l *watchedListener) Accept() (net.Conn, error) {
 }
 
 func (l *watchedListener) watch(conn net.Conn, core *serve.Conn) net.Conn {
-	watched := &watchedConn{Conn: conn, entry: l.conns.add(conn.RemoteAddr(), core), writeTimeout: l.limits.WriteTimeout, listening: l.listening}
-	core.SetCarrier(carrier{watched})
+	s := &socket{
+		Conn: conn, entry: &connection{Conn: core, owner: l.conns, refs: 1},
+		writeTimeout: l.limits.WriteTimeout, listening: l.listening, ready: newReadyReader(conn),
+	}
+	setUserTimeout(conn, l.limits.WriteTimeout)
+	core.SetCarrier(carrier{s})
 	if core.Refusal() != nil {
 		time.AfterFunc(refusalTime, core.HangUp)
 	}
-	return watched
-}
-
-// A carrier leaves draining to gRPC, since other services may share the connection.
-type carrier struct{ conn *watchedConn }
-
-func (carrier) Drain()   {}
-func (c carrier) Close() { _ = c.conn.Close() }
-
-type watchedConn struct {
-	net.Conn
-	entry        *connection
-	writeTimeout time.Duration
-	listening    context.Context
-	once         sync.Once
-
-	mu    sync.Mutex
-	spare func() bool // keeps the end of listening from closing it; nil outside a handshake
-}
-
-// SetDeadline shows where the handshake begins and ends, well or badly: gRPC
-// sets a deadline for it, and for nothing else.
-func (c *watchedConn) SetDeadline(deadline time.Time) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.spare != nil {
-		c.spare()
-		c.spare = nil
-	}
-	if !deadline.IsZero() {
-		c.spare = context.AfterFunc(c.listening, func() { _ = c.Close() })
-	}
-	return c.Conn.SetDeadline(deadline)
-}
-
-func (c *watchedConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	c.entry.inflow.add(n)
-	return n, err
-}
-
-// Write has a deadline of its own, since a socket can stay stuck, with pages
-// queued behind it, after the calls that timed them have been cancelled.
-func (c *watchedConn) Write(p []byte) (int, error) {
-	_ = c.SetWriteDeadline(time.Now().Add(c.writeTimeout)) // a failure shows in the write
-	n, err := c.Conn.Write(p)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		_ = c.Close()
-	}
-	return n, err
-}
-
-func (c *watchedConn) Close() error {
-	c.once.Do(func() {
-		c.entry.Disconnected()
-		c.entry.leave()
-	})
-	return c.Conn.Close()
+	return s
 }

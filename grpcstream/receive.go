@@ -1,12 +1,10 @@
 package grpcstream
 
 import (
-	"context"
 	"fmt"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/encoding"
 
 	"github.com/tablewire/tablewire/internal/pb"
 	"github.com/tablewire/tablewire/internal/serve"
@@ -44,9 +42,4 @@ func (s *Service) receive(stream grpc.ServerStream, flow *inflow) (*pb.ServerReq
 
 func contentSize(msg *pb.ServerRequest) int {
 	return serve.TextSize(msg.GetSql(), msg.GetSegments(), msg.GetMetadata()) + len(msg.GetPayload())
-}
-
-func compressed(ctx context.Context) bool {
-	stream, ok := grpc.ServerTransportStreamFromContext(ctx).(interface{ RecvCompress() string })
-	return ok && stream.RecvCompress() != "" && stream.RecvCompress() != encoding.Identity
 }

@@ -48,6 +48,11 @@ func TestRunningOutOfDescriptorsDoesNotEndTheAcceptLoop(t *testing.T) {
 
 // The kernel holds the whole response, and would drop it if a late request met a closed socket.
 func TestShutdownWaitsUntilTheKernelHasDelivered(t *testing.T) {
+	t.Run("at once", func(t *testing.T) { shutDownWithAnUnreadAnswer(t, 0) })
+	t.Run("once the connection is quiet", func(t *testing.T) { shutDownWithAnUnreadAnswer(t, 500*time.Millisecond) })
+}
+
+func shutDownWithAnUnreadAnswer(t *testing.T, quiet time.Duration) {
 	together(t, func(t *testing.T, start starter) {
 		r := runner(t, counting)
 		srv := start(t, settings{scheduler: r})
@@ -59,6 +64,7 @@ func TestShutdownWaitsUntilTheKernelHasDelivered(t *testing.T) {
 		var length [4]byte
 		_, err := io.ReadFull(p, length[:])
 		require.NoError(t, err)
+		time.Sleep(quiet)
 		stopped := shutDown(t, srv)
 		time.Sleep(800 * time.Millisecond)
 		p.send(requestFrame(2, "1"))

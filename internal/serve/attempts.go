@@ -34,10 +34,15 @@ func (a *attempts) enter() bool {
 	return !a.ended
 }
 
-func (a *attempts) leave() {
+// leave ends a wait, and reports whether it was withdrawn.
+func (a *attempts) leave() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.waiting--
+	if a.withdrawn {
+		return ErrWithdrawn
+	}
+	return nil
 }
 
 func (a *attempts) end() {
@@ -106,7 +111,7 @@ type route Call
 
 func (r *route) Enter() bool { return r.attempts.enter() }
 
-func (r *route) Leave() { r.attempts.leave() }
+func (r *route) Leave() { _ = r.attempts.leave() }
 
 func (r *route) Begin(holder delivery.Holder) error {
 	a := &r.attempts

@@ -63,7 +63,7 @@ func (c *Call) authenticate(peer sched.Peer) {
 		if ctx.Err() != nil || !claim() {
 			return
 		}
-		c.attempts.leave()
+		err = cmp.Or(c.attempts.leave(), err)
 		if err == nil {
 			c.adopt(identity)
 			err = cmp.Or(c.check(peer), context.Cause(c.ctx))

@@ -7,12 +7,12 @@ import (
 
 const lingerStep = 500 * time.Millisecond
 
-// AtRest reports whether every answer has been delivered through out, and none is to come without new input.
-func (c *Conn) AtRest(out net.Conn) bool {
+// AtRest reports whether every answer has been written, and none is to come without new input.
+func (c *Conn) AtRest() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	idle, ending := c.core.State()
-	return idle && !ending && !c.writing && !delivering(out)
+	return idle && !ending && !c.writing
 }
 
 // Linger half-closes conn, and calls done when it is safe to close the rest or

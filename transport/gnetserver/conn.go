@@ -80,17 +80,11 @@ func (c *conn) opened(in gnet.Conn) gnet.Action {
 
 func (c *conn) read(in gnet.Conn) gnet.Action {
 	if in.InboundBuffered() == 0 {
-		c.lookForRest()
-		return gnet.None
+		return c.woken(in)
 	}
-	if c.active = true; !c.writable {
-		out, err := duplicate(in)
-		if err != nil {
-			return c.drop(err)
-		}
-		c.socket.setOut(out)
-		c.writable = true
-		c.socket.wakeAfter(restAfter)
+	c.active = true
+	if err := c.makeWritable(in); err != nil {
+		return c.drop(err)
 	}
 	// Taking everything keeps gnet's own buffer, which has no limit, empty.
 	data, _ := in.Next(-1)
@@ -104,6 +98,30 @@ func (c *conn) read(in gnet.Conn) gnet.Action {
 	return gnet.Close
 }
 
+func (c *conn) makeWritable(in gnet.Conn) error {
+	if c.writable {
+		return nil
+	}
+	out, err := duplicate(in)
+	if err != nil {
+		return err
+	}
+	c.socket.setOut(out)
+	c.writable = true
+	c.socket.wakeAfter(restAfter)
+	return nil
+}
+
+// woken is the loop's turn without input. A connection at rest needs its second descriptor to close gracefully.
+func (c *conn) woken(in gnet.Conn) gnet.Action {
+	if !c.socket.isLingering() {
+		c.lookForRest()
+	} else if err := c.makeWritable(in); err != nil {
+		return c.drop(err)
+	}
+	return gnet.None
+}
+
 // restAfter is how long a quiet connection keeps its second descriptor. Making
 // one takes about ten system calls, which a busy connection should not repeat.
 const restAfter = 100 * time.Millisecond
@@ -114,12 +132,11 @@ func (c *conn) lookForRest() {
 	}
 	switch {
 	case !c.writable:
-	case c.active || c.deadline != nil || !c.frames.AtRest(c.socket.output()):
+	case c.active || c.deadline != nil || !c.frames.AtRest():
 		c.active = false
 		c.socket.wakeAfter(restAfter)
 	default:
-		c.writable = false
-		c.socket.setOut(nil)
+		c.writable = !c.socket.rest()
 	}
 }
 

@@ -15,9 +15,10 @@ import (
 // A socket is a connection's two descriptors.
 type socket struct {
 	mu     sync.Mutex
-	in     gnet.Conn // nil while no loop reads it
-	out    net.Conn  // nil while the connection is at rest
-	alarm  *time.Timer
+	in     gnet.Conn     // nil while no loop reads it
+	out    net.Conn      // nil while the connection is at rest
+	alarm  *time.Timer   // nil until it has had input
+	linger time.Duration // the limit of a graceful close that has begun
 	closed bool
 	joined int // how many times a loop has taken it
 }
@@ -41,12 +42,30 @@ func (s *socket) setIn(in gnet.Conn) bool {
 func (s *socket) setOut(out net.Conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.out != nil {
-		_ = s.out.Close()
-	}
-	if s.out = out; s.closed && out != nil {
+	s.out = out
+	if s.closed {
 		_ = out.Close()
+	} else if s.linger > 0 {
+		tcpconn.Linger(out, s.linger, s.Close)
 	}
+}
+
+// rest closes the second descriptor and reports true, unless a graceful close has begun to use it.
+func (s *socket) rest() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.linger > 0 {
+		return false
+	}
+	_ = s.out.Close()
+	s.out = nil
+	return true
+}
+
+func (s *socket) isLingering() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.linger > 0
 }
 
 // wakeAfter has the loop call OnTraffic, with or without input.
@@ -66,24 +85,28 @@ func (s *socket) wakeAfter(delay time.Duration) {
 	})
 }
 
-func (s *socket) output() net.Conn {
+func (s *socket) Writer() (io.Writer, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.out
-}
-
-func (s *socket) Writer() (io.Writer, error) {
-	if out := s.output(); out != nil {
-		return out, nil
+	if s.out == nil {
+		return nil, net.ErrClosed
 	}
-	return nil, net.ErrClosed
+	return s.out, nil
 }
 
+// CloseGracefully lingers even at rest, since the kernel may still hold an answer that the peer has not read.
 func (s *socket) CloseGracefully(limit time.Duration) {
-	if out := s.output(); out != nil {
+	s.mu.Lock()
+	out, used := s.out, s.alarm != nil
+	s.linger = limit
+	s.mu.Unlock()
+	switch {
+	case out != nil:
 		tcpconn.Linger(out, limit, s.Close)
-	} else {
-		s.Close() // all that was written has been delivered
+	case used:
+		s.wakeAfter(0) // only the loop can make the descriptor
+	default:
+		s.Close()
 	}
 }
 

@@ -1,0 +1,99 @@
+package grpcstream
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/mem"
+)
+
+// A socket is a connection as a watched listener gives it to gRPC.
+type socket struct {
+	net.Conn
+	entry        *connection
+	writeTimeout time.Duration
+	listening    context.Context
+	ready        *readyReader // nil unless the connection is a plain one
+
+	naming, closing sync.Once
+	remote          net.Addr
+
+	mu    sync.Mutex
+	spare func() bool // keeps the end of listening from closing it; nil outside a handshake
+}
+
+// RemoteAddr is where calls come to be matched with their socket. Accept cannot
+// do that, since behind a proxy the address may have to be waited for.
+func (s *socket) RemoteAddr() net.Addr {
+	s.naming.Do(func() {
+		s.remote = s.Conn.RemoteAddr()
+		s.entry.name(keyOf(s.remote, s.LocalAddr()))
+	})
+	return s.remote
+}
+
+// SetDeadline shows where the handshake begins and ends, well or badly: gRPC
+// sets a deadline for it, and for nothing else.
+func (s *socket) SetDeadline(deadline time.Time) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.spare != nil {
+		s.spare()
+		s.spare = nil
+	}
+	if !deadline.IsZero() {
+		s.spare = context.AfterFunc(s.listening, func() { _ = s.Close() })
+	}
+	return s.Conn.SetDeadline(deadline)
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	n, err := s.Conn.Read(p)
+	s.entry.inflow.add(n)
+	return n, err
+}
+
+// ReadOnReady is what gRPC reads with, if it can, so that an idle connection holds no buffer.
+func (s *socket) ReadOnReady(size int, pool mem.BufferPool) (buf *[]byte, n int, err error) {
+	if s.ready != nil {
+		buf, n, err = s.ready.read(size, pool)
+	} else {
+		buf = pool.Get(size)
+		n, err = s.Conn.Read(*buf)
+	}
+	if n == 0 && buf != nil {
+		pool.Put(buf)
+		buf = nil
+	}
+	s.entry.inflow.add(n)
+	return buf, n, err
+}
+
+// Write has a deadline of its own, since a socket can stay stuck, with pages
+// queued behind it, after the calls that timed them have been cancelled.
+func (s *socket) Write(p []byte) (int, error) {
+	_ = s.SetWriteDeadline(time.Now().Add(s.writeTimeout)) // a failure shows in the write
+	n, err := s.Conn.Write(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		_ = s.Close()
+	}
+	return n, err
+}
+
+func (s *socket) Close() error {
+	s.closing.Do(func() {
+		s.entry.Disconnected()
+		s.entry.leave()
+	})
+	return s.Conn.Close()
+}
+
+// A carrier leaves draining to gRPC, since other services may share the connection.
+type carrier struct{ socket *socket }
+
+func (carrier) Drain()   {}
+func (c carrier) Close() { _ = c.socket.Close() }
