@@ -46,7 +46,7 @@ soak:
 
 # Tests that start real servers on loopback. They need PostgreSQL, etcd and etcdctl installed.
 integration:
-	go test -tags integration ./internal/testing/clustertest
+	go test -p 1 -tags integration ./internal/testing/...
 	cd examples && go test -p 1 -tags integration ./postgres ./export ./responder
 
 # Pinot's own classes against this module. It needs JDK 17 or later, and Maven.
