@@ -274,3 +274,38 @@ func TestBuilderInsideAYieldTakesNoPermit(t *testing.T) {
 		n.requireAll(waiting)
 	})
 }
+
+func TestLockTakenForEachRowCostsLittleThroughput(t *testing.T) {
+	const length = 300 * time.Millisecond
+	for _, policy := range []gate.Policy{gate.FCFS, gate.Fair} {
+		onPolicy(t, policy, sliced(1), func(t *testing.T, n *node) {
+			lock := make(chan struct{}, 1)
+			locking := func(length time.Duration) work {
+				return func(ctx context.Context, res *sched.Result) error {
+					for range length / rowTime {
+						if err := holding(lock, computing(rowTime))(ctx, res); err != nil {
+							return err
+						}
+					}
+					return nil
+				}
+			}
+			began := time.Now()
+			var low []*sched.Future
+			for range 3 {
+				low = append(low, n.start(t.Context(), sched.Request{Priority: sched.Low}, locking(length)))
+			}
+			var waited time.Duration
+			for range 100 {
+				time.Sleep(5 * time.Millisecond)
+				asked := time.Now()
+				n.requireAll(n.start(t.Context(), sched.Request{Priority: sched.High}, locking(10*rowTime)))
+				waited += time.Since(asked)
+				assert.True(t, n.takesTurns() || n.Gate().Stats().Permits.Lent <= 1, "under fcfs no more begin")
+			}
+			n.requireAll(low...)
+			assert.Less(t, waited/100, 4*time.Millisecond)
+			assert.Less(t, time.Since(began), 3*length*5/4)
+		})
+	}
+}

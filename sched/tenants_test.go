@@ -212,3 +212,30 @@ func TestMinimumShareIsNotSavedUp(t *testing.T) {
 		assert.InDelta(t, 0.2, s.shares(100 * time.Millisecond)["low"], 0.04)
 	})
 }
+
+func TestSmallRequestDoesNotWaitForItsGroupsDebt(t *testing.T) {
+	onPolicy(t, gate.Fair, gate.Limits{Permits: 1, Groups: weights(100, 1, 1)}, func(t *testing.T, n *node) {
+		s := n.streams()
+		defer s.close()
+		s.open(2, "c", sched.Request{})
+		time.Sleep(50 * time.Millisecond)
+		s.open(2, "a", sched.Request{})
+		for range 10 {
+			time.Sleep(31 * time.Millisecond)
+			assert.Less(t, n.latencyIn("c"), 5*time.Millisecond)
+		}
+	})
+}
+
+func TestGroupThatWaitsForItsOwnMemoryHoldsUpNoOther(t *testing.T) {
+	for _, policy := range []gate.Policy{gate.RoundRobin, gate.Fair} {
+		onPolicy(t, policy, gate.Limits{Permits: 2, Memory: 1 << 20}, func(t *testing.T, n *node) {
+			s := n.streams()
+			defer s.close()
+			s.open(6, "loud", sched.Request{})
+			time.Sleep(100 * time.Millisecond)
+			require.Positive(t, n.Gate().Stats().Priorities[1].Waiting)
+			assert.Less(t, n.latencyIn("quiet"), 10*time.Millisecond)
+		})
+	}
+}

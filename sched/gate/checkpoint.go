@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tablewire/tablewire/internal/timeslice"
@@ -31,11 +32,15 @@ func (m *mark) GiveWay(ctx context.Context) (waited bool, err error) {
 		if e.class == callback || e.permit == workerPermit {
 			return
 		}
-		if e.stage == running && g.mustGiveWay(e) {
+		switch {
+		case e.stage == resuming: // another of its goroutines has given way
+			resumed = e.details.pause.resumed
+		case e.stage != running || !g.mustGiveWay(e):
+		case !g.permits.watch.wary():
 			g.halt(e, yielded)
 			resumed, err = g.askToResume(e, preempted)
-		} else if e.stage == resuming { // another of its goroutines has given way
-			resumed = e.details.pause.resumed
+		case e.permit == sharedPermit && g.outranked(e):
+			g.permits.swapPermit(e, borrowedPermit) // it runs on, beside the one that it lets in
 		}
 	})
 	if resumed == nil {
@@ -60,13 +65,18 @@ func (g *Gate) mustGiveWay(e *entry) bool {
 	case !g.limits.timeSlices:
 		return false
 	}
+	return g.outranked(e) || turnOver && g.othersAreDue(e)
+}
+
+func (g *Gate) outranked(e *entry) bool {
+	queued := g.queued()
+	return slices.ContainsFunc(queued[:e.band()], func(count int) bool { return count > 0 })
+}
+
+// othersAreDue reports whether a request of e's priority or below may have a claim on the next turn.
+func (g *Gate) othersAreDue(e *entry) bool {
 	for band, queued := range g.queued() {
-		switch {
-		case queued == 0:
-		case band < e.band():
-			return true
-		case !turnOver:
-		case band == e.band() && e.pool.rules.takeTurns, band > e.band() && g.guarantees.owed(band, &g.clock):
+		if queued > 0 && (band == e.band() && e.pool.rules.takeTurns || band > e.band() && g.guarantees.owed(band, &g.clock)) {
 			return true
 		}
 	}

@@ -57,7 +57,7 @@ func (g *Gate) constraintsOf(p *pool) []constraint {
 	add(deadlineGuard{&g.clock, &g.resumers, &g.permits}, p.rules.takeTurns && g.limits.timeSlices)
 	add(poolSlots{&g.shedder, g.cluster}, limitsRunning || p.removed || p.disabled())
 	add(nodeShare{&g.shedder, g.cluster}, limitsRunning && g.cluster != nil)
-	add(&fences{&g.memory}, true)
+	add(&fences{&g.memory, g.policy}, true)
 	add(poolMemory{&g.shedder, g.cluster}, p.limits.memory < noByteLimit)
 	add(&nodeMemory{&g.memory, &g.pools, &g.shedder}, true)
 	add(&g.budgets, g.limits.workloads.Enforce)

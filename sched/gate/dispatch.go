@@ -35,6 +35,9 @@ func (g *Gate) serveNext() bool {
 
 // serve settles the first request of one priority that could run.
 func (g *Gate) serve(band int) bool {
+	if g.permits.reclaim(band) {
+		return true
+	}
 	if g.room.byBand[band]+g.resumers.byBand[band] == 0 {
 		return false
 	}

@@ -238,7 +238,7 @@ func (g *Gate) breakDeadlock() bool {
 			continue
 		}
 		e := junior.entry
-		reason := Reason{Cause: CauseMemoryDeadlock, Used: l.inUse, Wanted: junior.bytes, Limit: l.share(e.priority)}
+		reason := Reason{Cause: CauseMemoryDeadlock, Used: l.inUse, Wanted: junior.bytes, Limit: l.limit}
 		if e == senior.entry {
 			reason, _ = g.refuseGrowth(e, senior.bytes)
 		}

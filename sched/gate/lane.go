@@ -75,6 +75,10 @@ func (p *paused) next(hasWaiter bool) *entry {
 	}
 }
 
+// letsWaiterAhead reports whether a waiter may borrow from the long requests' time. It may be small,
+// and should not have to wait until a group of low weight has paid for their last turn.
+func (p *paused) letsWaiterAhead() bool { return len(p.long) > 0 && p.lead < shortWork }
+
 // charge notes busy time of a request that had been busy for the given time before.
 func (p *paused) charge(before, more time.Duration) {
 	if before >= shortWork {

@@ -79,15 +79,27 @@ func (l *ledger) growsBefore(e *entry) bool {
 }
 
 // fences is the constraint that keeps small requests from starving a large one.
-type fences struct{ node *ledger }
+type fences struct {
+	node   *ledger
+	policy policy
+}
 
 func (f *fences) check(e *entry) verdict {
-	return waitIf(e.pool.memory.fencedAgainst(e) || f.node.fencedAgainst(e))
+	return waitIf(f.stops(&e.pool.memory, e) || f.stops(f.node, e))
+}
+
+// stops lets a group whose turn comes first pass. The holder may be waiting for its own group's endless streams.
+func (f *fences) stops(l *ledger, e *entry) bool {
+	if !l.fencedAgainst(e) {
+		return false
+	}
+	inTurn := e.stage == waiting && e.pool.rules.takeTurns && !l.growsBefore(e) && l.fence.priority == e.priority
+	return !inTurn || !f.policy.rank(e.lane).Before(f.policy.rank(l.fence.lane))
 }
 
 func (f *fences) reason(e *entry) Reason {
 	l := f.node
-	if e.pool.memory.fencedAgainst(e) {
+	if f.stops(&e.pool.memory, e) {
 		l = &e.pool.memory
 	}
 	if l.growsBefore(e) {

@@ -19,7 +19,7 @@ type permits struct {
 }
 
 func usePermits(g *Gate) executor {
-	g.permits.wakeups = &g.wakeups
+	g.permits.wakeups, g.permits.watch.clock = &g.wakeups, &g.clock
 	return &g.permits
 }
 

@@ -116,7 +116,7 @@ func (r Reason) sentence() string {
 	case CauseDeadline:
 		return fmt.Sprintf("it would need about %d ms on this busy server, and has %d ms left", r.Wanted, r.Limit)
 	case CauseMemoryDeadlock:
-		return fmt.Sprintf("running requests hold %d bytes and all wait for more, limit %d; this one is the youngest", r.Used, r.Limit)
+		return fmt.Sprintf("running requests hold %d of %d bytes and wait for more; this one is the youngest of the lowest priority", r.Used, r.Limit)
 	case CauseBusyTime:
 		return fmt.Sprintf("workload %s has been busy for %d ms in this window, budget %d", name, r.Used, r.Limit)
 	case CauseBytes:

@@ -15,6 +15,10 @@ const (
 	watchInterval = 4 * time.Millisecond
 	// After this many looks a silent holder is taken to be stuck, and not only slow.
 	stuckAfter = 8
+	// After this many silent holders in a row have moved as soon as a loan began,
+	// handlers are taken to hold a lock at their checks. For warySpan none is paused there.
+	lockSigns = 3
+	warySpan  = 100 * time.Millisecond
 	// After this many turns on the spare permit in which no other holder moved, they are taken to wait for it.
 	maxFutileRescues = 3
 )
@@ -25,6 +29,27 @@ type watch struct {
 	lenders, stuck int
 	futileRescues  int
 	alarm          alarm
+
+	clock     *clock
+	lentAt    time.Duration // when the first loan began since a silent holder last moved, or zero
+	signs     int
+	waryUntil time.Duration
+}
+
+// wary reports whether a pause would probably stop the request that overtakes, too.
+func (w *watch) wary() bool { return w.signs == lockSigns && w.clock.now() < w.waryUntil }
+
+// unblocked notes that a silent holder has moved.
+func (w *watch) unblocked() {
+	now := w.clock.now()
+	switch {
+	case w.wary() || w.lentAt == 0:
+	case now-w.lentAt > turnLength:
+		w.signs = 0
+	default:
+		w.signs, w.waryUntil = min(w.signs+1, lockSigns), now+warySpan
+	}
+	w.lentAt = 0
 }
 
 // silence is for how many looks a holder has not moved. It is -1 if it has moved since the last.
@@ -44,6 +69,7 @@ func (w *watch) remove(e *entry) {
 func (w *watch) moved(e *entry) {
 	if e.silence > 0 {
 		w.count(e, -1)
+		w.unblocked()
 	}
 	e.silence = -1
 	if e.permit == sharedPermit {
@@ -91,6 +117,29 @@ func (g *Gate) rescue() bool {
 	if w.stuck > 0 {
 		borrower = eligible.First()
 	}
+	if w.lentAt == 0 {
+		w.lentAt = g.clock.now()
+	}
 	g.resume(borrower, borrowedPermit)
 	return true
+}
+
+// swapPermit gives e, which is running, a permit of another kind.
+func (p *permits) swapPermit(e *entry, kind permit) {
+	p.put(e)
+	p.take(e, kind)
+}
+
+// reclaim gives a free permit to a request of one priority that runs on a borrowed one, and reports whether it did.
+func (p *permits) reclaim(band int) bool {
+	if p.lent == 0 || !p.free(inbound) || !p.watch.wary() {
+		return false
+	}
+	for e := range p.watch.holders.All() {
+		if e.permit == borrowedPermit && e.band() == band {
+			p.swapPermit(e, sharedPermit)
+			return true
+		}
+	}
+	return false
 }

@@ -39,10 +39,13 @@ func (s search) pausedBefore(head *entry) *entry {
 		return nil
 	case head != nil && head.lane == l:
 		return l.paused.next(true)
-	case head == nil || first.Rank().Before(s.policy.rank(head.lane)):
-		return l.paused.next(false)
-	default:
+	case head != nil && !first.Rank().Before(s.policy.rank(head.lane)):
 		return nil
+	case head != nil && head.lane.paused.letsWaiterAhead():
+		s.outOfTurn = true // its group's streams pay for it
+		return nil
+	default:
+		return l.paused.next(false)
 	}
 }
 
