@@ -59,7 +59,8 @@ func (g *Gate) mustGiveWay(e *entry) bool {
 
 	switch {
 	case e.permit == borrowedPermit:
-		return turnOver || g.permits.lent > g.permits.watch.lenders
+		lenders, _ := g.permits.watch.lenders()
+		return turnOver || g.permits.lent > lenders
 	case e.permit == sparePermit:
 		return turnOver && (g.limits.timeSlices || e.details.pause.cause != ownYield)
 	case !g.limits.timeSlices:

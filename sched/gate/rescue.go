@@ -25,10 +25,10 @@ const (
 
 // A watch finds the holders of permits that have gone silent. Each lends its permit.
 type watch struct {
-	holders        intrusive.List[entry] // inbound ones
-	lenders, stuck int
-	futileRescues  int
-	alarm          alarm
+	holders       intrusive.List[entry] // inbound ones
+	silent        int
+	futileRescues int
+	alarm         alarm
 
 	clock     *clock
 	lentAt    time.Duration // when the first loan began since a silent holder last moved, or zero
@@ -68,7 +68,7 @@ func (w *watch) remove(e *entry) {
 // moved notes that e has taken a permit, reached a check or let go.
 func (w *watch) moved(e *entry) {
 	if e.silence > 0 {
-		w.count(e, -1)
+		w.silent--
 		w.unblocked()
 	}
 	e.silence = -1
@@ -79,20 +79,26 @@ func (w *watch) moved(e *entry) {
 
 func (w *watch) look() {
 	for e := range w.holders.All() {
-		w.count(e, -1)
+		if e.silence == 0 {
+			w.silent++
+		}
 		e.silence = min(e.silence+1, stuckAfter)
-		w.count(e, 1)
 	}
 }
 
-// count lets a borrower lend in its turn only once it is stuck, or handlers that merely sleep would all run at once.
-func (w *watch) count(e *entry, change int) {
-	if e.silence == stuckAfter {
-		w.stuck += change
+// lenders counts the silent holders, and reports whether any is stuck. A borrower lends
+// in its turn only on some sign of a lock, or handlers that merely sleep would all run at once.
+func (w *watch) lenders() (count int, stuck bool) {
+	if w.silent == 0 {
+		return 0, false
 	}
-	if e.silence == stuckAfter || e.silence > 0 && e.permit == sharedPermit {
-		w.lenders += change
+	for e := range w.holders.All() {
+		stuck = stuck || e.silence == stuckAfter
+		if e.silence == stuckAfter || e.silence > 0 && (e.permit == sharedPermit || w.signs > 0) {
+			count++
+		}
 	}
+	return count, stuck
 }
 
 // rescue resumes one request outside the limit, and reports whether there was one to.
@@ -109,12 +115,13 @@ func (g *Gate) rescue() bool {
 	if !w.alarm.isSet() {
 		g.clock.set(&w.alarm, watchInterval, w.look)
 	}
-	if g.permits.lent >= w.lenders {
+	lenders, stuck := w.lenders()
+	if g.permits.lent >= lenders {
 		return false
 	}
 	// The one just overtaken is the likeliest to have the lock. If that has not helped, all take turns.
 	borrower := eligible.Last()
-	if w.stuck > 0 {
+	if stuck {
 		borrower = eligible.First()
 	}
 	if w.lentAt == 0 {
