@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"slices"
 	"time"
 )
 
@@ -39,9 +40,30 @@ func (m *model) lateAtGrant(r *request) bool {
 			}
 		}
 		slowdown += float64(rivals) / float64(m.weight(r.Group)) / permits
-		if r.Deadline.Typical > shortWork {
-			slowdown *= 1 + float64(len(m.members(r.lane(), m.inTurn)))/permits
-		}
 	}
 	return m.tooLate(r, time.Duration(float64(r.Deadline.Worst)*slowdown))
+}
+
+// remaining is the most time with a permit that r should still need, or 0 if that is unknown.
+func (r *request) remaining() time.Duration { return max(0, r.Deadline.Worst-r.held) }
+
+// endangersDeadlines reports whether r, by sharing the permits, could make itself or a paused
+// request late. It leaves out those that have over twice as much left to do.
+func (m *model) endangersDeadlines(r *request) bool {
+	if !m.takesTurns() || !m.timeSlices() || r.Deadline.Typical <= turnLength {
+		return false
+	}
+	alike := func(other *request) bool { return other.remaining() > 0 && other.remaining() <= 2*r.remaining() }
+	paused := m.where(func(other *request) bool { return other.Priority == r.Priority && m.inTurn(other) && alike(other) })
+	running := m.where(func(other *request) bool { return other.running() && !other.Callback && alike(other) })
+	if paused == nil {
+		return false
+	}
+	work := r.remaining()
+	for _, other := range slices.Concat(paused, running) {
+		work += other.remaining()
+	}
+	return slices.ContainsFunc(append(paused, r), func(other *request) bool {
+		return m.tooLate(other, work/time.Duration(m.limits.Permits)+other.remaining())
+	})
 }

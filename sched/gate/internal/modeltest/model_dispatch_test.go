@@ -145,6 +145,7 @@ func (m *model) nextWaiter(priority gate.Priority) *request {
 		return callback
 	}
 
+	m.outOfTurn = false
 	ofNode := m.where(func(r *request) bool { return r.Priority == priority && m.fences[node] == r })
 	ofPools := m.where(func(r *request) bool { return r.Priority == priority && m.fences[r.Pool] == r && m.fences[node] != r })
 	for _, holder := range append(ofNode, ofPools...) {
@@ -168,6 +169,8 @@ func (m *model) nextWaiter(priority gate.Priority) *request {
 		}
 		if m.tooManyPaused(head) {
 			skipped[head.Pool] = skipped[head.Pool] || m.members(head.lane(), m.inTurn) == nil
+		} else if m.endangersDeadlines(head) {
+			m.outOfTurn = m.outOfTurn || !skipped[head.Pool]
 		} else if m.poolFull(head) || m.fenced(head) || m.fences[node] == head || m.fences[head.Pool] == head {
 			skipped[head.Pool] = true
 		}
@@ -219,6 +222,8 @@ func (m *model) judge(r *request) bool {
 	case m.atHardLimit(r):
 	case m.tooManyPaused(r):
 		m.reached["too many paused"]++
+	case m.endangersDeadlines(r):
+		m.reached["kept back for deadlines"]++
 	case m.poolFull(r):
 		m.shedFor(r, func(v *request) bool { return v.Pool == r.Pool && v.begun() && !v.Callback })
 	case m.fenced(r):

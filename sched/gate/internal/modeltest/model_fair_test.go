@@ -2,6 +2,7 @@ package modeltest
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/tablewire/tablewire/sched/gate"
@@ -31,7 +32,7 @@ func (m *model) weight(group string) int {
 // openTenant starts a tenant that was idle at the floor, or above it if it is in debt.
 func (m *model) openTenant(r *request) {
 	t := r.tenant()
-	if m.policy != gate.Fair || r.Callback || m.any(func(other *request) bool { return other.live() && !other.Callback && other.tenant() == t }) {
+	if m.policy != gate.Fair || r.Callback || m.isOpen(t) {
 		return
 	}
 	m.tenants[t] = &virtualTime{micros: max(valueOr(m.tenants[t], virtualTime{}).micros, m.floors[t.priority])}
@@ -55,10 +56,33 @@ func (m *model) raiseFloor(t tenant) {
 	}
 }
 
-// forgiveDebts lets all start level once a priority has no work.
+func (m *model) isOpen(t tenant) bool {
+	return m.any(func(r *request) bool { return r.live() && !r.Callback && r.tenant() == t })
+}
+
+// forgiveDebts keeps the greatest debts of idle tenants: as many as there are tenants with work,
+// and at least 4. Once a priority has no work, all start level.
 func (m *model) forgiveDebts() {
-	for t := range m.tenants {
-		if !m.any(func(r *request) bool { return r.live() && !r.Callback && r.Priority == t.priority }) {
+	for _, priority := range priorities {
+		var idle []tenant
+		remembered := 0
+		for t := range m.tenants {
+			switch {
+			case t.priority != priority:
+			case m.isOpen(t):
+				remembered++
+			default:
+				idle = append(idle, t)
+			}
+		}
+		if remembered > 0 {
+			remembered = max(4, remembered)
+		}
+		slices.SortFunc(idle, func(a, b tenant) int { return cmp.Compare(m.tenants[b].micros, m.tenants[a].micros) })
+		for _, t := range idle[min(remembered, len(idle)):] {
+			if remembered > 0 && m.tenants[t].micros > m.floors[priority] {
+				m.reached["too many debtors"]++
+			}
 			m.raiseFloor(t)
 			delete(m.tenants, t)
 		}

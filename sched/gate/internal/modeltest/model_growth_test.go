@@ -11,7 +11,7 @@ import (
 // This file has the waits of running requests for more memory.
 
 // From this many on, even a wait for headroom keeps new requests out.
-const manyDemands = 16
+const manyDemands = 8
 
 type growth struct {
 	fences   map[string]*request // by scope
@@ -26,6 +26,7 @@ type growing struct {
 	outbound int64    // bytes that a reader is going to free
 	large    []string // the scopes in which it counts as large
 	peak     peak
+	costly   bool // a request was failed to make room for it
 }
 
 type demand struct {
@@ -180,6 +181,7 @@ func (m *model) breakDeadlock() bool {
 		if movable == 0 || movable < inUse/8 && waited >= time.Second || junior != senior && waited >= m.timeout(senior)/2 {
 			m.reached["memory deadlock"]++
 			m.totals.Outgrown++
+			senior.costly = true
 			m.interrupt(junior, gate.ErrResourceLimit)
 			m.awaitVictim(junior)
 			return true

@@ -61,7 +61,10 @@ func (m *model) mustLeaveRoom(scope string, r *request, more int64) bool {
 		taken += m.excess(junior)
 	}
 	share := m.share(scope, leader.Priority)
-	kept := max(share/2, min(m.recentPeak(scope), share-share/8))
+	kept := max(share/2, min(m.recentPeak(scope)+share/6, share))
+	if leader.costly {
+		kept = share
+	}
 	kept = min(kept, m.memoryLimit(leader.Pool), cmp.Or(m.pools[leader.Pool].MaxRequestMemory, unlimited))
 	if taken <= share-kept {
 		return false

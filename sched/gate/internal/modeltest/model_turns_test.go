@@ -40,8 +40,11 @@ func (m *model) joinLane(r *request) {
 }
 
 func (m *model) serve(r *request) {
-	if !r.Callback {
-		m.turns[r.lane()] = m.tick()
+	if r.Callback {
+		return
+	}
+	m.turns[r.lane()] = m.tick()
+	if !m.outOfTurn {
 		m.serveTenant(r.tenant())
 	}
 }
@@ -80,10 +83,10 @@ func (m *model) pausedBefore(priority gate.Priority, head *request) *request {
 	switch {
 	case long != nil && m.leads[l] >= shortWork:
 		m.reached["long work has its half"]++
+	case long != nil && head != nil && head.lane() == l:
+		return nil
 	case short != nil:
 		return short[0]
-	case head != nil && head.lane() == l:
-		return nil
 	}
 	return slices.MinFunc(long, byPause)
 }
@@ -100,7 +103,7 @@ func (m *model) chargeLead(r *request) {
 	if r.held >= shortWork {
 		m.leads[l] = max(0, m.leads[l]-more)
 	} else if m.members(l, m.pausedLong) != nil {
-		m.leads[l] = min(2*shortWork, m.leads[l]+more)
+		m.leads[l] = min(shortWork+turnLength/2, m.leads[l]+more)
 	}
 	r.held += more
 }

@@ -2,6 +2,7 @@ package modeltest
 
 import (
 	"math/rand/v2"
+	"strconv"
 	"time"
 
 	"github.com/tablewire/tablewire/sched/gate"
@@ -20,11 +21,12 @@ type dice struct {
 	*rand.Rand
 	theme   theme
 	budgets bool // whether its limits have any
+	crowd   bool // whether its clients keep changing their names
 }
 
 func newDice(seed, stream uint64) dice {
 	themes := []theme{everything, computing, everything, building}
-	return dice{rand.New(rand.NewPCG(seed, stream)), themes[seed%4], seed%3 == 0}
+	return dice{rand.New(rand.NewPCG(seed, stream)), themes[seed%4], seed%3 == 0, seed%8 == 5}
 }
 
 func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
@@ -108,11 +110,17 @@ func (d dice) request() gate.Request {
 	if d.theme == building && !d.oneIn(4) {
 		req.Pool, req.MemoryEstimate, req.Callback = "", 0, false
 	}
+	if d.crowd && !d.oneIn(4) {
+		req.Priority, req.Group = gate.Normal, "g"+strconv.Itoa(d.IntN(20))
+	}
 	return req
 }
 
 // forecast leaves it to the caller to say when the deadline is.
 func (d dice) forecast() gate.Deadline {
 	typical := time.Duration(pick(d, 0, 0, 0, 0, 1, 5, 30)) * time.Millisecond
+	if d.theme == computing && typical > 0 {
+		typical = pick(d, 15*time.Millisecond, 30*time.Millisecond) // so that several are paused with deadlines near
+	}
 	return gate.Deadline{Typical: typical, Worst: typical * time.Duration(1+d.IntN(2))}
 }
