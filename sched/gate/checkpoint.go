@@ -35,6 +35,8 @@ func (m *mark) GiveWay(ctx context.Context) (waited bool, err error) {
 		switch {
 		case e.stage == resuming: // another of its goroutines has given way
 			resumed = e.details.pause.resumed
+		case g.limits.timeSlices && e.lostPermit():
+			resumed, err = g.askToResume(e, preempted)
 		case e.stage != running || !g.mustGiveWay(e):
 		case !g.permits.watch.wary():
 			g.halt(e, yielded)
@@ -47,6 +49,11 @@ func (m *mark) GiveWay(ctx context.Context) (waited bool, err error) {
 		return false, err
 	}
 	return true, m.ticket.awaitResume(ctx, resumed)
+}
+
+// lostPermit reports whether e is without a permit only because a wait of its has failed.
+func (e *entry) lostPermit() bool {
+	return e.stage == yielded && (e.details == nil || e.details.yields+e.details.demands == 0)
 }
 
 // mustGiveWay notes a check of e's, and reports whether the gate should choose afresh who has its permit.

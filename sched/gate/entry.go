@@ -79,9 +79,10 @@ type details struct {
 	done     <-chan struct{}
 	forecast forecast
 
-	pause pause
-	stall stall
-	tally *tally
+	pause  pause
+	yields int // the calls of Yield whose wait is running
+	stall  stall
+	tally  *tally
 
 	growth  growthRecord
 	demands int

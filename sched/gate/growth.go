@@ -38,8 +38,8 @@ type growth struct {
 // It waits without a permit and ahead of the requests that have not begun, for
 // at most the pool's QueueTimeout. It fails with [ErrResourceLimit] after that,
 // if the bytes could never fit, or if requests that all wait for each other's
-// memory need this one's. A request whose wait failed holds no permit. A
-// callback never waits.
+// memory need this one's. A request whose wait failed holds no permit, as after
+// a [Ticket.Yield] that failed. A callback never waits.
 func (t Ticket) AwaitCharge(ctx context.Context, least, most int64) (charged int64, err error) {
 	if least < 0 || most < least {
 		return 0, fmt.Errorf("gate: a charge of %d to %d bytes", least, most)

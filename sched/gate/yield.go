@@ -10,7 +10,8 @@ import (
 // wait that is a single step, which lets a higher priority in.
 //
 // It returns wait's error. If ctx ends or the request is stopped first, it
-// returns that error instead, and the request then holds no permit.
+// returns that error instead, and the request then holds no permit. Under
+// [Limits.TimeSlices], one that goes on computing asks for it at its next check.
 func (t Ticket) Yield(ctx context.Context, wait func() error) error {
 	return t.yield(ctx, ownYield, wait)
 }
@@ -25,8 +26,12 @@ func (t Ticket) YieldTurn(ctx context.Context, wait func() error) error {
 func (t Ticket) yield(ctx context.Context, cause pauseCause, wait func() error) error {
 	var waitErr error
 	if wait != nil {
-		t.update((*Gate).stepAside)
+		t.update(func(g *Gate, e *entry) {
+			e.detail().yields++
+			g.stepAside(e)
+		})
 		waitErr = wait()
+		t.update(func(_ *Gate, e *entry) { e.details.yields-- })
 	}
 	if err := ctx.Err(); err != nil {
 		t.update((*Gate).stepAside)
@@ -103,10 +108,10 @@ func (t Ticket) awaitResume(ctx context.Context, resumed *broadcast) error {
 	}
 	err := ctx.Err()
 	t.update(func(g *Gate, e *entry) {
-		if e.stage == resuming {
+		if e.stage == resuming && e.details.pause.cause == ownYield {
 			g.endResuming(e, err)
 		}
-		g.stepAside(e)
+		g.stepAside(e) // ctx may be this goroutine's alone, so the others go on to their next check
 	})
 	return err
 }

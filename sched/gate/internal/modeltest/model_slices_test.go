@@ -121,6 +121,12 @@ func (m *model) check(r *request) {
 		return
 	}
 	r.checking = true
+	if r.state == gate.StateYielded && !r.Callback && m.timeSlices() {
+		m.reached["asked for a permit that it had lost"]++
+		m.stepAside(r, preempted)
+		m.askToResume(r)
+		return
+	}
 	if r.running() && !r.Callback {
 		m.noteProgress(r)
 		r.turnBegan = cmp.Or(r.turnBegan, m.now)
