@@ -153,7 +153,7 @@ func TestStreamsDoNotStarveOtherGroups(t *testing.T) {
 			s := n.streams()
 			defer s.close()
 			s.open(3, "a", sched.Request{})
-			time.Sleep(100 * time.Millisecond)
+			time.Sleep(101 * time.Millisecond) // within a block, so that it races no resume
 			assert.Less(t, n.latencyIn("b"), 10*time.Millisecond)
 			s.open(1, "b", sched.Request{})
 			time.Sleep(200 * time.Millisecond)
