@@ -16,7 +16,7 @@ const (
 	CauseFence       Cause = "fence"         // memory is draining towards another request
 	CauseGroupLimit  Cause = "group_workers" // its group has reserved all the workers that it may
 	CauseHeadroom    Cause = "headroom"      // it has begun, and memory is kept for an older request that is growing
-	CausePaused      Cause = "paused"        // too many requests that have begun are paused
+	CausePaused      Cause = "paused"        // too many that have begun are paused, or they would miss their deadlines
 	CauseTurn        Cause = "turn"          // an earlier request of its group is waiting
 )
 
