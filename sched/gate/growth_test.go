@@ -131,3 +131,15 @@ func TestCallbackNeverWaitsForMemory(t *testing.T) {
 		requireRefusal(t, requireReturned(t, child.grow(4*mib)), ErrResourceLimit, CauseNodeMemory)
 	})
 }
+
+func TestEightWaitsForHeadroomKeepNewRequestsOut(t *testing.T) {
+	withLimits(t, Limits{Permits: 16, Memory: 1024 * mib}, func(t *testing.T, r *rig) {
+		leader := r.run(Request{})
+		require.NoError(t, leader.ticket.Charge(100*mib))
+		for range 8 {
+			requireBlocked(t, r.run(Request{}).grow(500*mib))
+		}
+		r.submit(Request{}).requireWaiting(CauseFence)
+		r.run(Request{Priority: High})
+	})
+}

@@ -167,11 +167,12 @@ func (m *model) nextWaiter(priority gate.Priority) *request {
 		if m.judge(head) {
 			return head
 		}
-		if m.tooManyPaused(head) {
+		switch {
+		case m.tooManyPaused(head):
 			skipped[head.Pool] = skipped[head.Pool] || m.members(head.lane(), m.inTurn) == nil
-		} else if m.endangersDeadlines(head) {
+		case m.endangersDeadlines(head):
 			m.outOfTurn = m.outOfTurn || !skipped[head.Pool]
-		} else if m.poolFull(head) || m.fenced(head) || m.fences[node] == head || m.fences[head.Pool] == head {
+		case m.poolFull(head) || m.fenced(head) || m.fences[node] == head || m.fences[head.Pool] == head:
 			skipped[head.Pool] = true
 		}
 	}
