@@ -43,6 +43,9 @@ func (m *model) dispatch() {
 			if !rescued {
 				return
 			}
+		case r.running():
+			m.reached["own permit reclaimed"]++
+			m.takePermit(r, shared)
 		case r.resuming():
 			if m.inTurn(r) {
 				m.reached["resumed in turn"]++
@@ -126,6 +129,10 @@ func (m *model) next() *request {
 
 // nextOf puts first those that resume outside the policy's order, and of them the ones that were interrupted.
 func (m *model) nextOf(priority gate.Priority) *request {
+	borrowers := m.where(func(r *request) bool { return r.Priority == priority && r.running() && r.permit == borrowed })
+	if borrowers != nil && m.wary() && m.permitFree(false) {
+		return slices.MinFunc(borrowers, func(a, b *request) int { return cmp.Compare(a.took, b.took) })
+	}
 	ahead := m.where(func(r *request) bool {
 		return r.Priority == priority && r.resuming() && !m.inTurn(r) && m.permitFree(r.Callback)
 	})
@@ -158,8 +165,10 @@ func (m *model) nextWaiter(priority gate.Priority) *request {
 	// A pool that is full or fenced is skipped whole, so only its first head is set against the callback.
 	skipped := map[string]bool{}
 	for _, head := range m.heads(waiters) {
-		if paused := m.pausedBefore(priority, head); paused != nil && !skipped[head.Pool] {
-			return cmp.Or(callback, paused)
+		if !skipped[head.Pool] {
+			if paused := m.pausedBefore(priority, head); paused != nil {
+				return cmp.Or(callback, paused)
+			}
 		}
 		if !skipped[head.Pool] && callback != nil && callback.arrived < head.arrived {
 			return callback
@@ -208,7 +217,14 @@ func (m *model) fencedOn(scope string, r *request) bool {
 		return true
 	}
 	holder := m.fences[scope]
-	return holder != nil && holder != r && holder.Priority >= r.Priority
+	if holder == nil || holder == r || holder.Priority < r.Priority {
+		return false
+	}
+	if m.takesTurns() && holder.Priority == r.Priority && m.compareLanes(r.lane(), holder.lane()) < 0 {
+		m.reached["passed a fence in its turn"]++
+		return false
+	}
+	return true
 }
 
 func (m *model) giveUpFence(scope string, r *request) {

@@ -36,6 +36,7 @@ const (
 // slicing is a request's use of permits. A time of zero means none.
 type slicing struct {
 	permit                permit
+	took                  int64 // when it got that, in order
 	ranAt, held           time.Duration
 	sliceBegan, turnBegan time.Duration
 	looks                 int // since it last showed progress
@@ -50,6 +51,18 @@ type slicing struct {
 type watch struct {
 	nextLook time.Duration
 	futile   int // turns on the spare permit since a holder of a shared one showed progress
+
+	signs             int // loans in a row that a silent holder seemed to be waiting for
+	lentAt, waryUntil time.Duration
+}
+
+// wary reports whether handlers seem to hold a lock at their checks.
+func (m *model) wary() bool { return m.watch.signs >= 3 && m.now < m.watch.waryUntil }
+
+func (m *model) takePermit(r *request, kind permit) {
+	m.changes++
+	r.permit, r.took = kind, m.tick()
+	m.noteProgress(r)
 }
 
 func (r *request) pausedByGate() bool { return r.resuming() && r.cause != ownYield }
@@ -58,8 +71,8 @@ func (m *model) timeSlices() bool { return valueOr(m.limits.TimeSlices, m.policy
 
 func (m *model) run(r *request, kind permit) {
 	inCall := r.resuming() || r.state == gate.StateYielded
-	r.permit, r.ranAt, r.turnBegan, r.slow = kind, m.now, 0, false
-	m.noteProgress(r)
+	r.ranAt, r.turnBegan, r.slow = m.now, 0, false
+	m.takePermit(r, kind)
 	m.move(r, gate.StateRunning)
 	if inCall {
 		m.endCall(r, nil)
@@ -130,11 +143,16 @@ func (m *model) check(r *request) {
 	if r.running() && !r.Callback {
 		m.noteProgress(r)
 		r.turnBegan = cmp.Or(r.turnBegan, m.now)
-		if why := m.whyGiveWay(r); why != "" {
+		switch why := m.whyGiveWay(r); {
+		case why == "":
+		case !m.wary():
 			m.reached[why]++
 			m.stepAside(r, preempted)
 			m.askToResume(r)
 			return
+		case r.permit == shared && m.outranked(r.Priority):
+			m.reached["ran on beside a higher priority"]++
+			m.takePermit(r, borrowed)
 		}
 	}
 	if !m.timeSlices() && m.outranked(r.Priority) {
@@ -163,10 +181,25 @@ func (m *model) whyGiveWay(r *request) string {
 }
 
 func (m *model) noteProgress(r *request) {
+	if r.silentFor(1) {
+		m.judgeLoan()
+	}
 	r.looks = 0
 	if r.permit == shared && !r.Callback {
 		m.watch.futile = 0
 	}
+}
+
+// judgeLoan follows a silent holder's progress. If that came within a turn of a loan, it was waiting for the borrower.
+func (m *model) judgeLoan() {
+	w := &m.watch
+	if w.lentAt != 0 && !m.wary() {
+		w.signs, w.waryUntil = w.signs+1, m.now+100*time.Millisecond
+		if m.now-w.lentAt > turnLength {
+			w.signs = 0
+		}
+	}
+	w.lentAt = 0
 }
 
 func (m *model) look() {
@@ -203,6 +236,7 @@ func (m *model) rescue() bool {
 		borrower = slices.MinFunc(paused, byPause)
 	}
 	m.reached["borrowed permit"]++
+	m.watch.lentAt = cmp.Or(m.watch.lentAt, m.now)
 	m.run(borrower, borrowed)
 	return true
 }

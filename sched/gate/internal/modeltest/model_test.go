@@ -111,7 +111,7 @@ type model struct {
 	tenants map[tenant]*virtualTime
 	floors  map[gate.Priority]int64
 	credits map[gate.Priority]int64
-	// outOfTurn is set if the latest choice passed a lane that was only kept back for deadlines.
+	// outOfTurn is set if the latest choice passed a lane that is still owed its turn.
 	outOfTurn bool
 
 	// followUps are the calls that woken goroutines are about to make.

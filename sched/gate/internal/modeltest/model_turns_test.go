@@ -78,6 +78,11 @@ func (m *model) pausedBefore(priority gate.Priority, head *request) *request {
 	if head != nil && m.compareLanes(head.lane(), l) < 0 {
 		return nil
 	}
+	if head != nil && head.lane() != l && m.members(head.lane(), m.pausedLong) != nil && m.leads[head.lane()] < shortWork {
+		m.reached["began on its group's long work's time"]++
+		m.outOfTurn = true
+		return nil
+	}
 	short := m.members(l, func(r *request) bool { return m.inTurn(r) && r.held < shortWork })
 	long := m.members(l, m.pausedLong)
 	switch {

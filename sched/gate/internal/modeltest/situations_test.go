@@ -32,7 +32,7 @@ func situations(policy gate.Policy) []string {
 var rareSituations = []string{
 	"waiter over budget", "pool freed", "spare permit returned", "gave way to a minimum share", "too many paused",
 	"long work has its half", "wait for memory timed out", "shed for growth", "left headroom", "memory deadlock",
-	"kept back for deadlines", "too many debtors",
+	"kept back for deadlines", "too many debtors", "passed a fence in its turn", "began on its group's long work's time",
 }
 
 func assertReached(t *testing.T, situations []string, reached ...map[string]int) {
