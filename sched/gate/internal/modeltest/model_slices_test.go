@@ -165,7 +165,7 @@ func (m *model) whyGiveWay(r *request) string {
 	turnOver := m.now-r.turnBegan >= turnLength
 	owedBelow := func(p gate.Priority) bool { return p < r.Priority && m.owed(p) && m.wantsPermit(p) }
 	switch {
-	case r.permit == borrowed && (turnOver || m.holding(borrowed) > m.count((*request).lends)):
+	case r.permit == borrowed && (turnOver || m.holding(borrowed) > m.count(m.lends)):
 		return "borrowed permit returned"
 	case r.permit == spare && turnOver && (m.timeSlices() || r.cause != ownYield):
 		return "spare permit returned"
@@ -213,7 +213,10 @@ func (m *model) look() {
 func (r *request) silentFor(periods int) bool { return r.running() && !r.Callback && r.looks > periods }
 
 func (r *request) stuck() bool { return r.silentFor(stuckLooks) }
-func (r *request) lends() bool { return r.stuck() || r.permit == shared && r.silentFor(1) }
+
+func (m *model) lends(r *request) bool {
+	return r.stuck() || r.silentFor(1) && (r.permit == shared || m.watch.signs > 0)
+}
 
 // rescue resumes one request outside the limit, if it may.
 func (m *model) rescue() bool {
@@ -228,7 +231,7 @@ func (m *model) rescue() bool {
 		return false
 	}
 	m.watch.nextLook = cmp.Or(m.watch.nextLook, m.now+lookPeriod)
-	if m.holding(borrowed) >= m.count((*request).lends) {
+	if m.holding(borrowed) >= m.count(m.lends) {
 		return false
 	}
 	borrower := slices.MaxFunc(paused, byPause)
