@@ -19,6 +19,8 @@ type block struct {
 
 	page  *[PageSize]byte // nil for foreign bytes
 	trace pagetrack.ID
+	// abandoned is set once the block is off the books. The collector frees such a page.
+	abandoned atomic.Bool
 
 	free  func()    // foreign bytes only; may be nil
 	watch sync.Once // foreign bytes only; a page is watched from birth
@@ -73,6 +75,9 @@ func (b *block) release(back *refunds) {
 		if b.free != nil {
 			b.free()
 		}
+		return
+	}
+	if b.abandoned.Load() {
 		return
 	}
 	poison(b.page)

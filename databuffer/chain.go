@@ -41,7 +41,7 @@ func newChain(segments int) *chain {
 	return c
 }
 
-// recycle pools c, whose segments must own no references any more.
+// recycle pools c, which nobody holds and whose segments own no references any more.
 func (c *chain) recycle() {
 	clear(c.segments)
 	c.segments = c.segments[:0]
@@ -53,7 +53,9 @@ func (c *chain) reserve() {
 	if len(c.segments) == cap(c.segments) {
 		spare := newChain(len(c.segments) + 1)
 		c.segments, spare.segments = append(spare.segments, c.segments...), c.segments
-		spare.recycle()
+		clear(spare.segments)
+		spare.segments = spare.segments[:0]
+		spare.release()
 	}
 }
 
@@ -107,6 +109,21 @@ func (c *chain) blocks() iter.Seq[*block] {
 				seen[s.block] = true
 			}
 			if !yield(s.block) {
+				return
+			}
+		}
+	}
+}
+
+// unshared yields the blocks that no other chain holds.
+func (c *chain) unshared() iter.Seq[*block] {
+	return func(yield func(*block) bool) {
+		held := make(map[*block]int32)
+		for _, s := range c.segments {
+			held[s.block]++
+		}
+		for blk, refs := range held {
+			if blk.refs.Load() == refs && !yield(blk) {
 				return
 			}
 		}

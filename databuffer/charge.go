@@ -88,15 +88,9 @@ func (b *Buffer) Uncharge() {
 	if c.refs.Load() > 1 {
 		return
 	}
-	held := make(map[*block]int32)
-	for _, s := range c.segments {
-		held[s.block]++
-	}
 	var back refunds
-	for blk, refs := range held {
-		if blk.refs.Load() == refs {
-			back.add(blk.charge.assign(nil), blk.charge.bytes)
-		}
+	for blk := range c.unshared() {
+		back.add(blk.charge.assign(nil), blk.charge.bytes)
 	}
 	back.flush()
 }

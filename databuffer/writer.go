@@ -3,6 +3,7 @@ package databuffer
 import (
 	"context"
 	"io"
+	"sync"
 )
 
 // maxBatch is the most pages that a Writer charges for in one call.
@@ -18,12 +19,15 @@ type Writer struct {
 	page []byte // the page being filled
 	used int    // bytes of it written
 
-	current *block
-	full    *chain
-	filled  int // bytes in full
+	filled int // bytes in full
 
-	ahead  [maxBatch]*block // charged, not yet begun
-	nAhead int
+	// mu is held to change the fields below, which Abandon reads from another goroutine.
+	mu        sync.Mutex
+	current   *block
+	full      *chain
+	ahead     [maxBatch]*block // charged, not yet begun
+	nAhead    int
+	abandoned bool
 }
 
 // Len returns the number of bytes written.
@@ -47,15 +51,17 @@ func (w *Writer) Advance(n int) {
 
 // Grow begins a new page if the current one is full. Its error is the account's.
 func (w *Writer) Grow() error {
-	if w.needsBatch() {
-		count, err := chargePages(w.Account, w.batchSize())
-		if err != nil {
-			return err
-		}
-		w.takeBatch(count)
+	if w.used < len(w.page) {
+		return nil
 	}
-	w.turnPage()
-	return nil
+	if w.nAhead > 0 {
+		return w.turnPage(0)
+	}
+	count, err := chargePages(w.Account, w.batchSize())
+	if err != nil {
+		return err
+	}
+	return w.turnPage(count)
 }
 
 // GrowContext is [Writer.Grow], but waits for room if the account is a [WaitingAccount].
@@ -65,7 +71,7 @@ func (w *Writer) GrowContext(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		w.takeBatch(int(charged / PageSize))
+		return w.turnPage(int(charged / PageSize))
 	}
 	return w.Grow()
 }
@@ -88,21 +94,26 @@ func chargePages(account Account, count int) (int, error) {
 	return count, err
 }
 
-func (w *Writer) takeBatch(count int) {
-	for i := range count {
-		w.ahead[count-1-i] = takePage(w.Account) // they are begun from the end
+// turnPage begins the next page, after taking those that have just been charged for.
+func (w *Writer) turnPage(charged int) error {
+	w.mu.Lock()
+	if w.abandoned {
+		w.mu.Unlock()
+		var back refunds
+		back.add(w.Account, int64(charged)*PageSize)
+		back.flush()
+		return errAbandoned
 	}
-	w.nAhead = count
-}
-
-func (w *Writer) turnPage() {
-	if w.used < len(w.page) {
-		return
+	defer w.mu.Unlock()
+	for i := range charged {
+		w.ahead[charged-1-i] = takePage(w.Account) // they are begun from the end
 	}
+	w.nAhead += charged
 	w.closePage()
 	w.nAhead--
 	w.current, w.ahead[w.nAhead] = w.ahead[w.nAhead], nil
 	w.page = w.current.page[:]
+	return nil
 }
 
 func (w *Writer) closePage() {
@@ -161,28 +172,38 @@ func (w *Writer) ReadFrom(r io.Reader) (int64, error) {
 
 // Finish returns what was written, and empties w.
 func (w *Writer) Finish() *Buffer {
+	w.mu.Lock()
 	w.closePage()
 	c := w.full
+	w.full, w.filled = nil, 0
+	w.mu.Unlock()
 	if c == nil {
 		c = newChain(0)
 	}
-	w.full = nil
 	w.Release()
 	return newBuffer(c)
 }
 
 // Release discards what was written. It does nothing after Finish, so it can be deferred.
 func (w *Writer) Release() {
+	ahead, nAhead, current, full := w.ahead, w.nAhead, w.current, w.full
+	if nAhead == 0 && current == nil && full == nil {
+		return
+	}
+	w.mu.Lock()
+	w.ahead, w.nAhead, w.current, w.full = [maxBatch]*block{}, 0, nil, nil
+	w.mu.Unlock()
+	w.page, w.used, w.filled = nil, 0, 0
+
 	var back refunds
-	for _, blk := range w.ahead[:w.nAhead] {
+	for _, blk := range ahead[:nAhead] {
 		blk.release(&back)
 	}
-	if w.current != nil {
-		w.current.release(&back)
+	if current != nil {
+		current.release(&back)
 	}
 	back.flush()
-	if w.full != nil {
-		w.full.release()
+	if full != nil {
+		full.release()
 	}
-	*w = Writer{Account: w.Account}
 }

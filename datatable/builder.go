@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -42,7 +43,7 @@ type Options struct {
 // [Builder.EndRow]; or give it many with [Builder.AppendColumns]. Setters copy
 // their argument and return nothing: the first mistake or limit is reported by
 // EndRow and by every later call. A Builder ends with Finish or Release, and is
-// not safe for concurrent use.
+// not safe for concurrent use, apart from [Builder.Abandon].
 type Builder struct {
 	// The row in progress lies at window[base:], which is in the current page
 	// of the fixed section if the row fits there, and scratch otherwise.
@@ -79,6 +80,9 @@ type Builder struct {
 
 	earlierRows  int64 // in blocks already emitted
 	earlierBytes int64
+
+	firstUsers map[*string]int       // by the first of a large vector's entries: the cell whose remap serves them
+	abandoned  atomic.Pointer[error] // the cause
 }
 
 var errFinished = errors.New("datatable: Builder used after Finish or Release")
@@ -235,6 +239,8 @@ func (b *Builder) check() bool {
 	size := b.size()
 	switch limit := b.options.MaxBytes; {
 	case b.err != nil:
+	case b.abandoned.Load() != nil:
+		b.fail(*b.abandoned.Load())
 	case b.ctx.Err() != nil:
 		b.fail(context.Cause(b.ctx))
 	case limit > 0 && b.earlierBytes+size > limit:

@@ -9,6 +9,12 @@ import (
 // Finish returns the serialized table and ends the builder, whether or not it
 // succeeds. A streaming builder returns the rows not yet emitted, which may be none.
 func (b *Builder) Finish() (*databuffer.Buffer, error) {
+	if b.at != 0 {
+		// Another goroutine may be in the middle of that row.
+		b.betweenRows()
+		b.Abandon(nil)
+		return nil, b.err
+	}
 	defer b.Release()
 	if !b.betweenRows() {
 		return nil, b.err
@@ -37,6 +43,22 @@ func (b *Builder) Release() {
 	b.dictionary.release()
 	b.fixed.Release()
 	b.variable.Release()
+}
+
+// Abandon ends a builder that another goroutine may still be using, and is the
+// only method that is safe then. That goroutine gets cause, or an error of the
+// builder's if cause is nil, within a page of rows. The pages are refunded now,
+// but left to the garbage collector, so Release is cheaper where it is safe.
+func (b *Builder) Abandon(cause error) {
+	stored := &errFinished
+	if cause != nil {
+		stored = new(cause)
+	}
+	if b.abandoned.CompareAndSwap(nil, stored) {
+		b.dictionary.entries.Abandon()
+		b.fixed.Abandon()
+		b.variable.Abandon()
+	}
 }
 
 // betweenRows fails the builder if a row is half made, and reports whether all is well.

@@ -65,14 +65,40 @@ var metadataKeys = [...]metadataKey{
 	44: {"liteModeLeafStageLimitReached", TypeString},
 }
 
+// CheckMetadata returns the error that a table would give for this entry of
+// [Notes.Metadata]: the key is not one of Pinot's, or the value is not of its type.
+func CheckMetadata(key, value string) error {
+	id, err := metadataID(key)
+	if err != nil || metadataKeys[id].typ == TypeString {
+		return err
+	}
+	var room [8]byte
+	if _, err := metadataKeys[id].appendValue(room[:0], value); err != nil {
+		return metadataKeys[id].refusal(value, err)
+	}
+	return nil
+}
+
+func metadataID(name string) (int, error) {
+	id := slices.IndexFunc(metadataKeys[:], func(k metadataKey) bool { return k.name == name })
+	if id < 0 {
+		return 0, fmt.Errorf("datatable: %.80q is not one of Pinot's metadata keys", name)
+	}
+	return id, nil
+}
+
+func (k metadataKey) refusal(value string, parseErr error) error {
+	return fmt.Errorf("datatable: metadata %s is a %v, and cannot be %.40q: %w", k.name, k.typ, value, errors.Unwrap(parseErr))
+}
+
 // encodeMetadata writes entries by ascending id. An older Java reader loses its
 // place at the first id that it does not know, so the newest must come last.
 func encodeMetadata(metadata map[string]string) ([]byte, error) {
 	ids := make([]int, 0, 8)
 	for name := range metadata {
-		id := slices.IndexFunc(metadataKeys[:], func(k metadataKey) bool { return k.name == name })
-		if id < 0 {
-			return nil, fmt.Errorf("datatable: %.80q is not one of Pinot's metadata keys", name)
+		id, err := metadataID(name)
+		if err != nil {
+			return nil, err
 		}
 		ids = append(ids, id)
 	}
@@ -83,8 +109,7 @@ func encodeMetadata(metadata map[string]string) ([]byte, error) {
 		key := metadataKeys[id]
 		var err error
 		if out, err = key.appendValue(appendInt(out, id), metadata[key.name]); err != nil {
-			return nil, fmt.Errorf("datatable: metadata %s is a %v, and cannot be %.40q: %w",
-				key.name, key.typ, metadata[key.name], errors.Unwrap(err))
+			return nil, key.refusal(metadata[key.name], err)
 		}
 	}
 	binary.BigEndian.PutUint32(out, uint32(len(out)-4))

@@ -102,7 +102,7 @@ func (s *rangeSource) fill(b *Builder, start, end int) {
 	cell, t := b.at, s.typ.plain()
 	var known remap
 	if t == TypeString || t == TypeStringArray {
-		known = b.remapOf(cell, s.values.dictionary.count())
+		known = b.remapOf(0, s.values.dictionary.count()) // a table's columns have one dictionary, so they share a remap
 	}
 	s.each(start, end, func(slot uint64, null bool) bool {
 		switch {

@@ -45,6 +45,7 @@ func (b *Builder) AppendColumns(vectors ...Vector) error {
 		return b.err
 	}
 	b.dictionary.epoch++ // these vectors' ids mean nothing to the last call's remaps
+	defer func() { clear(b.firstUsers) }()
 	lanes, others := b.splitVectors(vectors, make([]lane, 0, 16), make([]placedVector, 0, 16))
 
 	// A page's worth of rows is filled at a time, so that it stays in cache

@@ -82,6 +82,24 @@ func (b *Builder) remapOf(cell, entries int) remap {
 	return (*known)[:entries]
 }
 
+// minSharedEntries is the size from which a remap for each column costs more than finding a shared one.
+const minSharedEntries = 256
+
+// firstUser returns the first cell of this AppendColumns call whose vector has these very entries.
+func (b *Builder) firstUser(entries []string, cell int) int {
+	if len(entries) < minSharedEntries {
+		return cell
+	}
+	if first, ok := b.firstUsers[&entries[0]]; ok {
+		return first
+	}
+	if b.firstUsers == nil {
+		b.firstUsers = make(map[*string]int)
+	}
+	b.firstUsers[&entries[0]] = cell
+	return cell
+}
+
 func (s *dictionarySource) length() int { return len(s.ids) }
 
 func (s *dictionarySource) fits(column Type) bool { return fits(TypeString, column) }
@@ -98,7 +116,7 @@ func (s *dictionarySource) weigh(start, end int) int {
 
 func (s *dictionarySource) fill(b *Builder, start, end int) {
 	cell := b.at
-	known, epoch := b.remapOf(cell, len(s.entries)), b.dictionary.epoch
+	known, epoch := b.remapOf(b.firstUser(s.entries, cell), len(s.entries)), b.dictionary.epoch
 	for _, id := range s.ids[start:end] {
 		if uint(id) >= uint(len(known)) {
 			b.failCell(cell, fmt.Errorf("id %d is outside the dictionary of %d entries", id, len(known)))

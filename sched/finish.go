@@ -74,25 +74,34 @@ func (r *Result) lastBlock() (*databuffer.Buffer, error) {
 	}
 }
 
-func (r *Result) rows() *datatable.Builder {
-	if r.builder != nil {
-		return r.builder
-	}
-	return r.Rows(r.schema)
-}
+func (r *Result) rows() *datatable.Builder { return r.rowsOf(r.schema) }
 
 // release ends the result on every path. The sink is not in use once it returns.
 func (r *Result) release() {
+	if r.calls.leaveTask() {
+		r.discard()
+	}
+	r.ticket.Release()
+	if r.stream != nil {
+		_ = r.stream.finish(nil) // the request has its outcome already
+	}
+}
+
+func (r *Result) leave() {
+	if r.calls.leave() {
+		r.discard()
+	}
+}
+
+// discard lets go of what is not in the answer. A goroutine that the handler left
+// behind may be inside a setter, where nothing can see it, so the builder is abandoned.
+func (r *Result) discard() {
 	if r.builder != nil {
-		r.builder.Release()
+		r.builder.Abandon(nil)
 	}
 	r.shared.Release()
 	for _, buf := range r.opaque {
 		buf.Release()
 	}
 	r.shared, r.opaque = nil, nil
-	r.ticket.Release()
-	if r.stream != nil {
-		_ = r.stream.finish(nil) // the request has its outcome already
-	}
 }

@@ -17,14 +17,27 @@ import (
 // a time. A stream sends those blocks as they are; a whole response copies them
 // into one table.
 func (r *Result) Parallel(schema datatable.Schema, parts int, build func(ctx context.Context, part int, rows *datatable.Builder) error) error {
+	if !r.calls.enter() {
+		return errResultEnded
+	}
+	defer r.leave()
 	if !r.adopt(schema) {
 		return r.err
 	}
 	var mu sync.Mutex
+	var ended bool // keeps out the blocks of a goroutine that a part left behind
+	defer func() {
+		mu.Lock()
+		defer mu.Unlock()
+		ended = true
+	}()
 	options := datatable.Options{BlockBytes: r.config.BlockBytes, Emit: func(block *databuffer.Buffer) error {
 		defer block.Release()
 		mu.Lock()
 		defer mu.Unlock()
+		if ended {
+			return errResultEnded
+		}
 		return r.addBlock(block)
 	}}
 	if limit := r.req.MaxResponseBytes; limit > 0 {
@@ -33,9 +46,12 @@ func (r *Result) Parallel(schema datatable.Schema, parts int, build func(ctx con
 	}
 	return r.fail(r.ticket.FanOut(r.ctx, parts, func(ctx context.Context, part int) error {
 		rows := datatable.NewBuilder(ctx, schema, options)
-		defer rows.Release()
+		defer rows.Abandon(nil) // a part that failed may have left a goroutine writing
 		if err := build(ctx, part, rows); err != nil {
 			return err
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
 		return rows.Flush()
 	}))

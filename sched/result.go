@@ -13,7 +13,9 @@ import (
 )
 
 // A Result is where a handler writes its answer. It takes care of request ids,
-// blocks, limits and releasing. It is not safe for concurrent use.
+// blocks, limits and releasing. It is not safe for concurrent use, and ends
+// when the handler returns. If the handler has failed, or its context has ended,
+// a goroutine that goes on using the Result or its builder only gets errors.
 //
 // A mistake or a limit fails the request even if the handler ignores the error
 // that reports it. A handler that writes nothing answers with a metadata-only
@@ -24,6 +26,8 @@ type Result struct {
 	ticket gate.Ticket
 	config Config
 	stream *stream // nil for a whole response
+
+	calls calls // guards the fields below against goroutines that outlive the handler
 
 	notes   datatable.Notes
 	partial error
@@ -44,9 +48,13 @@ func newResult(ctx context.Context, req *Request, ticket gate.Ticket, config Con
 	return r
 }
 
+// fail records err if it is the first, and stops the builder with it.
 func (r *Result) fail(err error) error {
 	if r.err == nil {
 		r.err = err
+	}
+	if r.err != nil && r.builder != nil {
+		r.builder.Abandon(r.err)
 	}
 	return r.err
 }
@@ -63,6 +71,11 @@ func (r *Result) adopt(schema datatable.Schema) bool {
 		_ = r.fail(errMixedAnswer)
 	case r.schema == nil:
 		r.schema = append(datatable.Schema{}, schema...)
+		if len(r.notes.Metadata) > 1 { // more than the request id
+			for key, value := range r.notes.Metadata {
+				_ = r.fail(datatable.CheckMetadata(key, value))
+			}
+		}
 	case !slices.Equal(schema, r.schema):
 		_ = r.fail(fmt.Errorf("sched: the handler gave two different schemas: %.1000s", fmt.Sprint(r.schema, " and ", schema)))
 	}
@@ -72,12 +85,23 @@ func (r *Result) adopt(schema datatable.Schema) bool {
 // Rows returns the builder of the answer's rows. The Result finishes and
 // releases it. Later calls return the same builder, and must give the same schema.
 func (r *Result) Rows(schema datatable.Schema) *datatable.Builder {
-	if r.adopt(schema); r.builder != nil {
+	if !r.calls.enter() {
+		ended := datatable.NewBuilder(r.ctx, schema, datatable.Options{})
+		ended.Abandon(errResultEnded)
+		return ended
+	}
+	defer r.leave()
+	r.adopt(schema)
+	return r.rowsOf(schema)
+}
+
+func (r *Result) rowsOf(schema datatable.Schema) *datatable.Builder {
+	if r.builder != nil {
 		return r.builder
 	}
 	options := datatable.Options{MaxBytes: r.req.MaxResponseBytes, BlockBytes: r.config.BlockBytes}
 	if r.stream != nil {
-		options.Emit = r.stream.send
+		options.Emit = r.emit
 	}
 	r.builder = datatable.NewBuilder(r.ctx, schema, options)
 	// The builder keeps its errors.
@@ -89,7 +113,17 @@ func (r *Result) Rows(schema datatable.Schema) *datatable.Builder {
 		r.shared.Release()
 		r.shared = nil
 	}
+	_ = r.fail(nil) // a mistake made earlier stops it too
 	return r.builder
+}
+
+func (r *Result) emit(block *databuffer.Buffer) error {
+	if !r.calls.enter() {
+		block.Release()
+		return errResultEnded
+	}
+	defer r.leave()
+	return r.stream.send(block)
 }
 
 // Table adds a table that the handler already has to the answer, as a cache or
@@ -102,6 +136,10 @@ func (r *Result) Rows(schema datatable.Schema) *datatable.Builder {
 // Its exceptions carry over, and so do its statistics. Over several tables,
 // counts add up and a time in milliseconds is the longest.
 func (r *Result) Table(table *datatable.Table) error {
+	if !r.calls.enter() {
+		return errResultEnded
+	}
+	defer r.leave()
 	notes := table.Notes()
 	delete(notes.Metadata, datatable.KeyRequestID)
 	for key, value := range notes.Metadata {
@@ -160,6 +198,10 @@ func (r *Result) forward(rows *databuffer.Buffer) error {
 // at most a block. The pages are shared, as with [Result.Table], and the caller
 // still releases buf.
 func (r *Result) Buffer(buf *databuffer.Buffer) error {
+	if !r.calls.enter() {
+		return errResultEnded
+	}
+	defer r.leave()
 	if r.isOpaque = true; r.schema != nil {
 		return r.fail(errMixedAnswer)
 	}
@@ -177,18 +219,25 @@ func (r *Result) Buffer(buf *databuffer.Buffer) error {
 }
 
 // SetMetadata adds one of Pinot's statistics, such as "numDocsScanned", to the
-// answer. See [datatable.Notes].
+// answer. See [datatable.Notes]. A key or value that a table cannot hold fails
+// the request, and the calls that add rows then return that error.
 func (r *Result) SetMetadata(key, value string) {
-	if key != datatable.KeyRequestID { // which is the server's to set
-		r.notes.Metadata[key] = value
+	if key == datatable.KeyRequestID || !r.calls.enter() { // the id is the server's to set
+		return
+	}
+	defer r.leave()
+	r.notes.Metadata[key] = value
+	if r.schema != nil { // until then the answer may turn out to be a Buffer, which has no metadata
+		_ = r.fail(datatable.CheckMetadata(key, value))
 	}
 }
 
 // AddError marks the answer as partial: the caller gets its rows and err too.
 func (r *Result) AddError(err error) {
-	if err == nil {
+	if err == nil || !r.calls.enter() {
 		return
 	}
+	defer r.leave()
 	r.partial = errors.Join(r.partial, err)
 	r.addException(ExceptionFor(err))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -24,6 +25,9 @@ type stream struct {
 	// shed is set if the stream itself must notice a stalled sink. It ends ctx, which is the handler's too.
 	shed context.CancelCauseFunc
 
+	// mu lets the task end the stream while a goroutine that outlived the handler is sending.
+	mu      sync.Mutex
+	closed  bool
 	sent    int64
 	blocked time.Duration // spent waiting for the sink
 	begun   bool
@@ -37,14 +41,20 @@ type stream struct {
 // send takes ownership of block and yields the permit. If the reader has kept
 // up, that is a single step in which only a request that is due can take it.
 func (s *stream) send(block *databuffer.Buffer) error {
+	s.mu.Lock()
 	taken, err := s.offer(block)
+	s.mu.Unlock()
 	switch {
 	case err != nil:
 	case taken:
 		timeslice.PollNetwork() // on a busy server the block is then written in this request's time, not the next one's
 		err = s.ticket.YieldTurn(s.ctx, nil)
 	default:
-		err = s.ticket.YieldTurn(s.ctx, func() error { return s.handOver(block) })
+		err = s.ticket.YieldTurn(s.ctx, func() error {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			return s.handOver(block)
+		})
 	}
 	if err != nil && s.ctx.Err() != nil {
 		return contextError(s.ctx)
@@ -54,6 +64,10 @@ func (s *stream) send(block *databuffer.Buffer) error {
 
 // offer gives block to the writer if that is idle. On an error it releases block.
 func (s *stream) offer(block *databuffer.Buffer) (taken bool, err error) {
+	if s.closed {
+		block.Release()
+		return false, errStreamEnded
+	}
 	total := s.sent + int64(block.Len())
 	if limit := s.req.MaxResponseBytes; limit > 0 && total > limit {
 		block.Release()
@@ -75,6 +89,10 @@ func (s *stream) offer(block *databuffer.Buffer) (taken bool, err error) {
 
 // handOver waits until the writer takes block or has failed.
 func (s *stream) handOver(block *databuffer.Buffer) error {
+	if s.closed {
+		block.Release()
+		return errStreamEnded
+	}
 	defer s.timeBlocking()()
 	select {
 	case s.next <- block:
@@ -87,6 +105,8 @@ func (s *stream) handOver(block *databuffer.Buffer) error {
 
 // finish writes last, unless it is nil, and waits until the sink is idle.
 func (s *stream) finish(last *databuffer.Buffer) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if last != nil {
 		taken, err := s.offer(last)
 		if err == nil && !taken {
@@ -96,6 +116,7 @@ func (s *stream) finish(last *databuffer.Buffer) error {
 			return err
 		}
 	}
+	s.closed = true
 	if s.next != nil {
 		defer s.timeBlocking()()
 		close(s.next)

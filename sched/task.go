@@ -54,6 +54,9 @@ func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
 		t.meter.begin()
 		err = t.runner.handler.Handle(ctx, t.req, res)
 	}
+	if idle := res.calls.close(); !idle && err == nil {
+		err = errResultBusy
+	}
 	if err == nil {
 		if t.route != nil && t.route.OwnFormat() && res.isBlank() {
 			res.isOpaque = true // or the peer would get a table where it expects no bytes

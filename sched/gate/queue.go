@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"runtime"
 )
 
@@ -18,7 +20,8 @@ type Queue[T any] struct {
 }
 
 // NewQueue returns a queue. Work that was published and will reach no worker,
-// such as after a timeout, a new epoch or Close, is given to dropped.
+// such as after a timeout, a new epoch or Close, is given to dropped. A panic
+// in dropped is logged to [slog.Default], and the queue goes on.
 func NewQueue[T any](config Config, dropped func(work T, err error)) (*Queue[T], error) {
 	if dropped == nil {
 		return nil, errors.New("gate: a Queue needs a function for dropped work")
@@ -122,8 +125,15 @@ func (it *item[T]) wake(err error) {
 		if errors.Is(err, errAbandoned) {
 			err = it.ctx.Err()
 		}
-		it.queue.dropped(it.work, err)
+		guard(func() error { it.queue.dropped(it.work, err); return nil }, logDroppedPanic)
 	}()
+}
+
+// logDroppedPanic only logs, since the work has failed already and nobody waits for it.
+func logDroppedPanic(err error) {
+	if p, ok := errors.AsType[*PanicError](err); ok && p.Value != nil {
+		slog.Error("tablewire: panic in a queue's function for dropped work", "panic", fmt.Sprint(p.Value), "stack", string(p.Stack))
+	}
 }
 
 func (it *item[T]) stopWatching() {
