@@ -3,6 +3,7 @@ package override
 import (
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/tablewire/tablewire/sched"
@@ -48,19 +49,29 @@ type part struct {
 
 func (p part) isPlaceholder() bool { return p.value.Type() == reflect.TypeFor[Placeholder]() }
 
-// declarations returns the shallowest parts of root that declare m.
-func (m method) declarations(root reflect.Value) (found []part) {
-	type pointer struct {
-		typ     reflect.Type
-		address uintptr
-	}
-	followed := make(map[pointer]bool) // a scheduler may embed itself
+// A pointer is one that a search has followed, since a scheduler may embed itself.
+type pointer struct {
+	typ     reflect.Type
+	address uintptr
+}
 
-	for queue := []part{{value: root}}; len(queue) > 0; queue = queue[1:] {
+// declarations returns the parts of root that declare m and that Go would choose between, shallowest first.
+func (m method) declarations(root reflect.Value) []part {
+	found := m.search(part{value: root}, make(map[pointer]bool))
+	slices.SortStableFunc(found, func(a, b part) int { return a.depth - b.depth })
+	return found
+}
+
+// search goes level by level, and ends with the first level that has m. As in
+// Go, an embedded interface has its methods at its own level, whatever it holds.
+func (m method) search(root part, followed map[pointer]bool) (found []part) {
+	level := root.depth
+	for queue := []part{root}; len(queue) > 0; queue = queue[1:] {
 		p := queue[0]
-		if len(found) > 0 && p.depth > found[0].depth {
+		if len(found) > 0 && p.depth > level {
 			break
 		}
+		level = p.depth
 		if p.value.Kind() == reflect.Pointer {
 			key := pointer{p.value.Type(), p.value.Pointer()}
 			if followed[key] {
@@ -75,9 +86,17 @@ func (m method) declarations(root reflect.Value) (found []part) {
 			if t.Implements(m.iface) {
 				found = append(found, p.pastNil())
 			}
+		case t.Kind() == reflect.Interface && t.Implements(m.iface):
+			for _, inner := range m.search(p.inner(p.value.Elem()), followed) {
+				// Depth within an interface only tells which method of a scheduler overrides the other.
+				if !t.Implements(submitResponse.iface) {
+					inner.depth = p.depth
+				}
+				found = append(found, inner)
+			}
 		case t.Kind() == reflect.Interface:
 			// Any scheduler may have a Submit that its interface does not show.
-			if t.Implements(m.iface) || t.Implements(submitResponse.iface) {
+			if t.Implements(submitResponse.iface) {
 				queue = append(queue, p.inner(p.value.Elem()))
 			}
 		case m.writtenFor(t) || m.writtenFor(reflect.PointerTo(t)):
