@@ -3,9 +3,11 @@ package sched
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/delivery"
 )
 
 // Process answers req and returns once the handler has stopped, which suits a
@@ -20,7 +22,7 @@ func (r *Runner) Process(ctx context.Context, req *Request) (*databuffer.Buffer,
 // returns the future now and queues run. If ctx ends first, the future fails
 // without waiting for run. Calling run after that, or twice, does nothing.
 func (r *Runner) NewTask(ctx context.Context, req *Request) (run func(), future *Future) {
-	future = new(Future)
+	future = r.newFuture(req, delivery.From(ctx))
 	process := func() { future.Settle(r.Process(ctx, req)) }
 	// The gate refuses a request whose context has ended, with the fitting error.
 	claim := context.AfterFunc(ctx, process)
@@ -49,7 +51,7 @@ func (r *Runner) Submit(ctx context.Context, req *Request) *BytesFuture {
 //
 // Deprecated: Use [Future.Wait] or [Future.Then], which copy nothing.
 func (f *Future) Bytes() *BytesFuture {
-	copied := new(BytesFuture)
+	copied := &BytesFuture{origin: f.origin}
 	f.Then(func(table *databuffer.Buffer, err error) {
 		var data []byte
 		if table != nil {
@@ -67,6 +69,8 @@ func (f *Future) Bytes() *BytesFuture {
 //
 // Deprecated: Use [Future].
 type BytesFuture struct {
+	origin origin
+
 	mu        sync.Mutex
 	settled   bool
 	consumers []func([]byte, error)
@@ -89,13 +93,15 @@ func (f *BytesFuture) Settle(table []byte, err error) {
 	}
 	f.mu.Unlock()
 
-	for _, consume := range consumers {
-		consume(table, err)
+	// They are deferred so that a panic which unwinds past here skips none.
+	for _, consume := range slices.Backward(consumers) {
+		defer f.origin.deliver(nil, func() { consume(table, err) })
 	}
 }
 
 // Then calls consume with the outcome: now, if there is one, and otherwise on
-// the goroutine that settles the future. It must not block.
+// the goroutine that settles the future. It must not block. A panic in it is
+// handled as in [Future.Then].
 func (f *BytesFuture) Then(consume func(table []byte, err error)) {
 	f.mu.Lock()
 	settled := f.settled
@@ -105,7 +111,7 @@ func (f *BytesFuture) Then(consume func(table []byte, err error)) {
 	f.mu.Unlock()
 
 	if settled {
-		consume(f.table, f.err)
+		f.origin.deliver(nil, func() { consume(f.table, f.err) })
 	}
 }
 

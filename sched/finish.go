@@ -13,10 +13,13 @@ func (r *Result) finish() (answer *databuffer.Buffer, err error) {
 	if err := r.ctx.Err(); err != nil {
 		return nil, err
 	}
-	if r.stream == nil {
-		answer, err = r.finishWhole()
-	} else {
+	switch {
+	case r.stream != nil:
 		answer, err = r.finishStream()
+	case r.config.MeasureSerialization && hasThreadClock && !r.isOpaque:
+		answer, err = r.finishTimed()
+	default:
+		answer, err = r.finishWhole()
 	}
 	if err != nil {
 		return nil, err

@@ -16,6 +16,8 @@ import (
 // buffer. A partial result gives both a buffer and an error, so release the
 // buffer whatever the error is; releasing nil is harmless.
 type Future struct {
+	origin origin
+
 	mu       sync.Mutex
 	settled  bool
 	consumed bool
@@ -43,12 +45,15 @@ func (f *Future) Settle(table *databuffer.Buffer, err error) {
 	if late {
 		table.Release()
 	} else if consumer != nil {
-		consumer(table, err)
+		f.origin.deliver(table, func() { consumer(table, err) })
 	}
 }
 
 // Then calls consume with the outcome: now, if there is one, and otherwise on
 // the goroutine that settles the future. It must not block.
+//
+// A panic in consume is logged, and its table is left to the garbage collector. If
+// the outcome came from a [Runner] under a server, the client gets [ErrInternal].
 func (f *Future) Then(consume func(table *databuffer.Buffer, err error)) {
 	f.mu.Lock()
 	second, settled, table, err := f.consumed, f.settled, f.table, f.err
@@ -59,9 +64,9 @@ func (f *Future) Then(consume func(table *databuffer.Buffer, err error)) {
 	f.mu.Unlock()
 
 	if second {
-		consume(nil, errSecondConsumer)
+		f.origin.deliver(nil, func() { consume(nil, errSecondConsumer) })
 	} else if settled {
-		consume(table, err)
+		f.origin.deliver(table, func() { consume(table, err) })
 	}
 }
 

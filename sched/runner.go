@@ -32,6 +32,10 @@ type Config struct {
 	// one that must wait gets [ErrOverloaded] as soon as it could not finish in
 	// time, judging by how long requests like it have lately held a permit.
 	NoEarlyRefusal bool
+	// MeasureSerialization adds Pinot's statistic "responseSerializationCpuTimeNs"
+	// to each whole table: the CPU time that joining its sections took. It costs
+	// two system calls a request, and does nothing except on Linux.
+	MeasureSerialization bool
 	// Logger receives handlers' panics. Nil means [slog.Default].
 	Logger *slog.Logger
 	// Observe, if set, is called once for each request, when it has ended and any
@@ -78,7 +82,8 @@ func (r *Runner) Gate() *gate.Gate { return r.config.Gate }
 
 // SubmitResponse implements [Scheduler].
 func (r *Runner) SubmitResponse(ctx context.Context, req *Request) *Future {
-	t := &task{runner: r, req: req, ctx: ctx, route: delivery.Enter(ctx), future: new(Future), meter: newMeter(&r.config, req)}
+	route := delivery.Enter(ctx)
+	t := &task{runner: r, req: req, ctx: ctx, route: route, future: r.newFuture(req, route), meter: newMeter(&r.config, req)}
 	if req.Timeout != 0 {
 		// A server has usually applied the timeout already, and a timer is not free.
 		if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) > req.Timeout {
@@ -89,6 +94,10 @@ func (r *Runner) SubmitResponse(ctx context.Context, req *Request) *Future {
 	needs.Deadline = t.forecast.make(t.ctx, r.costs, req)
 	r.config.Gate.Submit(t.ctx, needs, t.run, t.done)
 	return t.future
+}
+
+func (r *Runner) newFuture(req *Request, route delivery.Route) *Future {
+	return &Future{origin: origin{id: req.ID, logger: r.config.Logger, route: route}}
 }
 
 // minWholeBytes lets a small response run to its end on what it reserved.

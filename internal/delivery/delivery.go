@@ -23,6 +23,8 @@ type Route interface {
 	Begin(Holder) error
 	// Leave notes that the attempt has ended without a turn.
 	Leave()
+	// Fail answers the client with err, unless it has its answer. It is for a scheduler that never will.
+	Fail(err error)
 
 	// AwaitRoom returns nil when the connection can take another response, and
 	// otherwise a function that waits until that may have changed.
@@ -67,9 +69,15 @@ func (c *Context) Value(key any) any {
 	return c.Context.Value(key)
 }
 
+// From returns ctx's route, or nil.
+func From(ctx context.Context) Route {
+	route, _ := ctx.Value(routeKey{}).(Route)
+	return route
+}
+
 // Enter notes an attempt on ctx's route, and returns that. It returns nil if there is none to take it.
 func Enter(ctx context.Context) Route {
-	if route, ok := ctx.Value(routeKey{}).(Route); ok && route.Enter() {
+	if route := From(ctx); route != nil && route.Enter() {
 		return route
 	}
 	return nil

@@ -113,6 +113,8 @@ func (r *route) Enter() bool { return r.attempts.enter() }
 
 func (r *route) Leave() { _ = r.attempts.leave() }
 
+func (r *route) Fail(err error) { (*Call)(r).conclude(nil, err) }
+
 func (r *route) Begin(holder delivery.Holder) error {
 	a := &r.attempts
 	a.mu.Lock()

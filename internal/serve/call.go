@@ -3,6 +3,7 @@ package serve
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -51,6 +52,8 @@ type Call struct {
 	counted   bool // towards its connection's limit, until it has an outcome
 	attempts  attempts
 	blocks    blockOrder
+	stopTimer func()
+	concluded atomic.Bool
 
 	// These are guarded by the Conn.
 	listed     bool
@@ -106,31 +109,37 @@ func (c *Call) submit(spent time.Duration) {
 	if c.Request.Timeout > 0 {
 		ctx, stopTimer = context.WithTimeout(ctx, c.Request.Timeout-spent)
 	}
-	c.Request.Sink = nil
+	c.stopTimer, c.Request.Sink = stopTimer, nil
 	if c.streaming {
 		c.Request.Sink = c.sendBlock
 	}
-	conclude := func(table *databuffer.Buffer, err error) {
-		c.blocks.close(func() {
-			response := c.shape(table, err, c.streaming)
-			stopTimer()
-			c.cancel(nil)
-			c.Hold.answer()
-			c.finish(response)
-		})
-	}
 	future, err := c.callScheduler(ctx)
 	if err != nil {
-		conclude(nil, err)
+		c.conclude(nil, err)
 		return
 	}
-	future.Then(conclude)
+	future.Then(c.conclude)
 	c.withdrawIfDraining()
+}
+
+// conclude answers with the request's first outcome.
+func (c *Call) conclude(table *databuffer.Buffer, err error) {
+	if c.concluded.Swap(true) {
+		table.Release()
+		return
+	}
+	c.blocks.close(func() {
+		response := c.shape(table, err, c.streaming)
+		c.stopTimer()
+		c.cancel(nil)
+		c.Hold.answer()
+		c.finish(response)
+	})
 }
 
 func (c *Call) callScheduler(ctx context.Context) (future *sched.Future, err error) {
 	defer c.server.Recover(&err, "the scheduler")
-	future = c.server.scheduler.SubmitResponse(ctx, &c.Request)
+	delivery.Guarded(func() { future = c.server.scheduler.SubmitResponse(ctx, &c.Request) })
 	if future == nil {
 		return nil, fmt.Errorf("%w: the scheduler returned no future", sched.ErrInternal)
 	}
