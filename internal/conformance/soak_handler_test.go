@@ -66,6 +66,8 @@ type recipe struct {
 	First, Parts, PartRows int64
 	// Panic and Fail strike inside the middle row, or at the end if no rows are built.
 	Panic, Fail bool
+	// Late has the strike leave a goroutine behind that goes on writing.
+	Late bool
 }
 
 func (r recipe) rows() int64 { return r.Parts * r.PartRows }
@@ -88,11 +90,25 @@ func (r recipe) strike() error {
 	return nil
 }
 
+// writeLate goes on from the middle of a row until b refuses, with cells that no
+// verifier accepts. The handler touches b no more, so a race on it is the library's.
+func writeLate(b *datatable.Builder, after time.Duration) {
+	time.Sleep(after)
+	for err := error(nil); err == nil; b.Long(-1) {
+		b.String("late")
+		b.Bytes(noise[:maxNoiseBytes])
+		err = b.EndRow()
+	}
+}
+
 func (r recipe) writePart(b *datatable.Builder, part int64) error {
 	for i := range r.PartRows {
 		key := r.First + part*r.PartRows + i
 		b.Long(key)
 		if key == r.First+r.rows()/2 {
+			if r.Late {
+				go writeLate(b, time.Duration(key%4)*time.Millisecond)
+			}
 			if err := r.strike(); err != nil {
 				return err
 			}
@@ -189,6 +205,9 @@ func (h *jobHandler) proxy(ctx context.Context, r recipe, res *sched.Result) err
 // errWrong marks a response that no fault can excuse.
 var errWrong = errors.New("wrong response")
 
+// errOwnLateRow marks a row that a request's own late writer sent before its handler had returned.
+var errOwnLateRow = errors.New("a row of the request's late writer")
+
 // A verifier compares every cell of a response with what its recipe calls for,
 // table by table, so the start of a stream that later fails is checked too.
 type verifier struct {
@@ -210,6 +229,9 @@ func (v *verifier) add(table *datatable.Table) error {
 	}
 	v.bytes += int64(table.Size())
 	for row, key := range keys.All() {
+		if v.recipe.Late && labels.At(row) == "late" {
+			return errOwnLateRow
+		}
 		if !v.isNext(key - v.recipe.First) {
 			return fmt.Errorf("%w: row %d has key %d", errWrong, v.rows, key)
 		}

@@ -11,10 +11,13 @@ import (
 	"syscall"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/grpc/status"
 
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/grpcstream"
 	"github.com/tablewire/tablewire/internal/delivery"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/transport"
@@ -26,6 +29,8 @@ type job struct {
 	recipe   recipe
 	request  sched.Request
 	streamed bool
+	// compressed asks for gzip, where the transport has it.
+	compressed bool
 
 	cancelAfter, deadline time.Duration
 	leave                 bool         // the loop, after its first table
@@ -35,7 +40,8 @@ type job struct {
 
 func randomJob(random *rand.Rand) *job {
 	j := &job{
-		streamed: random.IntN(2) == 0,
+		streamed:   random.IntN(2) == 0,
+		compressed: random.IntN(6) == 0,
 		recipe: recipe{
 			Method: oneOf(random, byRows, byRows, byYielding, byParallel, byCache, byProxy),
 			First:  random.Int64N(1 << 40),
@@ -53,7 +59,7 @@ func randomJob(random *rand.Rand) *job {
 		j.recipe.First, j.recipe.Parts, j.recipe.PartRows = 0, min(j.recipe.Parts, cachedTables), cachedRows
 	}
 	soon := upTo(random, oneOf(random, time.Millisecond, 10*time.Millisecond, 50*time.Millisecond))
-	switch random.IntN(18) {
+	switch random.IntN(20) {
 	case 0, 1:
 		j.cancelAfter = soon
 	case 2:
@@ -68,8 +74,19 @@ func randomJob(random *rand.Rand) *job {
 		j.recipe.Fail = true
 	case 7:
 		j.request.MaxResponseBytes = 1 + random.Int64N(oneOf[int64](random, 1<<10, 32<<10, 1<<20))
+	case 8, 9:
+		j.recipe.Method, j.recipe.PartRows, j.recipe.Late = oneOf(random, byRows, byParallel), max(1, j.recipe.PartRows), true
+		j.recipe.Panic = random.IntN(2) == 0
+		j.recipe.Fail = !j.recipe.Panic
 	}
 	return j
+}
+
+// A gzipConn compresses its calls, and so gets compressed answers.
+type gzipConn struct{ grpc.ClientConnInterface }
+
+func (c gzipConn) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
+	return c.ClientConnInterface.NewStream(ctx, desc, method, append(options, grpc.UseCompressor(gzip.Name))...)
 }
 
 var errLeft = errors.New("left the loop")
@@ -85,6 +102,9 @@ func (j *job) fetch(ctx context.Context, c client) (*verifier, error) {
 		var stop context.CancelFunc
 		ctx, stop = context.WithTimeout(ctx, j.deadline)
 		defer stop()
+	}
+	if plain, ok := c.(*grpcstream.Client); ok && j.compressed {
+		c = &grpcstream.Client{Conn: gzipConn{plain.Conn}}
 	}
 	j.request.ID, j.request.Query = j.id, j.recipe.query()
 	got := &verifier{recipe: j.recipe, id: j.id, seen: make([]int64, j.recipe.Parts)}
@@ -161,6 +181,8 @@ func (j *job) explain(err error, took time.Duration, limits hardships) (event, b
 		return deadlinePassed, true
 	case is(context.DeadlineExceeded) && passed(j.request.Timeout):
 		return timedOut, true
+	case j.recipe.Late && (is(errOwnLateRow) || is(sched.ErrInternal) && j.recipe.Panic || strings.Contains(err.Error(), errInjected.Error())):
+		return wroteLate, true
 	case is(sched.ErrInternal) && j.recipe.Panic:
 		return panicked, true
 	case strings.Contains(err.Error(), errInjected.Error()) && j.recipe.Fail:

@@ -28,6 +28,7 @@ const (
 	disconnected   event = "disconnected"
 	panicked       event = "handler panicked"
 	handlerFailed  event = "handler failed"
+	wroteLate      event = "left a late writer"
 	tooLarge       event = "too large"
 	outOfMemory    event = "out of memory"
 	overloaded     event = "queue full"
@@ -37,6 +38,10 @@ const (
 	// machineLagged is a prompt reader cut off because the machine held it up. It must be rare.
 	machineLagged event = "cut off by lag"
 
+	// Only gRPC compresses.
+	answeredGzip event = "answered with gzip"
+	stalledGzip  event = "stalled with gzip"
+
 	stallResumed  event = "stall: resumed"
 	stallShed     event = "stall: shed"
 	stallTimedOut event = "stall: write timeout"
@@ -45,10 +50,13 @@ const (
 // requiredEvents must each happen on every transport.
 var requiredEvents = []event{
 	answeredWhole, answeredStreamed, byRows, byYielding, byParallel, byCache, byProxy,
-	cancelled, leftLoop, deadlinePassed, timedOut, disconnected, panicked, handlerFailed,
+	cancelled, leftLoop, deadlinePassed, timedOut, disconnected, panicked, handlerFailed, wroteLate,
 	tooLarge, outOfMemory, overloaded, queueTimedOut, rejected,
 	stallCutOff, stallResumed, stallShed, stallTimedOut,
 }
+
+// grpcEvents must each happen on gRPC.
+var grpcEvents = []event{answeredGzip, stalledGzip}
 
 // A ledger holds both ends' accounts of every request of a soak.
 type ledger struct {
@@ -162,6 +170,11 @@ func (l *ledger) unseen() (missing []string) {
 			}
 		}
 	}
+	for _, e := range grpcEvents {
+		if l.counts[e]["grpc"] == 0 {
+			missing = append(missing, fmt.Sprintf("%s on grpc", e))
+		}
+	}
 	return missing
 }
 
@@ -173,7 +186,7 @@ func (l *ledger) summary() string {
 	for _, tr := range transports {
 		fmt.Fprintf(&text, "%8s", tr.name)
 	}
-	for _, e := range slices.Concat(requiredEvents, []event{machineLagged}) {
+	for _, e := range slices.Concat(requiredEvents, grpcEvents, []event{machineLagged}) {
 		fmt.Fprintf(&text, "\n%-24s", e)
 		for _, tr := range transports {
 			fmt.Fprintf(&text, "%8d", l.counts[e][tr.name])

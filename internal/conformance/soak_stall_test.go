@@ -63,6 +63,7 @@ func (s *staller) nextJob(random *rand.Rand) *job {
 		recipe:  recipe{Method: byRows, First: random.Int64N(1 << 40), Parts: 1, PartRows: stalledWholeRows},
 		request: sched.Request{Priority: sched.Low, Pool: stallPoolPrefix + s.name},
 	}
+	j.compressed = s.name == "grpc" && random.IntN(2) == 0
 	plan.inLoop = j.streamed && random.IntN(2) == 0
 	if j.streamed && plan.fate != stallResumed {
 		j.recipe.PartRows = endless
@@ -77,7 +78,7 @@ func (s *staller) nextJob(random *rand.Rand) *job {
 
 func (s *staller) stallOnce(random *rand.Rand) {
 	j, nap := s.nextJob(random), upTo(random, 1500*time.Millisecond)
-	plan, address := j.stall, s.server.address
+	plan, address, compressed := j.stall, s.server.address, j.compressed
 	if !plan.inLoop {
 		s.current.Store(plan)
 		address = s.relay
@@ -92,6 +93,9 @@ func (s *staller) stallOnce(random *rand.Rand) {
 	select {
 	case <-done: // the limits turned it away
 	case <-plan.stopped:
+		if compressed {
+			s.ledger.count(s.name, stalledGzip)
+		}
 		if plan.fate == stallResumed {
 			time.Sleep(nap)
 		} else {

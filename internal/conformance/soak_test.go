@@ -177,6 +177,7 @@ func (l *lane) perform(c client, j *job) {
 	if j.id == 0 {
 		j.id = l.ledger.open()
 	}
+	j.compressed = j.compressed && l.name == "grpc"
 	defer time.AfterFunc(2*patience, func() {
 		debug.SetTraceback("all")
 		panic(fmt.Sprintf("%s: no outcome for %+v; the gate has %+v", l.name, j, l.gate.Requests()))
@@ -188,6 +189,9 @@ func (l *lane) perform(c client, j *job) {
 	if err == nil {
 		for _, e := range j.successes() {
 			l.ledger.count(l.name, e)
+		}
+		if j.compressed {
+			l.ledger.count(l.name, answeredGzip)
 		}
 		return
 	}
