@@ -198,6 +198,8 @@ func (j *job) explain(err error, took time.Duration, limits hardships) (event, b
 		return outOfMemory, true
 	case is(sched.ErrOverloaded) && limits&shortQueue != 0:
 		return overloaded, true
+	case is(sched.ErrOverloaded) && (j.deadline > 0 || j.request.Timeout > 0) && strings.Contains(err.Error(), "it would need about"):
+		return refusedEarly, true
 	case is(sched.ErrQueueTimeout) && limits&hastyQueue != 0:
 		return queueTimedOut, true
 	case is(sched.ErrRejected) && limits&noSidePool != 0 && j.request.Pool == sidePool:

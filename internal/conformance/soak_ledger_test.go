@@ -35,6 +35,8 @@ const (
 	queueTimedOut  event = "queue timeout"
 	rejected       event = "pool gone"
 	stallCutOff    event = "stalled and cut off"
+	// refusedEarly is a request that could not have met its deadline. Only a busy machine has any.
+	refusedEarly event = "refused early"
 	// machineLagged is a prompt reader cut off because the machine held it up. It must be rare.
 	machineLagged event = "cut off by lag"
 
@@ -186,7 +188,7 @@ func (l *ledger) summary() string {
 	for _, tr := range transports {
 		fmt.Fprintf(&text, "%8s", tr.name)
 	}
-	for _, e := range slices.Concat(requiredEvents, grpcEvents, []event{machineLagged}) {
+	for _, e := range slices.Concat(requiredEvents, grpcEvents, []event{refusedEarly, machineLagged}) {
 		fmt.Fprintf(&text, "\n%-24s", e)
 		for _, tr := range transports {
 			fmt.Fprintf(&text, "%8d", l.counts[e][tr.name])
