@@ -1,4 +1,3 @@
-//nolint:staticcheck // these tests are of the deprecated API
 package compat_test
 
 import (

@@ -90,7 +90,7 @@ func TestAnEmbeddedSchedulerOverridesTheBase(t *testing.T) {
 		scheduler := struct {
 			compat.Base
 			sched.Scheduler
-		}{Scheduler: runner(t, counting)}
+		}{Scheduler: schedulerFunc(runner(t, counting).SubmitResponse)}
 		requireRows(t, start(t, settings{scheduler: scheduler}).connect(), fetch, 40)
 	})
 }
