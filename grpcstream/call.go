@@ -26,7 +26,11 @@ func (s *Service) submit(stream grpc.ServerStream) error {
 	sendPlain(stream)
 	conn := s.conns.enter(stream.Context(), &s.core.Roster)
 	defer conn.leave()
-	return StatusError(s.core.Exchange(conn.Conn, &call{stream, s, conn}))
+	err := s.core.Exchange(conn.Conn, &call{stream, s, conn})
+	if sched.NeverRan(err) {
+		stream.SetTrailer(metadata.Pairs(neverRanTrailer, "true"))
+	}
+	return StatusError(err)
 }
 
 func (c *call) Receive(req *sched.Request) (serve.Arrival, error) {

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/internal/pb"
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
@@ -26,6 +27,7 @@ type Client struct {
 	_ [0]func() // not comparable, so that it can gain any field
 
 	// Conn is the connection, which the caller closes. See [DialTuning].
+	// All priorities share it; [Nodes] gives each its own.
 	Conn grpc.ClientConnInterface
 	// MaxTableBytes is the largest table accepted: a whole response, or one
 	// block of a stream. Zero means 1 GiB.
@@ -34,6 +36,9 @@ type Client struct {
 	// from the SQL. A request's Options, timeout and other keys then also go
 	// ahead of its query, as quoted SET statements.
 	Pinot bool
+	// Token, if set, goes with every request, for the server's
+	// [sched.Intake.Authenticate]. Without TLS it travels as plain text.
+	Token string
 }
 
 // Query returns the whole response as one table, for the caller to release. Its
@@ -87,16 +92,16 @@ func (c *Client) call(ctx context.Context, req *sched.Request, action wire.Actio
 	stream, err := c.Conn.NewStream(ctx, &grpc.StreamDesc{StreamName: methodName, ServerStreams: true},
 		"/"+pinotServiceName+"/"+methodName, CallOption(), grpc.MaxCallRecvMsgSize(limit+envelopeRoom))
 	if err != nil {
-		return nil, fromStatus(err)
+		return nil, fate.NeverRan(fromStatus(err))
 	}
-	request := wire.Encode(ctx, req, req.ID, action)
+	request := wire.Encode(ctx, wire.WithToken(req, c.Token), req.ID, action)
 	if c.Pinot {
 		setPinotOptions(request)
 	}
 	switch err := stream.SendMsg(request); {
 	case err == nil, errors.Is(err, io.EOF): // on io.EOF the call has ended, and RecvMsg has the reason
 	case status.Code(err) == codes.Internal: // it could not be encoded
-		return nil, &statusError{err, sched.ErrBadRequest}
+		return nil, fate.NeverRan(&statusError{err, sched.ErrBadRequest})
 	default:
 		return nil, fromStatus(err)
 	}
@@ -107,8 +112,8 @@ func (c *Client) call(ctx context.Context, req *sched.Request, action wire.Actio
 		table, last, err := receiveTable(stream, limit)
 		if err == nil {
 			err = wire.Charge(ctx, table)
-		} else if refusedForSize(err, request) {
-			err = &statusError{errors.Unwrap(err), sched.ErrBadRequest}
+		} else if refusedForSize(err, request, limit+envelopeRoom) {
+			err = asBadRequest(err)
 		}
 		if err != nil {
 			return nil, false, err
@@ -117,11 +122,18 @@ func (c *Client) call(ctx context.Context, req *sched.Request, action wire.Actio
 	}, nil
 }
 
+// asBadRequest is for a request that gRPC itself refused, before any service saw it.
+func asBadRequest(err error) error {
+	failure, _ := errors.AsType[*statusError](err)
+	return fate.NeverRan(&statusError{failure.status, sched.ErrBadRequest})
+}
+
 // refusedForSize tells a request that was too large from a response that was.
 // gRPC gives both the same status, and only the size in it differs.
-func refusedForSize(err error, request *pb.ServerRequest) bool {
+func refusedForSize(err error, request *pb.ServerRequest, ownLimit int) bool {
 	failure, ok := errors.AsType[*statusError](err)
-	return ok && errors.Is(failure, datatable.ErrTooLarge) && strings.Contains(failure.Error(), fmt.Sprintf("(%d vs. ", proto.Size(request)))
+	return ok && errors.Is(failure, datatable.ErrTooLarge) && strings.Contains(failure.Error(), fmt.Sprintf("(%d vs. ", proto.Size(request))) &&
+		!strings.Contains(failure.Error(), fmt.Sprintf(" vs. %d)", ownLimit))
 }
 
 func receiveTable(stream grpc.ClientStream, limit int) (table *datatable.Table, last bool, err error) {
@@ -129,6 +141,9 @@ func receiveTable(stream grpc.ClientStream, limit int) (table *datatable.Table, 
 	m := Message{Envelope: &envelope, Field: payloadField}
 	defer func() { m.Payload.Release() }()
 	if err := stream.RecvMsg(&m); err != nil {
+		if len(stream.Trailer().Get(neverRanTrailer)) > 0 {
+			return nil, false, fate.NeverRan(fromStatus(err))
+		}
 		return nil, false, fromStatus(err)
 	}
 	if m.Payload.Len() > limit {

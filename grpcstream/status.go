@@ -12,9 +12,13 @@ import (
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/sched"
 )
+
+// neverRanTrailer comes with the status of a call whose request never ran.
+const neverRanTrailer = "tablewire-never-ran"
 
 // statusCodes is searched in order.
 var statusCodes = [...]struct {
@@ -34,21 +38,46 @@ var statusCodes = [...]struct {
 // StatusError turns one of tablewire's errors into the status that a gRPC method
 // should return. What can be retried at once is Unavailable, a limit met while
 // running is ResourceExhausted, and what can never run is FailedPrecondition.
-// The message begins with the reason word of [sched.ExceptionFor].
+// The message begins with the reason word of [sched.ExceptionFor], from which a
+// [Client] restores the kind. The result still matches err with errors.Is.
 //
 // Any other error, nil included, is returned as it is.
 func StatusError(err error) error {
 	if _, ok := errors.AsType[badRequest](err); ok {
-		return status.Error(codes.InvalidArgument, "Bad request: "+sched.ExceptionFor(err).Message)
+		return &sentStatus{status.New(codes.InvalidArgument, "Bad request: "+sched.ExceptionFor(err).Message), err}
 	}
 	for _, s := range statusCodes {
 		for _, kind := range s.kinds {
 			if errors.Is(err, kind) {
-				return status.Error(s.code, sched.ExceptionFor(err).Message)
+				return &sentStatus{status.New(s.code, sched.ExceptionFor(err).Message), err}
 			}
 		}
 	}
 	return err
+}
+
+// A sentStatus is a status that remembers its cause, for the server's interceptors.
+type sentStatus struct {
+	status *status.Status
+	cause  error
+}
+
+func (e *sentStatus) Error() string              { return e.status.Err().Error() }
+func (e *sentStatus) GRPCStatus() *status.Status { return e.status }
+func (e *sentStatus) Unwrap() error              { return e.cause }
+func (e *sentStatus) Is(target error) bool       { return errors.Is(e.status.Err(), target) }
+
+// namedKind returns the kind whose reason word begins the message of s, or nil.
+func namedKind(s *status.Status) error {
+	named := sched.ErrorFrom([]datatable.Exception{{Code: datatable.CodeExecution, Message: s.Message()}})
+	for _, entry := range statusCodes {
+		for _, kind := range entry.kinds {
+			if errors.Is(named, kind) {
+				return kind
+			}
+		}
+	}
+	return nil
 }
 
 // A badRequest could not be read. Its status is worded as that of Pinot's server.
@@ -61,8 +90,12 @@ func fromStatus(err error) error {
 	if errors.Is(err, io.EOF) {
 		return fmt.Errorf("grpcstream: the call ended before its last table: %w", io.ErrUnexpectedEOF)
 	}
-	var kind error
-	switch s := status.Convert(err); s.Code() {
+	s := status.Convert(err)
+	kind := namedKind(s)
+	if kind != nil {
+		return &statusError{err, kind}
+	}
+	switch s.Code() {
 	case codes.Canceled:
 		kind = context.Canceled
 	case codes.DeadlineExceeded:
@@ -72,10 +105,9 @@ func fromStatus(err error) error {
 	case codes.Internal:
 		kind = sched.ErrInternal
 	case codes.Unavailable:
-		if strings.HasPrefix(s.Message(), "overloaded: ") {
-			kind = sched.ErrOverloaded
-		}
-		err = explainGreeting(err, s.Message())
+		return fate.Disconnected(&statusError{status: explainGreeting(err, s.Message())})
+	case codes.PermissionDenied, codes.Unauthenticated:
+		kind = sched.ErrDenied
 	case codes.ResourceExhausted:
 		if kind = sched.ErrResourceLimit; strings.Contains(s.Message(), "larger than max") {
 			kind = datatable.ErrTooLarge // gRPC marks its size limits in no other way

@@ -3,11 +3,13 @@ package sched
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
@@ -37,7 +39,7 @@ var (
 func deadlineInQueue(deadline string) error {
 	return &remoteError{
 		exception: datatable.Exception{Code: datatable.CodeQueueTimeout, Message: deadline + " passed while the request was queued"},
-		kind:      context.DeadlineExceeded,
+		kinds:     []error{context.DeadlineExceeded},
 	}
 }
 
@@ -87,6 +89,9 @@ func ExceptionFor(err error) datatable.Exception {
 	}
 	if e, ok := errors.AsType[datatable.Exception](err); ok && 0 <= e.Code && e.Code <= datatable.CodeUnknown {
 		kind.code, text = e.Code, strings.Replace(text, e.Error(), e.Message, 1)
+		if text == e.Message && len(kindsOf(e)) > 1 {
+			return datatable.Exception{Code: e.Code, Message: capMessage(text)} // another word in front would hide its first
+		}
 	}
 	if kind.err != nil {
 		text = strings.TrimPrefix(text, kind.err.Error()+": ") // the reason word says as much
@@ -94,9 +99,11 @@ func ExceptionFor(err error) datatable.Exception {
 	return datatable.Exception{Code: kind.code, Message: capMessage(kind.reason + ": " + strings.TrimPrefix(text, kind.reason+": "))}
 }
 
-func capMessage(text string) string {
-	if len(text) > maxMessageBytes {
-		text = text[:maxMessageBytes-len("...")] + "..."
+func capMessage(text string) string { return shorten(text, maxMessageBytes) }
+
+func shorten(text string, limit int) string {
+	if len(text) > limit {
+		text = text[:limit-len("...")] + "..."
 	}
 	return strings.ToValidUTF8(text, "?")
 }
@@ -110,7 +117,7 @@ func ErrorFrom(exceptions []datatable.Exception) error {
 	}
 	errs := make([]error, len(exceptions))
 	for i, e := range exceptions {
-		errs[i] = &remoteError{e, kindOf(e)}
+		errs[i] = &remoteError{e, kindsOf(e)}
 	}
 	if len(errs) == 1 {
 		return errs[0]
@@ -134,18 +141,21 @@ func kindOf(e datatable.Exception) error {
 
 type remoteError struct {
 	exception datatable.Exception
-	kind      error // may be nil
+	kinds     []error
 }
 
 func (e *remoteError) Error() string        { return e.exception.Error() }
 func (e *remoteError) Unwrap() error        { return e.exception }
-func (e *remoteError) Is(target error) bool { return e.kind != nil && target == e.kind }
+func (e *remoteError) Is(target error) bool { return slices.Contains(e.kinds, target) }
 
 // ErrorResponse returns the metadata-only table that answers a request with
 // err. It is charged to no account, so it can always be made.
 func ErrorResponse(requestID int64, err error) *databuffer.Buffer {
 	notes := notesFor(requestID)
 	notes.Exceptions = []datatable.Exception{ExceptionFor(err)}
+	if NeverRan(err) {
+		notes.Metadata[fate.Key] = fate.NeverRanValue
+	}
 	table, err := notes.Encode()
 	if err != nil {
 		panic(err) // the key and the code are both ours

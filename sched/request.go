@@ -38,8 +38,13 @@ type Request struct {
 	Identity *Identity
 
 	// Priority orders the request. A server's [Intake] may lower it. Clients do
-	// not send Normal, so it gets the server's DefaultPriority.
+	// not send Normal without SendPriority, so it gets the server's DefaultPriority.
 	Priority Priority
+	// SendPriority makes a client send Priority even if it is Normal.
+	SendPriority bool
+	// Idempotent says that running the request twice does no harm, so a
+	// failover.Client may send it again after it may have run. Clients do not send it.
+	Idempotent bool
 	// Pool names the limits that admit the request. Empty means "default".
 	Pool string
 	// Group is the unit of fairness, such as a table or a tenant.

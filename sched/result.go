@@ -247,7 +247,7 @@ func (r *Result) addException(e datatable.Exception) {
 	if i := slices.IndexFunc(r.notes.Exceptions, func(x datatable.Exception) bool { return x.Code == e.Code }); i < 0 {
 		r.notes.Exceptions = append(r.notes.Exceptions, e)
 	} else {
-		r.notes.Exceptions[i].Message = capMessage(r.notes.Exceptions[i].Message + "; " + e.Message)
+		r.notes.Exceptions[i].Message = mergeMessages(r.notes.Exceptions[i], e.Message)
 	}
 }
 

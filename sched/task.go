@@ -8,6 +8,7 @@ import (
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/internal/delivery"
+	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
@@ -113,6 +114,11 @@ func (t *task) done(_ context.Context, err error) {
 		if err = contextError(t.ctx); errors.Is(err, context.DeadlineExceeded) {
 			err = deadlineInQueue(t.deadline())
 		}
+	}
+	if t.started {
+		err = fate.Clear(err)
+	} else if err != nil && err != context.Canceled { //nolint:errorlint // callers may compare the bare error with ==
+		err = fate.NeverRan(err)
 	}
 	if t.route != nil && !t.granted {
 		t.route.Leave()

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -38,13 +39,24 @@ type Client struct {
 	// MaxTableBytes is the largest table accepted: a whole response, or one
 	// block of a stream. Zero means 1 GiB.
 	MaxTableBytes int
+	// Token, if set, goes with every request, for the server's
+	// [sched.Intake.Authenticate]. Without TLS it travels as plain text.
+	Token string
 
-	mu      sync.Mutex
-	shared  *clientConn   // carries every whole response
-	dialing chan struct{} // closed when the dial of shared ends
-	idle    []*clientConn
-	all     map[*clientConn]struct{}
-	closed  bool
+	pingInterval time.Duration // zero for no pings
+
+	mu     sync.Mutex
+	lanes  [wire.Lanes]lane
+	idle   []*clientConn
+	all    map[*clientConn]struct{}
+	closed bool
+}
+
+// A lane carries the whole responses of one priority, since a frame that has begun holds up all behind it.
+type lane struct {
+	conn    *clientConn
+	dialing chan struct{} // closed when the dial of conn ends
+	failure error         // of the last dial
 }
 
 // Query returns the whole response as one table, for the caller to release. Its
@@ -54,13 +66,13 @@ type Client struct {
 // partial result gives both a table and an error, so release the table whatever
 // the error is; releasing nil is harmless.
 func (c *Client) Query(ctx context.Context, req *sched.Request) (*datatable.Table, error) {
-	conn, err := c.sharedConn(ctx)
+	conn, err := c.sharedConn(ctx, &c.lanes[wire.Lane(req)])
 	if err != nil {
 		return nil, err
 	}
 	// A table that is too large for us would cost the others their connection,
 	// so have the server refuse it.
-	x, err := conn.send(ctx, wire.WithSizeLimit(req, int64(c.maxTableBytes())), wire.Answer)
+	x, err := conn.send(ctx, wire.WithSizeLimit(wire.WithToken(req, c.Token), int64(c.maxTableBytes())), wire.Answer)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +99,7 @@ func (c *Client) Stream(ctx context.Context, req *sched.Request) iter.Seq2[*data
 		}
 		complete := false
 		defer func() { c.putBack(conn, complete) }()
-		x, err := conn.send(ctx, req, wire.Stream)
+		x, err := conn.send(ctx, wire.WithToken(req, c.Token), wire.Stream)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -108,7 +120,7 @@ func (c *Client) Stream(ctx context.Context, req *sched.Request) iter.Seq2[*data
 func (c *Client) Close() error {
 	c.mu.Lock()
 	all := c.all
-	c.closed, c.all, c.idle, c.shared = true, nil, nil, nil
+	c.closed, c.all, c.idle = true, nil, nil
 	c.mu.Unlock()
 	for conn := range all {
 		conn.fail(ErrClientClosed)
@@ -120,27 +132,33 @@ func (c *Client) maxTableBytes() int {
 	return min(cmp.Or(c.MaxTableBytes, wire.DefaultMaxTableBytes), datatable.MaxTableBytes)
 }
 
-func (c *Client) sharedConn(ctx context.Context) (*clientConn, error) {
+func (c *Client) sharedConn(ctx context.Context, l *lane) (*clientConn, error) {
 	for ctx.Err() == nil {
 		c.mu.Lock()
-		conn, dialing := c.shared, c.dialing
+		conn, dialing := l.conn, l.dialing
 		if conn != nil && conn.usable() {
 			c.mu.Unlock()
 			return conn, nil
 		}
 		if dialing == nil {
-			c.dialing = make(chan struct{})
+			l.dialing = make(chan struct{})
 			c.mu.Unlock()
 			conn, err := c.dial(ctx)
 			c.mu.Lock()
-			close(c.dialing)
-			c.shared, c.dialing = conn, nil
+			close(l.dialing)
+			l.conn, l.dialing, l.failure = conn, nil, err
 			c.mu.Unlock()
 			return conn, err
 		}
 		c.mu.Unlock()
 		select {
 		case <-dialing:
+			c.mu.Lock()
+			err := l.failure
+			c.mu.Unlock()
+			if c.pingInterval > 0 && fate.IsDisconnected(err) {
+				return nil, err // or each caller in turn would wait for a silent server
+			}
 		case <-ctx.Done():
 		}
 	}
@@ -175,22 +193,45 @@ func (c *Client) putBack(conn *clientConn, reusable bool) {
 }
 
 func (c *Client) dial(ctx context.Context) (*clientConn, error) {
+	conn, err := c.connect(ctx)
+	if err == nil && c.pingInterval > 0 {
+		err = conn.greet(ctx)
+	}
+	if err != nil {
+		return nil, unsent(err)
+	}
+	return conn, nil
+}
+
+// unsent marks the error of a request that did not leave. Those that a caller may compare with == stay bare.
+func unsent(err error) error {
+	if slices.Contains([]error{ErrClientClosed, context.Canceled, context.DeadlineExceeded}, err) {
+		return err
+	}
+	return fate.NeverRan(err)
+}
+
+func (c *Client) connect(ctx context.Context) (*clientConn, error) {
 	c.mu.Lock()
 	closed := c.closed
 	c.mu.Unlock()
 	if closed {
 		return nil, ErrClientClosed
 	}
-	dial := new(net.Dialer).DialContext
+	dialer := &net.Dialer{Timeout: c.pingInterval}
+	dial := dialer.DialContext
 	if c.TLS != nil {
-		dial = (&tls.Dialer{Config: c.TLS}).DialContext
+		dial = (&tls.Dialer{NetDialer: dialer, Config: c.TLS}).DialContext
 	}
 	socket, err := dial(ctx, cmp.Or(c.Network, "tcp"), c.Address)
 	if deadline, ok := ctx.Deadline(); err != nil && ok && !time.Now().Before(deadline) {
 		// The socket's own timer may have fired before the context's.
 		return nil, fmt.Errorf("transport: connecting to %s: %w", c.Address, context.DeadlineExceeded)
+	} else if c.pingInterval > 0 && errors.Is(err, context.DeadlineExceeded) {
+		// It must not look like the caller's deadline, after which there is no retry.
+		return nil, fate.Disconnected(fmt.Errorf("transport: could not connect to %s within %v", c.Address, c.pingInterval))
 	} else if err != nil {
-		return nil, fmt.Errorf("transport: %w", err)
+		return nil, fate.Disconnected(fmt.Errorf("transport: %w", err))
 	}
 
 	c.mu.Lock()
@@ -203,6 +244,7 @@ func (c *Client) dial(ctx context.Context) (*clientConn, error) {
 		c.all = make(map[*clientConn]struct{})
 	}
 	conn := newClientConn(socket, c.Address, c.maxTableBytes())
+	conn.pingInterval = c.pingInterval
 	c.all[conn] = struct{}{}
 	go conn.writeRequests()
 	go func() {

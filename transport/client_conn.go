@@ -11,9 +11,12 @@ import (
 	"net"
 	"runtime"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/internal/tcpconn"
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
@@ -25,16 +28,26 @@ type clientConn struct {
 	socket   net.Conn
 	address  string // as the user gave it
 	limit    int
-	requests chan []byte   // frames to write
+	requests chan outgoing
 	dead     chan struct{} // closed when err is set
+
+	pingInterval time.Duration // zero for no pings
+	pongs        chan struct{}
 
 	mu        sync.Mutex
 	exchanges map[int64]*exchange
 	stream    *exchange // the latest, on a connection for streams
 	lastID    int64
 	refusal   error // why the server has stopped reading, if it said
+	begun     int   // requests, ever
 	refusals  int   // errors that named no request
 	err       error
+}
+
+// An outgoing is a frame to write.
+type outgoing struct {
+	frame []byte
+	asks  *exchange // nil for a ping
 }
 
 // An exchange is a request that has been sent and not yet answered in full.
@@ -42,6 +55,7 @@ type exchange struct {
 	conn      *clientConn
 	id        int64
 	streaming bool
+	sent      atomic.Bool // set before its first byte is written
 	tables    chan *datatable.Table
 	abandoned chan struct{} // streams only; a whole response never waits for its caller
 	// A stream with an account pays for each page as it arrives. It reads a block
@@ -60,7 +74,8 @@ func newClientConn(socket net.Conn, address string, limit int) *clientConn {
 		socket:    socket,
 		address:   address,
 		limit:     limit,
-		requests:  make(chan []byte, 64),
+		requests:  make(chan outgoing, 64),
+		pongs:     make(chan struct{}, 1),
 		dead:      make(chan struct{}),
 		exchanges: make(map[int64]*exchange),
 	}
@@ -77,8 +92,8 @@ func (c *clientConn) fail(err error) {
 	defer c.mu.Unlock()
 	if c.err == nil {
 		c.err = err
+		closeNow(c.socket) // first, so that what is unsent when dead closes stays unsent
 		close(c.dead)
-		closeNow(c.socket)
 	}
 }
 
@@ -93,7 +108,8 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action wire.A
 		x.tables = make(chan *datatable.Table, 1)
 	}
 	c.mu.Lock()
-	for x.id == 0 || c.exchanges[x.id] != nil {
+	c.begun++
+	for x.id == 0 || x.id == pingID || c.exchanges[x.id] != nil {
 		c.lastID++
 		x.id = c.lastID
 	}
@@ -102,24 +118,32 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action wire.A
 	}
 	c.mu.Unlock()
 
-	err := c.enqueue(ctx, req, x.id, action)
+	err := c.enqueue(ctx, req, x, action)
 	if err != nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(c.exchanges, x.id)
-		return nil, err
+		return nil, unsent(err)
 	}
 	return x, nil
 }
 
-func (c *clientConn) enqueue(ctx context.Context, req *sched.Request, id int64, action wire.Action) error {
+func encodeFrame(ctx context.Context, req *sched.Request, id int64, action wire.Action) ([]byte, error) {
 	frame, err := wire.AppendRequest(ctx, make([]byte, tcpconn.PrefixSize, 96+len(req.Query)), req, id, action)
 	if err != nil {
-		return fmt.Errorf("%w: %w", sched.ErrBadRequest, err)
+		return nil, fmt.Errorf("%w: %w", sched.ErrBadRequest, err)
 	}
 	binary.BigEndian.PutUint32(frame, uint32(len(frame)-tcpconn.PrefixSize))
+	return frame, nil
+}
+
+func (c *clientConn) enqueue(ctx context.Context, req *sched.Request, x *exchange, action wire.Action) error {
+	frame, err := encodeFrame(ctx, req, x.id, action)
+	if err != nil {
+		return err
+	}
 	select {
-	case c.requests <- frame:
+	case c.requests <- outgoing{frame, x}:
 		return nil
 	case <-c.dead:
 		return c.err
@@ -135,8 +159,11 @@ func (c *clientConn) writeRequests() {
 		select {
 		case <-c.dead:
 			return
-		case frame := <-c.requests:
-			_, err := out.Write(frame)
+		case next := <-c.requests:
+			if next.asks != nil {
+				next.asks.sent.Store(true)
+			}
+			_, err := out.Write(next.frame)
 			if len(c.requests) == 0 && c.hasCompany() {
 				runtime.Gosched() // callers that are about to send can then share the system call
 			}
@@ -157,7 +184,11 @@ func (c *clientConn) hasCompany() bool {
 }
 
 func (c *clientConn) readResponses() {
-	in := bufio.NewReaderSize(addresslessReader{c.socket}, databuffer.PageSize)
+	var socket io.Reader = c.socket
+	if c.pingInterval > 0 {
+		socket = pingingReader{c}
+	}
+	in := bufio.NewReaderSize(addresslessReader{socket}, databuffer.PageSize)
 	err := refuseHTTP2(in)
 	for err == nil {
 		err = c.readResponse(in)
@@ -170,7 +201,7 @@ func (c *clientConn) readResponses() {
 		err = c.refusal
 	}
 	c.mu.Unlock()
-	c.fail(fmt.Errorf("transport: the connection to %s ended: %w", c.address, err))
+	c.fail(fate.Disconnected(fmt.Errorf("transport: the connection to %s ended: %w", c.address, err)))
 }
 
 // readFrame charges the frame to the stream that it is for. Whole responses share
@@ -208,19 +239,22 @@ func (c *clientConn) readResponse(in *bufio.Reader) error {
 		defer table.Release()
 		return errors.Join(errors.New("a response has no requestId"), sched.ErrorFrom(table.Exceptions()))
 	}
+	switch id {
+	case 0:
+		defer table.Release()
+		return c.noteRefusal(wire.ErrorOf(table))
+	case pingID:
+		table.Release()
+		select {
+		case c.pongs <- struct{}{}:
+		default:
+		}
+		return nil
+	}
 
 	c.mu.Lock()
 	x := c.exchanges[id]
-	if id == 0 {
-		c.refusal = sched.ErrorFrom(table.Exceptions())
-		// A server with another codec cannot read the ids, and keeps the connection
-		// open. Once it has refused as many requests as are open, no answer will come.
-		if c.refusals++; c.refusal != nil && c.refusals >= len(c.exchanges) {
-			defer c.mu.Unlock()
-			table.Release()
-			return c.refusal
-		}
-	} else if x != nil && (!x.streaming || !table.HasSchema()) {
+	if x != nil && (!x.streaming || !table.HasSchema()) {
 		x.answered, c.stream = true, nil
 		x.freeIDLocked()
 	}
@@ -244,6 +278,32 @@ func (c *clientConn) readResponse(in *bufio.Reader) error {
 	return nil
 }
 
+// noteRefusal takes an error that names no request, and returns it if no more answers will come.
+func (c *clientConn) noteRefusal(err error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.refusals++
+	isGoodbye := sched.NeverRan(err) && errors.Is(err, sched.ErrClosed)
+	if c.refusal = err; !isGoodbye && c.refusals < c.begun {
+		c.refusal = fate.MayHaveRun(err) // it is about one frame, and others may have run
+	}
+	// A server with another codec cannot read the ids, and keeps the connection
+	// open. Once it has refused as many requests as are open, no answer will come.
+	if err != nil && (isGoodbye || c.refusals >= len(c.exchanges)) {
+		closeNow(c.socket) // now, or a request could still leave and share this error
+		return c.refusal
+	}
+	return nil
+}
+
+// failure returns what the end of the connection means for this request.
+func (x *exchange) failure() error {
+	if !x.sent.Load() {
+		return unsent(x.conn.err)
+	}
+	return x.conn.err
+}
+
 // receive returns the next table, charged to ctx's account, and whether it is the last.
 func (x *exchange) receive(ctx context.Context) (table *datatable.Table, last bool, err error) {
 	for table == nil {
@@ -256,7 +316,7 @@ func (x *exchange) receive(ctx context.Context) (table *datatable.Table, last bo
 			select {
 			case table = <-x.tables:
 			default:
-				return nil, false, cmp.Or(ctx.Err(), x.conn.err)
+				return nil, false, cmp.Or(ctx.Err(), x.failure())
 			}
 		}
 	}
@@ -287,7 +347,7 @@ func (x *exchange) abandon() {
 }
 
 func (x *exchange) sendCancel() {
-	_ = x.conn.enqueue(context.Background(), new(sched.Request), x.id, wire.Cancel) // a dead connection cancels it too
+	_ = x.conn.enqueue(context.Background(), new(sched.Request), x, wire.Cancel) // a dead connection cancels it too
 	x.conn.mu.Lock()
 	defer x.conn.mu.Unlock()
 	x.cancelling = false

@@ -22,6 +22,7 @@ func TestPackagesImportOnlyWhatTheyNeed(t *testing.T) {
 		"sched/gate":          nil,
 		"sched/prommetrics":   append([]string{"github.com/prometheus/", "github.com/beorn7/perks", "github.com/cespare/xxhash", "github.com/munnerz/goautoneg", "golang.org/x/sys"}, protobuf...),
 		"sched/etcdtopic":     {"go.etcd.io/", "go.uber.org/", "google.golang.org/", "golang.org/x/", "github.com/coreos/", "github.com/golang/protobuf", "github.com/grpc-ecosystem/"},
+		"failover":            nil,
 		"compat":              nil,
 		"transport":           protobuf,
 		"transport/pinot":     append([]string{"github.com/apache/thrift"}, protobuf...),

@@ -16,6 +16,7 @@ type attempts struct {
 	holders   []delivery.Holder // of those that have begun
 	first     [1]delivery.Holder
 	withdrawn bool
+	asked     bool // a Runner has had the request
 
 	vouched   *databuffer.Buffer
 	vouchedID int64
@@ -43,6 +44,15 @@ func (a *attempts) leave() error {
 		return ErrWithdrawn
 	}
 	return nil
+}
+
+// ruleOut reports whether the request went to a Runner, and none began it. If so, none can from now on.
+func (a *attempts) ruleOut() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	never := a.asked && len(a.holders) == 0
+	a.withdrawn = a.withdrawn || never
+	return never
 }
 
 func (a *attempts) end() {
@@ -109,7 +119,12 @@ func (c *Call) Drop() { c.Wrote(0, 1) }
 // A route is a call as a Runner sees it. It implements [delivery.Route].
 type route Call
 
-func (r *route) Enter() bool { return r.attempts.enter() }
+func (r *route) Enter() bool {
+	r.attempts.mu.Lock()
+	r.attempts.asked = true
+	r.attempts.mu.Unlock()
+	return r.attempts.enter()
+}
 
 func (r *route) Leave() { _ = r.attempts.leave() }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/internal/delivery"
+	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/sched"
 )
 
@@ -160,6 +161,7 @@ func (c *Call) Refuse(err error) {
 }
 
 func (c *Call) refuse(err error) {
+	err = fate.NeverRan(fate.Clear(err))
 	c.cancel(err)
 	c.server.ReportRefusal(&c.Request, err)
 	c.Request = sched.Request{ID: c.id} // nothing pays for the rest while the refusal waits for its reader

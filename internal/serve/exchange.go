@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/sched"
 )
 
@@ -52,6 +53,7 @@ func (s *Server) Exchange(conn *Conn, stream Stream) (err error) {
 		arrival, err = stream.Receive(&x.Request)
 	}
 	if err != nil {
+		err = fate.NeverRan(err)
 		if stream.Context().Err() == nil {
 			s.ReportRefusal(&x.Request, err)
 		}

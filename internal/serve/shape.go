@@ -7,6 +7,8 @@ import (
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/fate"
+	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
 )
 
@@ -27,6 +29,9 @@ func (c *Call) shape(table *databuffer.Buffer, failure error, streaming bool) Re
 		}
 		failure = err
 	}
+	if !sched.NeverRan(failure) || !c.attempts.ruleOut() {
+		failure = fate.Clear(failure)
+	}
 	return Response{Last: c.server.Failure(&c.Request, failure)}
 }
 
@@ -39,6 +44,7 @@ func (c *Call) shapeTable(table *databuffer.Buffer, partial error, streaming boo
 		return r, fmt.Errorf("%w: the response is not a table: %w", sched.ErrInternal, err)
 	}
 	notes, changed := c.withRequestID(outline.Notes)
+	changed = wire.DropNeverRan(notes) || changed
 	if partial != nil && len(notes.Exceptions) == 0 {
 		notes.Exceptions, changed = []datatable.Exception{sched.ExceptionFor(partial)}, true
 	}

@@ -2,6 +2,7 @@ package tcpconn
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync"
 	"time"
@@ -41,6 +42,8 @@ type Conn struct {
 	drained  bool          // it has been half-closed
 	closed   bool
 
+	owesGoodbye bool // its peer has pinged
+
 	watchdog serve.Watchdog
 }
 
@@ -69,6 +72,9 @@ func (c *Conn) Handle(frame []byte) {
 	c.server.Init(context.Background(), &k.Call, c.core, k)
 	k.Hold, c.arriving = c.arriving, k.Hold
 	switch action, size, err := c.decode(frame, &k.Request); {
+	case errors.Is(err, wire.ErrPing):
+		k.End()
+		c.pong(k.Request.ID)
 	case err != nil:
 		k.Refuse(err)
 	case action == wire.Cancel:
@@ -102,6 +108,10 @@ func (c *Conn) closeIfDrained() {
 	c.mu.Lock()
 	idle, ending := c.core.State()
 	now := idle && ending && !c.drained && !c.closed && !c.writing
+	if now && c.owesGoodbye {
+		c.sayGoodbyeLocked() // the writer comes back here
+		now = false
+	}
 	c.drained = c.drained || now
 	c.mu.Unlock()
 	if now {

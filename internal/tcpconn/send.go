@@ -6,6 +6,7 @@ import (
 	"net"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -14,7 +15,7 @@ var errConnClosed = fmt.Errorf("%w: %w", context.Canceled, net.ErrClosed)
 
 // refuse answers a frame that has no call.
 func (c *Conn) refuse(id int64, err error) {
-	req := &sched.Request{ID: id}
+	req, err := &sched.Request{ID: id}, fate.NeverRan(err)
 	c.server.ReportRefusal(req, err)
 	f := newFrame(nil, c.server.Failure(req, err), true)
 	c.mu.Lock()
@@ -105,7 +106,7 @@ func (k *call) abort(cause error) (midFrame bool) {
 	if !hasFrames {
 		return false // and its request may still be in the hands of the intake
 	}
-	failure := c.server.Failure(&k.Request, cause) // may be the user's code, so not under the lock
+	failure := c.server.Failure(&k.Request, fate.Clear(cause)) // may be the user's code, so not under the lock
 	c.mu.Lock()
 	dropped := c.outbox.remove(k, func(*frame) bool { return true })
 	if n := len(dropped); n > 0 && dropped[n-1].last {

@@ -71,7 +71,7 @@ func eachKey(ctx context.Context, req *sched.Request, action Action, visit func(
 	set(keyStreaming, "true", action == Stream)
 	set(keyCancel, "true", action == Cancel)
 	set(keySecondary, "true", req.Secondary)
-	set(keyPriority, req.Priority.String(), req.Priority != sched.Normal)
+	set(keyPriority, req.Priority.String(), statesPriority(req))
 	set(keyPool, req.Pool, req.Pool != "")
 	set(keyGroup, req.Group, req.Group != "")
 	set(keyWorkload, req.Workload, req.Workload != "")
@@ -131,6 +131,8 @@ func Decode(msg *pb.ServerRequest, req *sched.Request, decodePayload PayloadDeco
 		return action, nil
 	case kind == "" || strings.EqualFold(kind, "sql"):
 		return action, nil
+	case kind == pingPayload:
+		return action, ErrPing
 	case !strings.EqualFold(kind, "brokerRequest"):
 		return action, fmt.Errorf("%s is %.40q, not sql or brokerRequest", keyPayloadType, kind)
 	case decodePayload == nil:

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
-	"github.com/tablewire/tablewire/sched"
 )
 
 // DefaultMaxTableBytes is the largest table that a client accepts by default.
@@ -32,7 +31,7 @@ func Charge(ctx context.Context, table *datatable.Table) error {
 // Whole turns the table of a whole response into a client's result: the table,
 // an error, or both for a partial result.
 func Whole(table *datatable.Table) (*datatable.Table, error) {
-	err := sched.ErrorFrom(table.Exceptions())
+	err := ErrorOf(table)
 	if err != nil && !table.HasSchema() {
 		table.Release()
 		return nil, err
@@ -58,7 +57,7 @@ func Drain(receive Receiver, yield func(*datatable.Table, error) bool) {
 			break
 		}
 		last = isLast
-		failure = errors.Join(failure, sched.ErrorFrom(table.Exceptions()))
+		failure = errors.Join(failure, ErrorOf(table))
 
 		switch {
 		case table.HasSchema() && !hasSchema:

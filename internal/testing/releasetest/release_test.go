@@ -75,6 +75,13 @@ func TestClientsAndServersOfEachReleaseUnderstandOurs(t *testing.T) {
 		require.Greater(t, strings.Count(want, "\n"), 30_000)
 
 		t.Run("our client and "+release, func(t *testing.T) { checkPair(t, ours, theirs, want) })
+		t.Run("our pings and "+release, func(t *testing.T) {
+			for _, url := range serve(t, theirs) {
+				got, stderr, err := query(t, ours, url, url, "mixed 30000", "--no-stream")
+				require.NoError(t, err, stderr)
+				assert.True(t, got == want, "%s: the rows differ", url)
+			}
+		})
 		t.Run("our server and "+release, func(t *testing.T) { checkPair(t, theirs, ours, want) })
 	}
 }

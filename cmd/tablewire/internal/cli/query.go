@@ -18,40 +18,54 @@ import (
 
 func queryCommand() *cobra.Command {
 	var (
-		req    sched.Request
-		whole  bool
-		secure tlsFlags
+		req       sched.Request
+		whole     bool
+		secure    tlsFlags
+		tokenFile string
 	)
 	cmd := &cobra.Command{
-		Use:   "query URL TEXT",
+		Use:   "query URL... TEXT",
 		Short: "Send a query to tcp://HOST:PORT, grpc://HOST:PORT or unix://PATH, and show its result",
 		Example: "  tablewire query tcp://127.0.0.1:8098 'SELECT * FROM orders'\n" +
 			"  tablewire query grpc://127.0.0.1:8090 'mixed 1000000' --format summary",
-		Args: arguments("URL", "TEXT"),
+		Args: func(cmd *cobra.Command, args []string) error {
+			for len(args) > 2 && strings.Contains(args[1], "://") {
+				args = args[1:]
+			}
+			return arguments("URL", "TEXT")(cmd, args)
+		},
 	}
 	format, flags := formatFlag(cmd), cmd.Flags()
 	flags.BoolVar(&whole, "no-stream", false, "ask for the result as one table")
-	flags.Var((*priority)(&req.Priority), "priority", "high, normal or low")
+	flags.Var((*priority)(&req.Priority), "priority", "high, normal or low (default the server's)")
+	flags.Lookup("priority").DefValue = ""
 	flags.StringVar(&req.Pool, "pool", "", "the `NAME` of the pool that admits the request")
 	flags.StringVar(&req.Group, "group", "", "the `NAME` of the request's group, such as a tenant")
 	flags.Var((*duration)(&req.Timeout), "timeout", "give up after this long (default never)")
 	flags.Var((*size)(&req.MaxResponseBytes), "max-response-size", "fail if the result is larger, such as 64MiB (default no limit)")
+	flags.Var((*size)(&req.MemoryEstimate), "memory-estimate", "have the server reserve this much, such as 64MiB, before the request runs")
+	flags.Func("option", "send `KEY=VALUE` with the request; may be repeated", func(text string) error { return addOption(&req, text) })
+	flags.StringVar(&tokenFile, "token-file", "", "send the token in this `FILE` (default $"+tokenVariable+")")
 	secure.registerForClient(flags)
 	cmd.SetFlagErrorFunc(explainComment)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		url, err := endpoint.ParseURL(args[0])
+		urls, err := parseURLs(args[:len(args)-1])
 		if err != nil {
 			return err
 		}
 		if err := secure.validate(); err != nil {
 			return err
 		}
-		req.Query = args[1]
+		req.Query, req.SendPriority = args[len(args)-1], flags.Changed("priority")
 		if !utf8.ValidString(req.Query) || !utf8.ValidString(req.Pool) || !utf8.ValidString(req.Group) {
 			return errors.New("TEXT, --pool and --group must be UTF-8")
 		}
-		return failed(query(cmd.Context(), url, secure, &req, whole, format.writer(cmd.OutOrStdout())))
+		token, err := readToken(tokenFile)
+		if err != nil {
+			return failed(err)
+		}
+		return failed(query(cmd.Context(), urls, secure, token, &req, whole, format.writer(cmd.OutOrStdout())))
 	}
 	return cmd
 }
@@ -67,7 +81,7 @@ func explainComment(_ *cobra.Command, err error) error {
 // timeoutGrace lets the server's own answer to a timeout, which says more, come first.
 const timeoutGrace = time.Second
 
-func query(ctx context.Context, url endpoint.URL, secure tlsFlags, req *sched.Request, whole bool, out render.Writer) error {
+func query(ctx context.Context, urls []endpoint.URL, secure tlsFlags, token string, req *sched.Request, whole bool, out render.Writer) error {
 	if req.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, time.Now().Add(req.Timeout).Add(timeoutGrace))
@@ -77,7 +91,7 @@ func query(ctx context.Context, url endpoint.URL, secure tlsFlags, req *sched.Re
 	if err != nil {
 		return err
 	}
-	client, err := endpoint.NewClient(url, config)
+	client, err := endpoint.NewClientOf(urls, endpoint.Credentials{TLS: config, Token: token})
 	if err != nil {
 		return err
 	}

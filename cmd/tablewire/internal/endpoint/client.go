@@ -5,45 +5,64 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"net"
 	"strings"
 	"sync/atomic"
 
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/failover"
+	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/sched"
 )
 
 // maxTableBytes accepts any table, since a request states its own limit.
 const maxTableBytes = datatable.MaxTableBytes
 
-type querier interface {
-	Query(context.Context, *sched.Request) (*datatable.Table, error)
-	Stream(context.Context, *sched.Request) iter.Seq2[*datatable.Table, error]
+// A Client sends requests to one URL, or to any of several. It is safe for concurrent use.
+type Client struct{ node failover.Node }
+
+// Credentials are what a client shows its servers. The zero value is plain text, with no token.
+type Credentials struct {
+	TLS   *tls.Config
+	Token string
 }
 
-// A Client sends requests to one URL. It is safe for concurrent use.
-type Client struct {
-	url     URL
-	querier querier
-	conn    io.Closer
-	// dialFailure is the last dial's error, for a querier that does not pass it on.
+// A remote is the client of one URL, whose errors say which.
+type remote struct {
+	failover.Node
+	url URL
+	// dialFailure is the last dial's error, for a node that does not pass it on.
 	dialFailure atomic.Pointer[net.OpError]
 }
 
 // NewClient returns a client that connects with its first request. Without TLS, secure is nil.
 func NewClient(url URL, secure *tls.Config) (*Client, error) {
-	client, err := url.Transport.newClient(url, secure)
-	if err != nil {
-		return nil, fmt.Errorf("%v: %w", url, err)
+	return NewClientOf([]URL{url}, Credentials{TLS: secure})
+}
+
+// NewClientOf returns a client that fails over among urls. With only one, it sends each request once.
+func NewClientOf(urls []URL, credentials Credentials) (*Client, error) {
+	nodes := make([]failover.Node, len(urls))
+	for i, url := range urls {
+		r := &remote{url: url}
+		if err := url.Transport.newClient(r, credentials, len(urls) == 1); err != nil {
+			return nil, fmt.Errorf("%v: %w", url, err)
+		}
+		nodes[i] = r
 	}
-	client.url = url
-	return client, nil
+	if len(nodes) == 1 {
+		return &Client{nodes[0]}, nil
+	}
+	all, err := failover.New(nodes, failover.Config{})
+	if err != nil {
+		return nil, err
+	}
+	return &Client{all}, nil
 }
 
 // Close ends the client's connections.
-func (c *Client) Close() error { return c.conn.Close() }
+func (c *Client) Close() error { return c.node.Close() }
 
 // Fetch lends visit each table of the result: one if whole, and otherwise the
 // blocks of a stream. A partial result is visited, and is an error too.
@@ -54,14 +73,14 @@ func (c *Client) Fetch(ctx context.Context, req *sched.Request, whole bool, visi
 				return err
 			}
 		}
-		return c.explain(err)
+		return err
 	}
 	if whole {
-		table, err := c.querier.Query(ctx, req)
+		table, err := c.node.Query(ctx, req)
 		defer table.Release()
 		return handle(table, err)
 	}
-	for table, err := range c.querier.Stream(ctx, req) {
+	for table, err := range c.node.Stream(ctx, req) {
 		if err := handle(table, err); err != nil {
 			return err
 		}
@@ -69,20 +88,31 @@ func (c *Client) Fetch(ctx context.Context, req *sched.Request, whole bool, visi
 	return nil
 }
 
+func (r *remote) Query(ctx context.Context, req *sched.Request) (*datatable.Table, error) {
+	table, err := r.Node.Query(ctx, req)
+	return table, r.explain(err)
+}
+
+func (r *remote) Stream(ctx context.Context, req *sched.Request) iter.Seq2[*datatable.Table, error] {
+	return func(yield func(*datatable.Table, error) bool) {
+		r.Node.Stream(ctx, req)(func(table *datatable.Table, err error) bool { return yield(table, r.explain(err)) })
+	}
+}
+
 // explain says which server an error is about, unless that server sent it or it says so already.
-func (c *Client) explain(err error) error {
+func (r *remote) explain(err error) error {
 	if _, fromServer := errors.AsType[datatable.Exception](err); err == nil || fromServer {
 		return err
 	}
-	failure := c.dialFailure.Load()
+	failure := r.dialFailure.Load()
 	if failure == nil {
 		failure, _ = errors.AsType[*net.OpError](err)
 	}
-	if failure != nil && failure.Op == "dial" {
-		return fmt.Errorf("cannot connect to %v: %w", c.url, rootCause(failure))
+	if failure != nil && failure.Op == "dial" && sched.NeverRan(err) {
+		return fate.NeverRan(fate.Disconnected(fmt.Errorf("cannot connect to %v: %w", r.url, rootCause(failure))))
 	}
-	if strings.Contains(err.Error(), c.url.Address) {
+	if strings.Contains(err.Error(), r.url.Address) {
 		return err
 	}
-	return fmt.Errorf("%v: %w", c.url, err)
+	return fmt.Errorf("%v: %w", r.url, err)
 }

@@ -93,20 +93,20 @@ func credentialsFor(secure *tls.Config) credentials.TransportCredentials {
 	return credentials.NewTLS(secure)
 }
 
-func newGRPCClient(target URL, secure *tls.Config) (*Client, error) {
-	client := new(Client)
+func newGRPCClient(r *remote, with Credentials, _ bool) error {
 	// gRPC flattens a dial error into text, so the dialer keeps it.
 	dial := func(ctx context.Context, _ string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", target.Address)
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", r.url.Address)
 		failure, _ := errors.AsType[*net.OpError](err)
-		client.dialFailure.Store(failure)
+		r.dialFailure.Store(failure)
 		return conn, err
 	}
-	conn, err := grpc.NewClient("passthrough:///"+url.PathEscape(target.Address), append(grpcstream.DialTuning(),
-		grpc.WithContextDialer(dial), grpc.WithTransportCredentials(credentialsFor(secure)))...)
-	if err != nil {
-		return nil, err
+	nodes, err := grpcstream.Nodes([]string{"passthrough:///" + url.PathEscape(r.url.Address)}, grpcstream.NodeConfig{
+		DialOptions: []grpc.DialOption{grpc.WithContextDialer(dial), grpc.WithTransportCredentials(credentialsFor(with.TLS))},
+		Token:       with.Token, MaxTableBytes: maxTableBytes,
+	})
+	if err == nil {
+		r.Node = nodes[0]
 	}
-	client.querier, client.conn = &grpcstream.Client{Conn: conn, MaxTableBytes: maxTableBytes}, conn
-	return client, nil
+	return err
 }

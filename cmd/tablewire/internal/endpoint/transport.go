@@ -4,7 +4,6 @@ package endpoint
 
 import (
 	"context"
-	"crypto/tls"
 	"net"
 
 	"github.com/tablewire/tablewire/sched"
@@ -23,7 +22,7 @@ type Transport struct {
 	Scheme string
 
 	newServer func(sched.Scheduler, Config) (server, error)
-	newClient func(URL, *tls.Config) (*Client, error) // nil if the command cannot query it
+	newClient func(r *remote, with Credentials, alone bool) error // nil if the command cannot query it
 }
 
 type server interface {
@@ -69,7 +68,15 @@ func newGnetServer(scheduler sched.Scheduler, c Config) (server, error) {
 	return &gnetserver.Server{Scheduler: scheduler, Intake: c.Intake, Limits: c.limits(), TLS: c.TLS, Logger: c.Logger}, nil
 }
 
-func newTCPClient(url URL, secure *tls.Config) (*Client, error) {
-	c := &transport.Client{Network: url.Transport.Network(), Address: url.Address, TLS: secure, MaxTableBytes: maxTableBytes}
-	return &Client{querier: c, conn: c}, nil
+func newTCPClient(r *remote, with Credentials, alone bool) error {
+	network := r.url.Transport.Network()
+	if alone { // it needs no pings, which a server's own codec may not know
+		r.Node = &transport.Client{Network: network, Address: r.url.Address, TLS: with.TLS, Token: with.Token, MaxTableBytes: maxTableBytes}
+		return nil
+	}
+	nodes, err := transport.Nodes([]string{r.url.Address}, transport.NodeConfig{Network: network, TLS: with.TLS, Token: with.Token, MaxTableBytes: maxTableBytes})
+	if err == nil {
+		r.Node = nodes[0]
+	}
+	return err
 }

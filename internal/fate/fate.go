@@ -1,0 +1,64 @@
+// Package fate marks an error with what became of its request. A mark changes
+// neither the error's text nor what it matches, and the outermost one counts.
+package fate
+
+import "errors"
+
+// An error's table says in its metadata that the request never ran. In the
+// message, a proxy would pass that on as its own word. The format has only
+// Pinot's keys, and this one is free text that a broker does not add up.
+const Key, NeverRanValue = "traceInfo", "neverRan"
+
+type mark struct {
+	error
+	neverRan, disconnected bool
+}
+
+func (m *mark) Unwrap() error { return m.error }
+
+// NeverRan marks err as that of a request which certainly did not run.
+func NeverRan(err error) error { return &mark{err, true, IsDisconnected(err)} }
+
+// MayHaveRun takes back [NeverRan], for a request of which err tells only the last attempt.
+func MayHaveRun(err error) error {
+	if !IsNeverRan(err) {
+		return err
+	}
+	return &mark{err, false, IsDisconnected(err)}
+}
+
+// Disconnected marks err as that of a connection which failed, or could not be made.
+func Disconnected(err error) error { return &mark{err, IsNeverRan(err), true} }
+
+// Clear hides the marks of an error that was about another request, such as one that a handler made.
+func Clear(err error) error {
+	if _, marked := errors.AsType[*mark](err); !marked {
+		return err
+	}
+	return &mark{error: err}
+}
+
+// IsDisconnected reports whether err has the mark of [Disconnected].
+func IsDisconnected(err error) bool {
+	m, ok := errors.AsType[*mark](err)
+	return ok && m.disconnected
+}
+
+// IsNeverRan reports whether err has the mark of [NeverRan]. Of joined errors, all must.
+func IsNeverRan(err error) bool {
+	switch err := err.(type) { //nolint:errorlint // errors.As would settle for one branch of a join
+	case *mark:
+		return err.neverRan
+	case interface{ Unwrap() error }:
+		return IsNeverRan(err.Unwrap())
+	case interface{ Unwrap() []error }:
+		parts := err.Unwrap()
+		for _, part := range parts {
+			if !IsNeverRan(part) {
+				return false
+			}
+		}
+		return len(parts) > 0
+	}
+	return false
+}

@@ -1,0 +1,61 @@
+package sched
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tablewire/tablewire/datatable"
+)
+
+// A table holds one message for each code, so errors that share a code travel
+// as one message, with this between them.
+const messageSeparator = "; "
+
+// mergeMessages adds next to e's message. If that is too long, each kind keeps an equal share.
+func mergeMessages(e datatable.Exception, next string) string {
+	if e.Message += messageSeparator + next; len(e.Message) <= maxMessageBytes {
+		return e.Message
+	}
+	_, texts := splitByKind(e)
+	for i, text := range texts {
+		texts[i] = shorten(text, (maxMessageBytes+len(messageSeparator))/len(texts)-len(messageSeparator))
+	}
+	return strings.Join(texts, messageSeparator)
+}
+
+// kindsOf returns the kinds of the errors in e. There is always a first, which may be nil.
+func kindsOf(e datatable.Exception) []error {
+	kinds, _ := splitByKind(e)
+	return kinds
+}
+
+func splitByKind(e datatable.Exception) (kinds []error, texts []string) {
+	kinds = []error{kindOf(e)}
+	parts, current := [][]string{nil}, 0
+	for part := range strings.SplitSeq(e.Message, messageSeparator) {
+		if kind := mergedKind(e.Code, part); kind != nil {
+			if current = slices.Index(kinds, kind); current < 0 {
+				current, kinds, parts = len(kinds), append(kinds, kind), append(parts, nil)
+			}
+		}
+		parts[current] = append(parts[current], part)
+	}
+	for _, p := range parts {
+		texts = append(texts, strings.Join(p, messageSeparator))
+	}
+	return kinds, texts
+}
+
+// mergedKind believes a reason word only under its own code, since a message may quote anything.
+func mergedKind(code datatable.Code, part string) error {
+	reason, _, found := strings.Cut(part, ": ")
+	for _, k := range errorKinds {
+		inQueue := code == datatable.CodeQueueTimeout && errors.Is(k.err, context.DeadlineExceeded)
+		if found && k.reason == reason && (k.code == code || inQueue) {
+			return k.err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,61 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/tablewire/tablewire/internal/wire"
+)
+
+// pingID is given to no request.
+const pingID = math.MinInt64
+
+// ping does not wait. If the line of requests is full, they will bring answers just as well.
+func (c *clientConn) ping() {
+	frame, _ := encodeFrame(context.Background(), wire.Ping(), pingID, wire.Answer) // it is valid UTF-8
+	select {
+	case c.requests <- outgoing{frame: frame}:
+	default:
+	}
+}
+
+// greet waits until the server has answered a ping. The kernel accepts
+// connections even for a server that is frozen or about to close its listener,
+// and nobody could tell what had become of a request sent on one.
+func (c *clientConn) greet(ctx context.Context) error {
+	c.ping()
+	select {
+	case <-c.pongs:
+		return nil
+	case <-c.dead:
+		return c.err
+	case <-ctx.Done():
+		c.fail(ctx.Err())
+		return ctx.Err()
+	}
+}
+
+// A pingingReader pings when a read has waited for an interval, and fails after
+// another. Time in which the caller is not reading does not count.
+type pingingReader struct{ conn *clientConn }
+
+func (r pingingReader) Read(p []byte) (int, error) {
+	c := r.conn
+	for pinged := false; ; pinged = true {
+		_ = c.socket.SetReadDeadline(time.Now().Add(c.pingInterval)) // Read reports a closed socket
+		n, err := c.socket.Read(p)
+		switch {
+		case !errors.Is(err, os.ErrDeadlineExceeded):
+			return n, err
+		case n > 0:
+			return n, nil
+		case pinged:
+			return 0, fmt.Errorf("the server did not answer a ping within %v", c.pingInterval)
+		}
+		c.ping()
+	}
+}
