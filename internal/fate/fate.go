@@ -7,7 +7,10 @@ import "errors"
 // An error's table says in its metadata that the request never ran. In the
 // message, a proxy would pass that on as its own word. The format has only
 // Pinot's keys, and this one is free text that a broker does not add up.
-const Key, NeverRanValue = "traceInfo", "neverRan"
+const (
+	Key           = "traceInfo"
+	NeverRanValue = "neverRan"
+)
 
 type mark struct {
 	error

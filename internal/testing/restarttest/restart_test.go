@@ -179,6 +179,24 @@ func TestRestartsInTurnFailNoRequest(t *testing.T) {
 	})
 }
 
+// Nothing holds these processes for their count, so they exit as early as they can.
+func TestQuickRestartsFailNoRequest(t *testing.T) {
+	overEach(t, func(t *testing.T, l *load) {
+		for i := range 9 {
+			w := l.nodes[i%len(l.nodes)]
+			require.NoError(t, w.cmd.Process.Signal(syscall.SIGTERM))
+			require.NoError(t, w.cmd.Wait())
+			w.start()
+			w.awaitAnswers(t)
+		}
+		l.finish()
+		for _, f := range l.failures {
+			assert.NoError(t, f.err)
+		}
+		t.Logf("%d requests", l.succeeded.Load())
+	})
+}
+
 func TestAKillFailsOnlyWhatTheNodeWasSent(t *testing.T) {
 	overEach(t, func(t *testing.T, l *load) {
 		victim, survivors := l.nodes[0], l.nodes[1:]
