@@ -48,14 +48,14 @@ func newReadyReader(conn net.Conn) *readyReader {
 func (r *readyReader) read(size int, pool mem.BufferPool) (buf *[]byte, n int, err error) {
 	waitErr := r.raw.Read(func(fd uintptr) (done bool) {
 		buf = pool.Get(size)
-		for err = unix.EINTR; err == unix.EINTR; { //nolint:errorlint // it is an errno
+		for err = unix.EINTR; err == unix.EINTR; {
 			n, err = unix.Read(int(fd), *buf)
 		}
 		if err != nil {
 			pool.Put(buf)
 			buf, n = nil, 0
 		}
-		return err != unix.EAGAIN //nolint:errorlint // it is an errno
+		return err != unix.EAGAIN
 	})
 	switch {
 	case waitErr != nil:

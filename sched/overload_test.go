@@ -130,3 +130,15 @@ func TestTimeWithoutAPermitIsNoCost(t *testing.T) {
 		assert.InDelta(t, 2, useful, 0.01)
 	})
 }
+
+func TestRefusalKeepsItsTypeAndSaysThatItNeverRan(t *testing.T) {
+	onPolicy(t, gate.FCFS, gate.Limits{}, func(t *testing.T, n *node) {
+		_, refusal := outcome(t, n.start(t.Context(), sched.Request{Pool: "unknown"}, writing(1)))
+		require.IsType(t, new(gate.Error), refusal)
+		assert.True(t, sched.NeverRan(refusal))
+
+		_, err := outcome(t, n.start(t.Context(), sched.Request{}, func(context.Context, *sched.Result) error { return refusal }))
+		require.ErrorIs(t, err, sched.ErrRejected)
+		assert.False(t, sched.NeverRan(err), "a handler passed it on")
+	})
+}

@@ -115,11 +115,7 @@ func (t *task) done(_ context.Context, err error) {
 			err = deadlineInQueue(t.deadline())
 		}
 	}
-	if t.started {
-		err = fate.Clear(err)
-	} else if err != nil && err != context.Canceled { //nolint:errorlint // callers may compare the bare error with ==
-		err = fate.NeverRan(err)
-	}
+	err = t.withFate(err)
 	if t.route != nil && !t.granted {
 		t.route.Leave()
 	}
@@ -128,6 +124,21 @@ func (t *task) done(_ context.Context, err error) {
 	}
 	t.meter.end(t, err)
 	t.future.Settle(t.table, err)
+}
+
+// withFate marks whether the request ran. It keeps the errors that callers may compare, or assert the type of.
+func (t *task) withFate(err error) error {
+	refusal, refused := err.(*gate.Error) //nolint:errorlint // only the bare error is meant
+	switch {
+	case t.started:
+		return fate.Clear(err)
+	case refused:
+		return fate.TagNeverRan(new(*refusal))
+	case err == nil || err == context.Canceled: //nolint:errorlint // likewise
+		return err
+	default:
+		return fate.NeverRan(err)
+	}
 }
 
 // contextError matches both an ended context's error and its cause.

@@ -22,6 +22,22 @@ func (m *mark) Unwrap() error { return m.error }
 // NeverRan marks err as that of a request which certainly did not run.
 func NeverRan(err error) error { return &mark{err, true, IsDisconnected(err)} }
 
+// A Tag, embedded in an error, holds the mark of [NeverRan] in place. Callers can then still assert the error's type.
+type Tag struct{ neverRan bool }
+
+func (t *Tag) ownTag() *Tag { return t }
+
+type tagged interface {
+	error
+	ownTag() *Tag
+}
+
+// TagNeverRan marks err in place, and returns it.
+func TagNeverRan[E tagged](err E) E {
+	err.ownTag().neverRan = true
+	return err
+}
+
 // MayHaveRun takes back [NeverRan], for a request of which err tells only the last attempt.
 func MayHaveRun(err error) error {
 	if !IsNeverRan(err) {
@@ -35,7 +51,8 @@ func Disconnected(err error) error { return &mark{err, IsNeverRan(err), true} }
 
 // Clear hides the marks of an error that was about another request, such as one that a handler made.
 func Clear(err error) error {
-	if _, marked := errors.AsType[*mark](err); !marked {
+	_, marked := errors.AsType[*mark](err)
+	if !marked && !IsNeverRan(err) {
 		return err
 	}
 	return &mark{error: err}
@@ -52,6 +69,8 @@ func IsNeverRan(err error) bool {
 	switch err := err.(type) { //nolint:errorlint // errors.As would settle for one branch of a join
 	case *mark:
 		return err.neverRan
+	case tagged:
+		return err.ownTag().neverRan
 	case interface{ Unwrap() error }:
 		return IsNeverRan(err.Unwrap())
 	case interface{ Unwrap() []error }:

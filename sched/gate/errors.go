@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"runtime/debug"
 	"time"
+
+	"github.com/tablewire/tablewire/internal/fate"
 )
 
 // The kinds of refusal, for errors.Is.
@@ -40,7 +42,11 @@ type Error struct {
 	Reason Reason
 	// Waited is the time spent in the queue.
 	Waited time.Duration
+
+	fateTag
 }
+
+type fateTag = fate.Tag
 
 // Error gives the kind and the reason.
 func (e *Error) Error() string {

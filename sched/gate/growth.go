@@ -244,7 +244,7 @@ func (g *Gate) breakDeadlock() bool {
 		}
 		senior.entry.details.growth.costly = true
 		g.counters.outgrown++
-		g.endDemandsOf(e, &Error{ErrResourceLimit, reason, g.clock.now() - junior.since})
+		g.endDemandsOf(e, &Error{Kind: ErrResourceLimit, Reason: reason, Waited: g.clock.now() - junior.since})
 		g.shedder.await(e)
 		return true
 	}

@@ -125,7 +125,7 @@ func (g *Gate) expireOverdue(p *pool) {
 				break
 			}
 			p.counters.TimedOut++
-			g.eject(e, &Error{ErrQueueTimeout, whyWaiting(e), waited})
+			g.eject(e, &Error{Kind: ErrQueueTimeout, Reason: whyWaiting(e), Waited: waited})
 		}
 	}
 	if p.waiting > 0 {
@@ -181,5 +181,5 @@ func (g *Gate) fail(e *entry, kind error, reason Reason) {
 	if e.class == inbound {
 		e.pool.counters.Removed++
 	}
-	g.eject(e, &Error{kind, reason, g.clock.waited(e)})
+	g.eject(e, &Error{Kind: kind, Reason: reason, Waited: g.clock.waited(e)})
 }
