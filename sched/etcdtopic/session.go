@@ -29,6 +29,7 @@ type session struct {
 	revision int64 // of the first write
 	view     *view // guarded by the topic's lock once the topic has it
 	ledger   *ledger
+	renewer  renewer
 
 	complained map[string]time.Time // by message
 }
@@ -36,7 +37,7 @@ type session struct {
 func newSession(t *Topic, number int) *session {
 	return &session{
 		topic: t, writer: fmt.Sprint(t.instance, "/", number),
-		view: newView(), ledger: newLedger(), complained: map[string]time.Time{},
+		view: newView(), ledger: newLedger(), renewer: renewer{client: t.client}, complained: map[string]time.Time{},
 	}
 }
 
@@ -100,7 +101,7 @@ func (s *session) holdLease(ctx context.Context) error {
 func (s *session) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if _, err := s.topic.client.KeepAliveOnce(ctx, s.topic.lease); err != nil {
+	if err := s.renewer.renew(ctx, s.topic.lease); err != nil {
 		return fmt.Errorf("renewing the lease: %w", err)
 	}
 	return nil

@@ -151,6 +151,7 @@ func (t *Topic) run(ctx context.Context) {
 			}
 			failure, err = "", s.run(ctx)
 		}
+		s.renewer.close()
 		t.setContact(time.Time{})
 		if ctx.Err() != nil {
 			return
