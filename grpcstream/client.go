@@ -88,6 +88,9 @@ const envelopeRoom = 1 << 10
 
 // call uses Pinot's method name, which both kinds of server answer to.
 func (c *Client) call(ctx context.Context, req *sched.Request, action wire.Action) (wire.Receiver, error) {
+	if c.Pinot && len(req.Params) > 0 {
+		return nil, fate.NeverRan(fmt.Errorf("%w: Pinot's servers take no parameters", sched.ErrBadRequest))
+	}
 	limit := min(cmp.Or(c.MaxTableBytes, wire.DefaultMaxTableBytes), datatable.MaxTableBytes-envelopeRoom)
 	stream, err := c.Conn.NewStream(ctx, &grpc.StreamDesc{StreamName: methodName, ServerStreams: true},
 		"/"+pinotServiceName+"/"+methodName, CallOption(), grpc.MaxCallRecvMsgSize(limit+envelopeRoom))

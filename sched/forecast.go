@@ -23,7 +23,7 @@ func (f *forecast) make(ctx context.Context, history *cost.History, req *Request
 		return gate.Deadline{}
 	}
 	f.history = history
-	f.key = cost.Request{Pool: req.Pool, Group: req.Group, Query: req.Query, Segments: req.Segments, Options: req.Options}.Key()
+	f.key = cost.Request{Pool: req.Pool, Group: req.Group, Query: req.Query, Segments: req.Segments, Options: req.Options, Params: req.Params}.Key()
 	expected := history.Estimate(f.key, time.Now())
 	return gate.Deadline{At: deadline, Typical: expected.Typical, Worst: expected.Worst}
 }

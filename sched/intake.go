@@ -16,6 +16,10 @@ type Intake struct {
 	MaxPriority *Priority
 	// DefaultTimeout is for requests that name none. Zero means none, or the codec's default.
 	DefaultTimeout time.Duration
+	// AcceptParams says that a scheduler of your own, even one that only wraps a
+	// [Runner], honours [Request.Params]. Otherwise a request that has any gets
+	// [ErrBadRequest]. A bare Runner needs only [Config.AcceptParams].
+	AcceptParams bool
 
 	// Authenticate, if set, says who sent each request. token is the bearer token
 	// that came with it, or empty. An error refuses the request, with [ErrDenied]

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable/param"
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
@@ -26,6 +27,9 @@ type Request struct {
 	ID int64
 	// Query is the text to run.
 	Query string
+	// Params are the values of the query's placeholders. A request that has any
+	// is refused unless the handler has opted in, with [Config.AcceptParams].
+	Params []param.Param
 	// Segments names the Pinot segments to search.
 	Segments []string
 	// Options holds the keys that travel with the request, other than those

@@ -36,6 +36,9 @@ type Config struct {
 	// to each whole table: the CPU time that joining its sections took. It costs
 	// two system calls a request, and does nothing except on Linux.
 	MeasureSerialization bool
+	// AcceptParams says that the handler honours [Request.Params]. Otherwise a
+	// request that has any gets [ErrBadRequest], and the handler is not called.
+	AcceptParams bool
 	// Logger receives handlers' panics. Nil means [slog.Default].
 	Logger *slog.Logger
 	// Observe, if set, is called once for each request, when it has ended and any
@@ -84,6 +87,10 @@ func (r *Runner) Gate() *gate.Gate { return r.config.Gate }
 func (r *Runner) SubmitResponse(ctx context.Context, req *Request) *Future {
 	route := delivery.Enter(ctx)
 	t := &task{runner: r, req: req, ctx: ctx, route: route, future: r.newFuture(req, route), meter: newMeter(&r.config, req)}
+	if err := r.checkParams(req.Params); err != nil {
+		t.done(ctx, err)
+		return t.future
+	}
 	if req.Timeout != 0 {
 		// A server has usually applied the timeout already, and a timer is not free.
 		if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) > req.Timeout {

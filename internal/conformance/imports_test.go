@@ -16,6 +16,7 @@ func TestPackagesImportOnlyWhatTheyNeed(t *testing.T) {
 	allowed := map[string][]string{
 		"databuffer":          nil,
 		"datatable":           nil,
+		"datatable/param":     nil,
 		"datatable/sqltable":  nil,
 		"datatable/tablejson": {"golang.org/x/text"},
 		"sched":               nil,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/sched"
 )
 
@@ -13,12 +14,20 @@ type Submitter interface {
 	Submit(ctx context.Context, req *sched.Request) *sched.BytesFuture //nolint:staticcheck // this package exists to support it
 }
 
+// errParams refuses parameters for a [Submitter], whose method is older than they are.
+var errParams = fmt.Errorf("%w: a byte-slice scheduler takes no parameters", sched.ErrBadRequest)
+
 // Wrapping is a scheduler that wraps the slices of a [Submitter], without copying them.
 type Wrapping struct{ Submitter Submitter }
 
 // SubmitResponse implements [sched.Scheduler]. The slice is charged to the
 // account in ctx, if there is one.
 func (w Wrapping) SubmitResponse(ctx context.Context, req *sched.Request) *sched.Future {
+	if len(req.Params) > 0 {
+		future := new(sched.Future)
+		future.Settle(nil, fate.NeverRan(errParams))
+		return future
+	}
 	submitted := w.Submitter.Submit(ctx, Whole(req))
 	if submitted == nil {
 		return failed("the scheduler's Submit returned no future")

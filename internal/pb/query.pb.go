@@ -31,6 +31,7 @@ type ServerRequest struct {
 	Sql      string            `protobuf:"bytes,2,opt,name=sql,proto3" json:"sql,omitempty"`
 	Segments []string          `protobuf:"bytes,3,rep,name=segments,proto3" json:"segments,omitempty"`
 	// A compact-Thrift BrokerRequest, if metadata has payloadType=brokerRequest.
+	// A BoundQuery, if it has payloadType=boundQuery; sql is then empty.
 	Payload       []byte `protobuf:"bytes,4,opt,name=payload,proto3" json:"payload,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -148,6 +149,303 @@ func (x *ServerResponse) GetPayload() []byte {
 	return nil
 }
 
+// A query with parameters. A server refuses one with a field that it does not know.
+type BoundQuery struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Sql           string                 `protobuf:"bytes,1,opt,name=sql,proto3" json:"sql,omitempty"`
+	Params        []*Param               `protobuf:"bytes,2,rep,name=params,proto3" json:"params,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BoundQuery) Reset() {
+	*x = BoundQuery{}
+	mi := &file_tablewire_v1_query_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BoundQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BoundQuery) ProtoMessage() {}
+
+func (x *BoundQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_tablewire_v1_query_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BoundQuery.ProtoReflect.Descriptor instead.
+func (*BoundQuery) Descriptor() ([]byte, []int) {
+	return file_tablewire_v1_query_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *BoundQuery) GetSql() string {
+	if x != nil {
+		return x.Sql
+	}
+	return ""
+}
+
+func (x *BoundQuery) GetParams() []*Param {
+	if x != nil {
+		return x.Params
+	}
+	return nil
+}
+
+type Param struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for a positional parameter.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// One must be set.
+	//
+	// Types that are valid to be assigned to Value:
+	//
+	//	*Param_Null
+	//	*Param_Bool
+	//	*Param_Int
+	//	*Param_Float
+	//	*Param_Text
+	//	*Param_Bytes
+	//	*Param_Time
+	//	*Param_Decimal
+	Value         isParam_Value `protobuf_oneof:"value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Param) Reset() {
+	*x = Param{}
+	mi := &file_tablewire_v1_query_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Param) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Param) ProtoMessage() {}
+
+func (x *Param) ProtoReflect() protoreflect.Message {
+	mi := &file_tablewire_v1_query_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Param.ProtoReflect.Descriptor instead.
+func (*Param) Descriptor() ([]byte, []int) {
+	return file_tablewire_v1_query_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Param) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Param) GetValue() isParam_Value {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+func (x *Param) GetNull() bool {
+	if x != nil {
+		if x, ok := x.Value.(*Param_Null); ok {
+			return x.Null
+		}
+	}
+	return false
+}
+
+func (x *Param) GetBool() bool {
+	if x != nil {
+		if x, ok := x.Value.(*Param_Bool); ok {
+			return x.Bool
+		}
+	}
+	return false
+}
+
+func (x *Param) GetInt() int64 {
+	if x != nil {
+		if x, ok := x.Value.(*Param_Int); ok {
+			return x.Int
+		}
+	}
+	return 0
+}
+
+func (x *Param) GetFloat() float64 {
+	if x != nil {
+		if x, ok := x.Value.(*Param_Float); ok {
+			return x.Float
+		}
+	}
+	return 0
+}
+
+func (x *Param) GetText() string {
+	if x != nil {
+		if x, ok := x.Value.(*Param_Text); ok {
+			return x.Text
+		}
+	}
+	return ""
+}
+
+func (x *Param) GetBytes() []byte {
+	if x != nil {
+		if x, ok := x.Value.(*Param_Bytes); ok {
+			return x.Bytes
+		}
+	}
+	return nil
+}
+
+func (x *Param) GetTime() *Instant {
+	if x != nil {
+		if x, ok := x.Value.(*Param_Time); ok {
+			return x.Time
+		}
+	}
+	return nil
+}
+
+func (x *Param) GetDecimal() string {
+	if x != nil {
+		if x, ok := x.Value.(*Param_Decimal); ok {
+			return x.Decimal
+		}
+	}
+	return ""
+}
+
+type isParam_Value interface {
+	isParam_Value()
+}
+
+type Param_Null struct {
+	Null bool `protobuf:"varint,2,opt,name=null,proto3,oneof"`
+}
+
+type Param_Bool struct {
+	Bool bool `protobuf:"varint,3,opt,name=bool,proto3,oneof"`
+}
+
+type Param_Int struct {
+	Int int64 `protobuf:"zigzag64,4,opt,name=int,proto3,oneof"`
+}
+
+type Param_Float struct {
+	Float float64 `protobuf:"fixed64,5,opt,name=float,proto3,oneof"`
+}
+
+type Param_Text struct {
+	Text string `protobuf:"bytes,6,opt,name=text,proto3,oneof"`
+}
+
+type Param_Bytes struct {
+	Bytes []byte `protobuf:"bytes,7,opt,name=bytes,proto3,oneof"`
+}
+
+type Param_Time struct {
+	Time *Instant `protobuf:"bytes,8,opt,name=time,proto3,oneof"`
+}
+
+type Param_Decimal struct {
+	// Such as 12.50 or 1.25E+3, in at most 1,024 characters.
+	Decimal string `protobuf:"bytes,9,opt,name=decimal,proto3,oneof"`
+}
+
+func (*Param_Null) isParam_Value() {}
+
+func (*Param_Bool) isParam_Value() {}
+
+func (*Param_Int) isParam_Value() {}
+
+func (*Param_Float) isParam_Value() {}
+
+func (*Param_Text) isParam_Value() {}
+
+func (*Param_Bytes) isParam_Value() {}
+
+func (*Param_Time) isParam_Value() {}
+
+func (*Param_Decimal) isParam_Value() {}
+
+// A time since 1970 began in UTC, in the years 0 to 9999.
+type Instant struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Seconds int64                  `protobuf:"varint,1,opt,name=seconds,proto3" json:"seconds,omitempty"`
+	// From 0 to 999,999,999.
+	Nanos         int32 `protobuf:"varint,2,opt,name=nanos,proto3" json:"nanos,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Instant) Reset() {
+	*x = Instant{}
+	mi := &file_tablewire_v1_query_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Instant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Instant) ProtoMessage() {}
+
+func (x *Instant) ProtoReflect() protoreflect.Message {
+	mi := &file_tablewire_v1_query_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Instant.ProtoReflect.Descriptor instead.
+func (*Instant) Descriptor() ([]byte, []int) {
+	return file_tablewire_v1_query_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Instant) GetSeconds() int64 {
+	if x != nil {
+		return x.Seconds
+	}
+	return 0
+}
+
+func (x *Instant) GetNanos() int32 {
+	if x != nil {
+		return x.Nanos
+	}
+	return 0
+}
+
 var File_tablewire_v1_query_proto protoreflect.FileDescriptor
 
 const file_tablewire_v1_query_proto_rawDesc = "" +
@@ -166,7 +464,25 @@ const file_tablewire_v1_query_proto_rawDesc = "" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012U\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +
+	"\n" +
+	"BoundQuery\x12\x10\n" +
+	"\x03sql\x18\x01 \x01(\tR\x03sql\x12+\n" +
+	"\x06params\x18\x02 \x03(\v2\x13.tablewire.v1.ParamR\x06params\"\xf3\x01\n" +
+	"\x05Param\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x04null\x18\x02 \x01(\bH\x00R\x04null\x12\x14\n" +
+	"\x04bool\x18\x03 \x01(\bH\x00R\x04bool\x12\x12\n" +
+	"\x03int\x18\x04 \x01(\x12H\x00R\x03int\x12\x16\n" +
+	"\x05float\x18\x05 \x01(\x01H\x00R\x05float\x12\x14\n" +
+	"\x04text\x18\x06 \x01(\tH\x00R\x04text\x12\x16\n" +
+	"\x05bytes\x18\a \x01(\fH\x00R\x05bytes\x12+\n" +
+	"\x04time\x18\b \x01(\v2\x15.tablewire.v1.InstantH\x00R\x04time\x12\x1a\n" +
+	"\adecimal\x18\t \x01(\tH\x00R\adecimalB\a\n" +
+	"\x05value\"9\n" +
+	"\aInstant\x12\x18\n" +
+	"\aseconds\x18\x01 \x01(\x03R\aseconds\x12\x14\n" +
+	"\x05nanos\x18\x02 \x01(\x05R\x05nanos2U\n" +
 	"\fQueryService\x12E\n" +
 	"\x06Submit\x12\x1b.tablewire.v1.ServerRequest\x1a\x1c.tablewire.v1.ServerResponse0\x01B,Z*github.com/tablewire/tablewire/internal/pbb\x06proto3"
 
@@ -182,23 +498,28 @@ func file_tablewire_v1_query_proto_rawDescGZIP() []byte {
 	return file_tablewire_v1_query_proto_rawDescData
 }
 
-var file_tablewire_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_tablewire_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_tablewire_v1_query_proto_goTypes = []any{
 	(*ServerRequest)(nil),  // 0: tablewire.v1.ServerRequest
 	(*ServerResponse)(nil), // 1: tablewire.v1.ServerResponse
-	nil,                    // 2: tablewire.v1.ServerRequest.MetadataEntry
-	nil,                    // 3: tablewire.v1.ServerResponse.MetadataEntry
+	(*BoundQuery)(nil),     // 2: tablewire.v1.BoundQuery
+	(*Param)(nil),          // 3: tablewire.v1.Param
+	(*Instant)(nil),        // 4: tablewire.v1.Instant
+	nil,                    // 5: tablewire.v1.ServerRequest.MetadataEntry
+	nil,                    // 6: tablewire.v1.ServerResponse.MetadataEntry
 }
 var file_tablewire_v1_query_proto_depIdxs = []int32{
-	2, // 0: tablewire.v1.ServerRequest.metadata:type_name -> tablewire.v1.ServerRequest.MetadataEntry
-	3, // 1: tablewire.v1.ServerResponse.metadata:type_name -> tablewire.v1.ServerResponse.MetadataEntry
-	0, // 2: tablewire.v1.QueryService.Submit:input_type -> tablewire.v1.ServerRequest
-	1, // 3: tablewire.v1.QueryService.Submit:output_type -> tablewire.v1.ServerResponse
-	3, // [3:4] is the sub-list for method output_type
-	2, // [2:3] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	5, // 0: tablewire.v1.ServerRequest.metadata:type_name -> tablewire.v1.ServerRequest.MetadataEntry
+	6, // 1: tablewire.v1.ServerResponse.metadata:type_name -> tablewire.v1.ServerResponse.MetadataEntry
+	3, // 2: tablewire.v1.BoundQuery.params:type_name -> tablewire.v1.Param
+	4, // 3: tablewire.v1.Param.time:type_name -> tablewire.v1.Instant
+	0, // 4: tablewire.v1.QueryService.Submit:input_type -> tablewire.v1.ServerRequest
+	1, // 5: tablewire.v1.QueryService.Submit:output_type -> tablewire.v1.ServerResponse
+	5, // [5:6] is the sub-list for method output_type
+	4, // [4:5] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_tablewire_v1_query_proto_init() }
@@ -206,13 +527,23 @@ func file_tablewire_v1_query_proto_init() {
 	if File_tablewire_v1_query_proto != nil {
 		return
 	}
+	file_tablewire_v1_query_proto_msgTypes[3].OneofWrappers = []any{
+		(*Param_Null)(nil),
+		(*Param_Bool)(nil),
+		(*Param_Int)(nil),
+		(*Param_Float)(nil),
+		(*Param_Text)(nil),
+		(*Param_Bytes)(nil),
+		(*Param_Time)(nil),
+		(*Param_Decimal)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tablewire_v1_query_proto_rawDesc), len(file_tablewire_v1_query_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

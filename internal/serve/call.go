@@ -106,6 +106,10 @@ func (c *Call) start(a Arrival, overLimit error) {
 
 // submit gives the request to the scheduler. spent is the part of its timeout that has gone.
 func (c *Call) submit(spent time.Duration) {
+	if err := c.server.checkParams(c.Request.Params); err != nil {
+		c.refuse(err)
+		return
+	}
 	ctx, stopTimer := c.ctx, func() {}
 	if c.Request.Timeout > 0 {
 		ctx, stopTimer = context.WithTimeout(ctx, c.Request.Timeout-spent)

@@ -7,6 +7,7 @@ const (
 	callBytes    = 1 << 10 // its call, contexts and place in the queue
 	optionBytes  = 80      // two strings, in a map that may be half empty
 	segmentBytes = 16
+	paramBytes   = 48
 )
 
 // EstimateSize returns about what a message will hold once it is decoded.
@@ -22,7 +23,14 @@ func SizeOf(req *sched.Request, message int) int64 {
 	if body, ok := req.Body.(interface{ RetainedBytes() int64 }); ok {
 		content += body.RetainedBytes()
 	}
-	return max(content, int64(message)) + EstimateSize(0, len(req.Options), cap(req.Segments))
+	params := int64(cap(req.Params)) * paramBytes
+	for _, p := range req.Params {
+		params += int64(len(p.Name) + p.Value.Len())
+	}
+	if len(req.Params) > 0 {
+		params += int64(len(req.Query)) // like them, it is a copy beside the message
+	}
+	return max(content, int64(message)) + params + EstimateSize(0, len(req.Options), cap(req.Segments))
 }
 
 // TextSize returns the length of all of a request's strings.

@@ -43,9 +43,13 @@ func AppendRequest(ctx context.Context, out []byte, req *sched.Request, id int64
 	}
 	appendKey(keyRequestID, strconv.FormatInt(id, 10))
 	eachKey(ctx, req, action, appendKey)
-	appendText(sqlField, req.Query)
+	sql, payload := body(req)
+	appendText(sqlField, sql)
 	for _, segment := range req.Segments {
 		appendText(segmentsField, segment)
+	}
+	if payload != nil {
+		out = appendBytes(out, payloadField, payload)
 	}
 	return out, err
 }

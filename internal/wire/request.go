@@ -50,7 +50,8 @@ const (
 func Encode(ctx context.Context, req *sched.Request, id int64, action Action) *pb.ServerRequest {
 	keys := map[string]string{keyRequestID: strconv.FormatInt(id, 10)}
 	eachKey(ctx, req, action, func(key, value string) { keys[key] = value })
-	return &pb.ServerRequest{Metadata: keys, Sql: req.Query, Segments: req.Segments}
+	sql, payload := body(req)
+	return &pb.ServerRequest{Metadata: keys, Sql: sql, Segments: req.Segments, Payload: payload}
 }
 
 // eachKey visits the metadata but for the id. Of a key that comes twice, the second counts.
@@ -68,6 +69,7 @@ func eachKey(ctx context.Context, req *sched.Request, action Action, visit func(
 	for key, value := range req.Options {
 		set(key, value, key != keyRequestID && key != keyCancel && key != keyStreaming)
 	}
+	set(keyPayloadType, boundQueryType, len(req.Params) > 0)
 	set(keyStreaming, "true", action == Stream)
 	set(keyCancel, "true", action == Cancel)
 	set(keySecondary, "true", req.Secondary)
@@ -133,8 +135,10 @@ func Decode(msg *pb.ServerRequest, req *sched.Request, decodePayload PayloadDeco
 		return action, nil
 	case kind == pingPayload:
 		return action, ErrPing
+	case strings.EqualFold(kind, boundQueryType):
+		return action, decodeBoundQuery(msg.GetPayload(), req)
 	case !strings.EqualFold(kind, "brokerRequest"):
-		return action, fmt.Errorf("%s is %.40q, not sql or brokerRequest", keyPayloadType, kind)
+		return action, fmt.Errorf("%s is %.40q, not boundQuery, sql or brokerRequest", keyPayloadType, kind)
 	case decodePayload == nil:
 		return action, errors.New("this server takes SQL text, not a brokerRequest payload")
 	default:

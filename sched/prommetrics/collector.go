@@ -33,7 +33,8 @@ func NewForQueue[T any](q *gate.Queue[T]) *Collector {
 }
 
 // Observe counts a request. Give it to [sched.Config], or the metrics of
-// requests stay at zero. It takes no lock.
+// requests stay at zero, and to [sched.Intake.OnRefusal], to count denials and
+// bad requests too. It takes no lock.
 func (c *Collector) Observe(report sched.Report) { c.requests.observe(&report) }
 
 // Describe implements [prometheus.Collector].

@@ -68,7 +68,10 @@ func newRequestMetrics() *requestMetrics {
 
 func (m *requestMetrics) observe(r *sched.Report) {
 	s := &m.byPriority[min(max(r.Request.Priority, sched.Low), sched.High)-sched.Low]
-	s.waiting.Observe(r.Waiting.Seconds())
+	// A server's own refusals were never queued, and a flood of them would hide the real waits.
+	if refused := r.Served && !r.Begun && r.Waiting == 0; !refused {
+		s.waiting.Observe(r.Waiting.Seconds())
+	}
 	if r.Begun {
 		s.building.Observe(r.Building.Seconds())
 	}

@@ -1,6 +1,10 @@
 package cost
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+
+	"github.com/tablewire/tablewire/datatable/param"
+)
 
 // A Key says which requests are alike.
 type Key struct{ exact, shape uint64 }
@@ -10,6 +14,13 @@ type Request struct {
 	Pool, Group, Query string
 	Segments           []string
 	Options            map[string]string
+	Params             []param.Param
+}
+
+type placedParam struct {
+	position int
+	name     string
+	value    param.Value
 }
 
 var seed = maphash.MakeSeed()
@@ -23,6 +34,15 @@ func (r Request) Key() Key {
 	}
 	for key, value := range r.Options {
 		exact += maphash.Comparable(seed, [3]string{key, value})
+	}
+	position := 0
+	for _, p := range r.Params {
+		placed := placedParam{name: p.Name, value: p.Value}
+		if p.Name == "" { // the order of named ones means nothing
+			position++
+			placed.position = position
+		}
+		exact += maphash.Comparable(seed, placed)
 	}
 	return Key{exact, origin + shapeOf(r.Query)}
 }
