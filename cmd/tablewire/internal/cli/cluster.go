@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net/url"
@@ -21,12 +22,18 @@ import (
 type clusterFlags struct {
 	members      []string
 	node, prefix string
+	login        etcdLogin
+	tls          tlsFlags
 }
 
 func (f *clusterFlags) register(flags *pflag.FlagSet) {
 	flags.Func("etcd", "share the pools' limits with other nodes, through the etcd at `URL`; commas separate its members", f.addMembers)
 	flags.StringVar(&f.node, "node", "", "this node's `NAME` in etcd, which no other live node may have")
 	flags.StringVar(&f.prefix, "etcd-prefix", "", "keep this cluster's keys under `PREFIX` (default "+etcdtopic.DefaultPrefix+")")
+	f.login.register(flags)
+	flags.Func("etcd-ca", "trust the authorities in this PEM `FILE` for an https etcd (default the system's)", into(&f.tls.authorities, fileName))
+	flags.Func("etcd-cert", "show etcd the certificate in this PEM `FILE`", into(&f.tls.certificate, fileName))
+	flags.Func("etcd-key", "the PEM `FILE` of that certificate's key", into(&f.tls.key, fileName))
 }
 
 func (f *clusterFlags) addMembers(list string) error {
@@ -51,18 +58,25 @@ func (f *clusterFlags) validate() error {
 		return errors.New("--etcd needs --node NAME")
 	case f.members == nil && f.node+f.prefix != "":
 		return errors.New("--node and --etcd-prefix need --etcd URL")
+	case f.members == nil && f.login != (etcdLogin{}):
+		return errors.New("--etcd-user and --etcd-password-file need --etcd URL")
+	case f.tls.wanted() && (f.members == nil || !strings.HasPrefix(f.members[0], "https://")):
+		return errors.New("--etcd-ca, --etcd-cert and --etcd-key need --etcd https://HOST:PORT")
+	case f.tls.validate() != nil:
+		return errors.New("--etcd-cert and --etcd-key go together")
 	}
-	return nil
+	return f.login.validate()
 }
 
 // join does not wait for etcd. Without --etcd, the topic is nil.
-func (f *clusterFlags) join(logger *slog.Logger) (topic gate.Topic, leave func(), err error) {
+func (f *clusterFlags) join(secure *tls.Config, logger *slog.Logger) (topic gate.Topic, leave func(), err error) {
 	if f.members == nil {
 		return nil, func() {}, nil
 	}
 	reconnect := backoff.DefaultConfig
 	reconnect.MaxDelay = time.Second
-	client, err := clientv3.New(clientv3.Config{
+	client, err := f.login.connect(clientv3.Config{
+		TLS:                  secure,
 		Endpoints:            f.members,
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: 5 * time.Second,

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +12,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/config"
-	"github.com/tablewire/tablewire/cmd/tablewire/internal/render"
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
@@ -76,7 +74,7 @@ func (l *limitFlags) readFile(running gate.Policy) (_ config.Settings, err error
 
 func (l *limitFlags) warn(messages io.Writer, settings config.Settings) {
 	for _, warning := range settings.Warnings {
-		_, _ = fmt.Fprintln(messages, render.Escape("warning: "+l.file+": "+warning))
+		warn(messages, l.file+": "+warning)
 	}
 }
 
@@ -123,22 +121,6 @@ type reloader struct {
 	policy   gate.Policy
 	gate     *gate.Gate
 	goMemory goMemory
-}
-
-// run reloads at each signal until ctx ends, and says in one line what came of it.
-func (r *reloader) run(ctx context.Context, signals <-chan os.Signal, messages io.Writer) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-signals:
-			message := "reloaded the limits from " + r.flags.file
-			if err := r.reload(messages); err != nil {
-				message = "kept the old limits: " + err.Error()
-			}
-			_, _ = fmt.Fprintln(messages, render.Escape(message))
-		}
-	}
 }
 
 func (r *reloader) reload(messages io.Writer) error {

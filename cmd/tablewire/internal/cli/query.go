@@ -46,6 +46,7 @@ func queryCommand() *cobra.Command {
 	flags.Var((*size)(&req.MemoryEstimate), "memory-estimate", "have the server reserve this much, such as 64MiB, before the request runs")
 	flags.Func("option", "send `KEY=VALUE` with the request; may be repeated", func(text string) error { return addOption(&req, text) })
 	flags.StringVar(&tokenFile, "token-file", "", "send the token in this `FILE` (default $"+tokenVariable+")")
+	paramFlag(flags, &req.Params)
 	secure.registerForClient(flags)
 	cmd.SetFlagErrorFunc(explainComment)
 

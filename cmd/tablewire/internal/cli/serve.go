@@ -28,6 +28,8 @@ var errOneAddress = errors.New("it is given twice, and takes one address")
 
 type serveOptions struct {
 	db           string
+	dbMemory     size
+	tokens       string
 	synthetic    bool
 	addresses    map[string]string // by transport name
 	http         string
@@ -63,6 +65,14 @@ func serveCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.db, "db", "", "answer SQL from this SQLite `FILE`, read-only")
+	flags.Func("db-memory", "the `SIZE` that SQLite may use for all statements together, beside --memory (default no limit)", func(text string) error {
+		err := options.dbMemory.Set(text)
+		if err == nil && options.dbMemory < sqlitedb.MinTotalMemory {
+			err = fmt.Errorf("want at least %dMiB", sqlitedb.MinTotalMemory>>20)
+		}
+		return err
+	})
+	flags.Func("tokens", "admit only requests with a token from this `FILE`, whose lines are TOKEN GROUP PRIORITY; SIGHUP reads it again", into(&options.tokens, fileName))
 	flags.BoolVar(&options.synthetic, "synthetic", false, `answer "numeric N", "mixed N" and "sleep DURATION"`)
 	options.limits.register(flags)
 	flags.Var(&options.writeTimeout, "write-timeout", "how long a client has to take each block, of about 1 MiB")
@@ -99,6 +109,8 @@ func (o *serveOptions) validate() error {
 		return errors.New("serve needs exactly one of --db FILE and --synthetic")
 	case o.synthetic && o.addresses["pinot"] != "":
 		return errors.New("--pinot needs --db FILE, whose tables it serves")
+	case o.synthetic && o.dbMemory != 0:
+		return errors.New("--db-memory needs --db FILE")
 	case o.writeTimeout == 0:
 		return errors.New("--write-timeout must be more than 0")
 	case o.drainTimeout == 0:
@@ -126,7 +138,7 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 		return err
 	}
 	o.limits.warn(messages, limits)
-	secure, err := o.tls.config()
+	access, err := o.loadAccess(messages)
 	if err != nil {
 		return err
 	}
@@ -136,7 +148,9 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 
 	var handler sched.Handler = synthetic.Handler{}
 	if o.db != "" {
-		db, err := sqlitedb.Open(ctx, o.db, sqlitedb.DefaultLimits())
+		dbLimits := sqlitedb.DefaultLimits()
+		dbLimits.TotalMemory = int64(o.dbMemory)
+		db, err := sqlitedb.Open(ctx, o.db, dbLimits)
 		if err != nil {
 			return err
 		}
@@ -148,7 +162,7 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 		addresses = map[string]string{"tcp": "127.0.0.1:8098", "grpc": "127.0.0.1:8090"}
 	}
 	logger := slog.New(slog.NewTextHandler(messages, nil))
-	topic, leave, err := o.cluster.join(logger)
+	topic, leave, err := o.cluster.join(access.etcdTLS, logger)
 	if err != nil {
 		return err
 	}
@@ -157,9 +171,10 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 		Addresses:      addresses,
 		HTTP:           o.http,
 		Gate:           gate.Config{Policy: limits.Policy, Limits: limits.Limits, Topic: topic, Node: o.cluster.node},
-		Intake:         sched.Intake{MaxPriority: new(sched.Priority(o.maxPriority))},
+		Intake:         access.intake,
+		AcceptParams:   o.db != "",
 		NoEarlyRefusal: !o.limits.earlyRefusal,
-		TLS:            secure,
+		TLS:            access.tls,
 		WriteTimeout:   time.Duration(o.writeTimeout),
 		RequestBudget:  &transport.RequestBudget{Limit: o.limits.requestLimit(limits.Limits.Memory)},
 		Logger:         logger,
@@ -177,7 +192,11 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	r := reloader{flags: o.limits, policy: limits.Policy, gate: node.Gate(), goMemory: goMemory}
-	reloading.Go(func() { r.run(ctx, hangups, messages) })
+	jobs := access.reloads
+	if o.limits.file != "" || len(jobs) == 0 { // with nothing to reload, it says so
+		jobs = append(jobs, reloadJob{"limits", o.limits.file, func() error { return r.reload(messages) }})
+	}
+	reloading.Go(func() { reloadOn(ctx, hangups, jobs, messages) })
 	if err := node.Wait(ctx); err != nil {
 		return err
 	}

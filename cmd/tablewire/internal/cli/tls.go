@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -45,35 +46,43 @@ func (f tlsFlags) validate() error {
 }
 
 // config serves either end, since each ignores the other's fields. It is nil without TLS.
-func (f tlsFlags) config() (config *tls.Config, err error) {
+func (f tlsFlags) config() (*tls.Config, error) {
 	if !f.wanted() {
 		return nil, nil
 	}
+	config, _, err := f.read()
+	return config, err
+}
+
+// read also describes any certificate in the files that had to be left out.
+func (f tlsFlags) read() (config *tls.Config, damage string, err error) {
 	config = &tls.Config{ServerName: f.serverName}
 	if f.certificate != "" {
-		if config.Certificates, err = f.keyPair(); err != nil {
-			return nil, err
+		chain, err := readPEM(f.certificate)
+		if err != nil {
+			return nil, "", err
 		}
+		if config.Certificates, err = f.keyPair(chain); err != nil {
+			return nil, "", err
+		}
+		damage = damageIn(f.certificate, chain)
 	}
 	if f.authorities != "" {
 		text, err := readPEM(f.authorities)
 		if err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		pool := x509.NewCertPool()
 		if !pool.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", f.authorities)
+			return nil, "", fmt.Errorf("%s holds no PEM certificate", f.authorities)
 		}
 		config.RootCAs, config.ClientCAs, config.ClientAuth = pool, pool, tls.RequireAndVerifyClientCert
+		damage = cmp.Or(damage, damageIn(f.authorities, text))
 	}
-	return config, nil
+	return config, damage, nil
 }
 
-func (f tlsFlags) keyPair() ([]tls.Certificate, error) {
-	certificate, err := readPEM(f.certificate)
-	if err != nil {
-		return nil, err
-	}
+func (f tlsFlags) keyPair(certificate []byte) ([]tls.Certificate, error) {
 	key, err := readPEM(f.key)
 	if err != nil {
 		return nil, err

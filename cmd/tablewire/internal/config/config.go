@@ -60,6 +60,9 @@ func Read(file io.Reader, flags Flags, running gate.Policy) (Settings, error) {
 		return Settings{}, errors.New("the file is empty; for the defaults, write {}")
 	}
 	var s Settings
+	if isNull(root.value) {
+		s.Warnings = append(s.Warnings, "the file is empty, so it sets no limit; for the defaults, write {}")
+	}
 	keys, err := root.fields(map[string]reader{
 		"permits":          scalar(&s.Limits.Permits, ParsePermits),
 		"policy":           scalar(&s.Policy, gate.ParsePolicy),

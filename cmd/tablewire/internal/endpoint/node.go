@@ -28,8 +28,8 @@ type Config struct {
 	Gate   gate.Config
 	Intake sched.Intake
 	TLS    *tls.Config
-	// NoEarlyRefusal is that of [sched.Config].
-	NoEarlyRefusal bool
+	// NoEarlyRefusal and AcceptParams are those of [sched.Config].
+	NoEarlyRefusal, AcceptParams bool
 	// WriteTimeout is how long a client may take no data. Zero means the servers' default.
 	WriteTimeout time.Duration
 	// RequestBudget is shared by all the listeners. Nil means one of the default size.
@@ -57,10 +57,11 @@ func Start(ctx context.Context, handler sched.Handler, config Config) (*Node, er
 		config.RequestBudget = new(transport.RequestBudget)
 	}
 	n := &Node{gate: g, failed: make(chan error, len(config.Addresses)+1)}
-	scheduling := sched.Config{Gate: g, NoEarlyRefusal: config.NoEarlyRefusal, Logger: config.Logger}
+	scheduling := sched.Config{Gate: g, NoEarlyRefusal: config.NoEarlyRefusal, AcceptParams: config.AcceptParams, Logger: config.Logger}
 	if config.HTTP != "" {
 		metrics := prommetrics.New(g)
 		scheduling.Observe, n.monitor = metrics.Observe, monitor.New(g, metrics, config.TLS, config.Logger)
+		config.Intake.OnRefusal = metrics.Observe
 		n.monitor.Watch(config.RequestBudget)
 	}
 	scheduler, err := sched.New(handler, scheduling)

@@ -2,6 +2,7 @@ package sqlitedb
 
 import (
 	"context"
+	"database/sql"
 	"strings"
 )
 
@@ -10,8 +11,16 @@ func (db *DB) Columns(ctx context.Context, table string) (names []string, err er
 	if strings.ContainsRune(table, 0) {
 		return nil, nil
 	}
-	// The driver binds no parameters. A hidden of 1 marks the columns of a virtual table that * leaves out.
-	rows, err := db.pool.QueryContext(ctx, "SELECT name FROM pragma_table_xinfo('"+strings.ReplaceAll(table, "'", "''")+"') WHERE hidden != 1")
+	err = db.withSession(ctx, always, func(session *sql.Conn) (err error) {
+		names, err = columnsOf(ctx, session, table)
+		return err
+	})
+	return names, err
+}
+
+func columnsOf(ctx context.Context, session *sql.Conn, table string) (names []string, err error) {
+	// A hidden of 1 marks the columns of a virtual table that * leaves out.
+	rows, err := session.QueryContext(ctx, "SELECT name FROM pragma_table_xinfo(?) WHERE hidden != 1", table)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ type connector struct {
 	uri    string
 	limits Limits
 	spill  *databuffer.Budget
+	memory *databuffer.Budget // of all connections
 }
 
 func (c connector) Driver() driver.Driver { return c }
@@ -29,12 +30,15 @@ func (c connector) Driver() driver.Driver { return c }
 func (c connector) Open(string) (driver.Conn, error) { return c.Connect(context.Background()) }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
-	opened := &conn{limits: c.limits, interrupt: newInterrupt(ctx)}
+	if c.memory.Charge(c.limits.Memory) != nil {
+		return nil, noRoomError{overLimit("other statements leave too little of SQLite's memory, whose limit is", c.memory.Limit)}
+	}
+	opened := &conn{limits: c.limits, memory: c.memory, interrupt: newInterrupt(ctx)}
 	opened.files = registerVFS(opened, c.spill)
-	raw, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, c.limits.Memory), c.uri+"?mode=ro&vfs="+opened.files.name)
+	raw, err := c.open(ctx, opened.files.name)
 	if err != nil {
-		opened.files.unregister()
-		return nil, explain(ctx, err, c.limits)
+		opened.release()
+		return nil, err
 	}
 	opened.raw = raw
 	if err := opened.call(opened.interrupt, opened.setUp); err != nil {
@@ -43,7 +47,18 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	return opened, nil
 }
 
+func (c connector) open(ctx context.Context, vfs string) (_ *sqlite3.Conn, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = explainPanic(cause, c.limits)
+		}
+	}()
+	raw, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, c.limits.Memory), c.uri+"?mode=ro&vfs="+vfs)
+	return raw, explain(ctx, err, c.limits)
+}
+
 type conn struct {
+	memory *databuffer.Budget // which it has charged limits.Memory
 	raw    *sqlite3.Conn
 	limits Limits
 	files  *connVFS
@@ -79,10 +94,13 @@ func (c *conn) call(i *interrupt, work func() error) (err error) {
 }
 
 // QueryContext implements [driver.QueryerContext].
-func (c *conn) QueryContext(ctx context.Context, query string, _ []driver.NamedValue) (driver.Rows, error) {
+func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	r := &rows{interrupt: newInterrupt(ctx), conn: c}
 	err := c.call(r.interrupt, func() (err error) {
 		if r.stmt, err = c.compile(query); err != nil {
+			return err
+		}
+		if err := bind(r.stmt, args); err != nil {
 			return err
 		}
 		return r.start()
@@ -110,8 +128,6 @@ func (c *conn) compile(query string) (*sqlite3.Stmt, error) {
 		return nil, sqlError{datatable.CodeSQLParsing, "the request holds no SQL statement"}
 	case !stmt.ReadOnly() || stmt.ColumnCount() == 0:
 		return stmt, errReadOnly
-	case stmt.BindCount() > 0:
-		return stmt, sqlError{datatable.CodeSQLParsing, "the SQL has parameters, which a request cannot bind"}
 	}
 	// Comments and semicolons compile to nothing.
 	if next, _, err := c.raw.Prepare(tail); next != nil || err != nil {
@@ -124,8 +140,13 @@ func (c *conn) compile(query string) (*sqlite3.Stmt, error) {
 func (c *conn) IsValid() bool { return !c.broken }
 
 func (c *conn) Close() error {
-	defer c.files.unregister()
+	defer c.release()
 	return c.call(newInterrupt(context.Background()), c.raw.Close)
+}
+
+func (c *conn) release() {
+	c.files.unregister()
+	c.memory.Refund(c.limits.Memory)
 }
 
 func (*conn) Prepare(string) (driver.Stmt, error) { return nil, errors.ErrUnsupported }

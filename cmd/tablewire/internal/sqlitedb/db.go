@@ -11,19 +11,21 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/datatable/sqltable"
 	"github.com/tablewire/tablewire/sched"
 )
 
-// Limits bound what hostile SQL can take. All are in bytes, and none may be zero.
+// Limits bound what hostile SQL can take. All are in bytes, and only TotalMemory may be zero.
 type Limits struct {
 	// Memory is SQLite's own memory, for each running statement.
 	Memory int64
+	// TotalMemory is that of all statements together. Zero means no limit.
+	TotalMemory int64
 	// Value is the length of one text or blob.
 	Value int
 	// Spill is the disk space of temporary files, for all statements together.
@@ -39,7 +41,9 @@ const connLifetime = 10 * time.Second
 
 // A DB is a [sched.Handler] whose queries are SQL.
 type DB struct {
-	pool *sql.DB
+	pool      *sql.DB
+	connector connector // the pool's
+	maxMemory int64     // of one statement
 }
 
 // Open checks that path is a SQLite database, and opens it for reading.
@@ -74,12 +78,20 @@ func open(ctx context.Context, path string, limits Limits) (*DB, error) {
 
 	limits.Spill = max(limits.Spill, 4*info.Size())
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-	db := &DB{pool: sql.OpenDB(connector{uri.String(), limits, &databuffer.Budget{Limit: limits.Spill}})}
-	db.pool.SetMaxIdleConns(2 * runtime.GOMAXPROCS(0))
+	db := &DB{maxMemory: limits.Memory}
+	if limits.TotalMemory > 0 {
+		db.maxMemory = min(limits.Memory, limits.TotalMemory)
+		limits.Memory = min(db.maxMemory, MinTotalMemory)
+	}
+	db.connector = connector{uri.String(), limits, &databuffer.Budget{Limit: limits.Spill}, &databuffer.Budget{Limit: limits.TotalMemory}}
+	db.pool = sql.OpenDB(db.connector)
+	db.pool.SetMaxIdleConns(maxIdle())
 	db.pool.SetConnMaxLifetime(connLifetime)
 
-	var objects int
-	if err := db.pool.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema").Scan(&objects); err != nil {
+	err = db.withSession(ctx, always, func(session *sql.Conn) error {
+		return session.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema").Scan(new(int))
+	})
+	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
@@ -90,22 +102,27 @@ func (db *DB) Close() error { return db.pool.Close() }
 
 // Handle implements [sched.Handler].
 func (db *DB) Handle(ctx context.Context, req *sched.Request, res *sched.Result) error {
-	// Statements that overlap on one connection share a snapshot, so the replay sees the same rows.
-	session, err := db.pool.Conn(ctx)
+	args, err := arguments(req.Params)
 	if err != nil {
 		return err
 	}
-	defer session.Close()
-
-	run := func() (*sql.Rows, error) { return session.QueryContext(ctx, req.Query) }
-	rows, err := run()
-	if err != nil {
-		return err
+	begun := false
+	open := func(schema datatable.Schema) *datatable.Builder {
+		begun = true
+		return res.Rows(schema)
 	}
-	defer rows.Close()
-	limit, err := replayBytes(ctx, session, req.Query)
-	if err != nil {
-		return err
-	}
-	return sqltable.Copy(ctx, rows, res.Rows, sqltable.Options{Replay: run, ReplayBytes: limit})
+	return db.withSession(ctx, func() bool { return !begun }, func(session *sql.Conn) error {
+		// Statements that overlap on one connection share a snapshot, so the replay sees the same rows.
+		run := func() (*sql.Rows, error) { return session.QueryContext(ctx, req.Query, args...) }
+		rows, err := run()
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		limit, err := replayBytes(ctx, session, req.Query, args)
+		if err != nil {
+			return err
+		}
+		return sqltable.Copy(ctx, rows, open, sqltable.Options{Replay: run, ReplayBytes: limit})
+	})
 }

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/sched"
 )
 
 // A sqlError is a failure with the code that the client should see.
@@ -22,6 +24,10 @@ var errReadOnly = sqlError{datatable.CodeAccessDenied, "this server only reads i
 func (e sqlError) Error() string { return e.message }
 
 func (e sqlError) Unwrap() error { return datatable.Exception{Code: e.code, Message: e.message} }
+
+func (e sqlError) Is(target error) bool {
+	return e.code == datatable.CodeResourceLimit && target == sched.ErrResourceLimit
+}
 
 // explain turns an error of SQLite's into one for the client.
 func explain(ctx context.Context, err error, limits Limits) error {
@@ -55,7 +61,11 @@ func explain(ctx context.Context, err error, limits Limits) error {
 // Either harms only that connection's own memory.
 func explainPanic(cause any, limits Limits) error {
 	if fmt.Sprint(cause) == "sqlite3: out of memory" {
-		return overLimit("the statement needs more memory than", limits.Memory)
+		return outgrownError{overLimit("the statement needs more memory than", limits.Memory)}
+	}
+	if errno, ok := cause.(syscall.Errno); ok { // from mapping the connection's memory
+		return noRoomError{sqlError{datatable.CodeResourceLimit,
+			fmt.Sprintf("the system will not give SQLite another %d MiB of address space: %v", limits.Memory>>20, errno)}}
 	}
 	return sqlError{datatable.CodeExecution, fmt.Sprintf("SQLite gave up, most likely because the statement nests too deeply (%v)", cause)}
 }

@@ -11,7 +11,7 @@ const minReplayBytes = 4 << 20
 
 // replayBytes returns how much of the result to survey for its types, or 0 for
 // all of it. The query must be the last that session compiled.
-func replayBytes(ctx context.Context, session *sql.Conn, query string) (int64, error) {
+func replayBytes(ctx context.Context, session *sql.Conn, query string, args []any) (int64, error) {
 	var readsTable bool
 	err := session.Raw(func(driverConn any) error {
 		readsTable = driverConn.(*conn).readsTable
@@ -22,7 +22,7 @@ func replayBytes(ctx context.Context, session *sql.Conn, query string) (int64, e
 	}
 	// The file's size does not bound a table's: it stores neither virtual
 	// columns nor the defaults of columns that were added later.
-	if readsOneTableOnce(ctx, session, query) {
+	if readsOneTableOnce(ctx, session, query, args) {
 		return 0, nil
 	}
 	var size int64
@@ -32,8 +32,8 @@ func replayBytes(ctx context.Context, session *sql.Conn, query string) (int64, e
 
 // readsOneTableOnce reports whether query's plan is one pass over a stored
 // table, perhaps sorted, so that its result surely ends. In doubt it says no.
-func readsOneTableOnce(ctx context.Context, session *sql.Conn, query string) bool {
-	plan, err := session.QueryContext(ctx, "EXPLAIN QUERY PLAN "+query)
+func readsOneTableOnce(ctx context.Context, session *sql.Conn, query string, args []any) bool {
+	plan, err := session.QueryContext(ctx, "EXPLAIN QUERY PLAN "+query, args...)
 	if err != nil {
 		return false
 	}
