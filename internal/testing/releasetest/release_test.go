@@ -83,6 +83,13 @@ func TestClientsAndServersOfEachReleaseUnderstandOurs(t *testing.T) {
 			}
 		})
 		t.Run("our server and "+release, func(t *testing.T) { checkPair(t, theirs, ours, want) })
+		t.Run(release+" refuses parameters", func(t *testing.T) {
+			for _, url := range serve(t, theirs) {
+				_, stderr, err := query(t, ours, url, "mixed 1", "--param", ":int=1")
+				require.Error(t, err)
+				assert.Contains(t, stderr, `bad_request: payloadType is "boundQuery"`, url)
+			}
+		})
 	}
 }
 
