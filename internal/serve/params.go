@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/tablewire/tablewire/datatable/param"
+	"github.com/tablewire/tablewire/internal/override"
 	"github.com/tablewire/tablewire/sched"
 )
 
@@ -13,7 +14,7 @@ func (s *Server) checkParams(params []param.Param) error {
 	if _, isRunner := s.scheduler.(*sched.Runner); len(params) == 0 || isRunner {
 		return nil
 	}
-	if !s.intake.AcceptParams {
+	if _, takesSlices := s.scheduler.(override.Wrapping); takesSlices || !s.intake.AcceptParams {
 		return BadRequest(errors.New("this server's scheduler takes no parameters"))
 	}
 	return BadRequest(param.Validate(params))
