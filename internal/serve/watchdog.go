@@ -57,8 +57,18 @@ func (w *Watchdog) End() {
 	defer w.mu.Unlock()
 	if !w.began.IsZero() {
 		w.began = time.Time{}
-		w.timer.Stop()
+		w.stopTimer()
 		w.setStalled(false)
+	}
+}
+
+// stopTimer lets a long timer run out now. Go may keep a stopped one until its time, and
+// with it the stream, whose pages gRPC gives back only when that is collected.
+func (w *Watchdog) stopTimer() {
+	if w.stalled {
+		w.timer.Reset(0)
+	} else {
+		w.timer.Stop()
 	}
 }
 
