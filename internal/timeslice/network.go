@@ -23,7 +23,7 @@ func PollNetwork() {
 // lonePatience is the time between parks beside a single handler. The other
 // processors then run its writer and the like, which often stop and so poll by
 // themselves. Parking after each slice slowed such a pipeline by up to a tenth.
-const lonePatience = 16 * Length
+const lonePatience = 8 * Length
 
 // network is shared by every gate, as Go's poller is.
 var network poller
@@ -31,7 +31,7 @@ var network poller
 type poller struct {
 	polled  moment
 	sliced  moment // a handler ended a slice
-	crowded moment // one did so during another's
+	crowded moment // one did so during another's, or a writer ran for long
 	backoff backoff
 }
 
