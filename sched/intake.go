@@ -43,7 +43,8 @@ type Intake struct {
 
 	// OnRefusal, if set, is told of each request that the server refuses by itself,
 	// and that so never reaches [Config.Observe]: one that is denied, malformed or
-	// past a limit. It takes the same function, which must not block.
+	// past a limit. It takes the same function, which must not block. The
+	// request's token is left out.
 	OnRefusal func(Report)
 }
 

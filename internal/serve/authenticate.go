@@ -53,7 +53,11 @@ func (c *Call) authenticate(peer sched.Peer) {
 
 	began := time.Now()
 	c.attempts.enter() // so that a drain withdraws it
-	ctx, cancel := context.WithTimeoutCause(c.ctx, l.timeout, fmt.Errorf("%w: authentication took longer than %v", sched.ErrOverloaded, l.timeout))
+	timeout, kind := l.timeout, sched.ErrOverloaded
+	if own := c.Request.Timeout; 0 < own && own < timeout {
+		timeout, kind = own, context.DeadlineExceeded
+	}
+	ctx, cancel := context.WithTimeoutCause(c.ctx, timeout, fmt.Errorf("%w: authentication took longer than %v", kind, timeout))
 	// The client is answered on time, even if the hook ignores its context.
 	claim := context.AfterFunc(ctx, func() { c.refuse(context.Cause(ctx)) })
 	go func() {

@@ -65,8 +65,7 @@ type Call struct {
 func (s *Server) Init(ctx context.Context, c *Call, conn *Conn, link Link) {
 	c.server, c.conn, c.link, c.Hold = s, conn, link, s.NewHold()
 	c.Request.Priority, c.Request.Timeout = s.intake.DefaultPriority, s.intake.DefaultTimeout
-	c.route = delivery.Context{Context: ctx, Route: (*route)(c)}
-	c.ctx, c.cancel = context.WithCancelCause(&c.route)
+	c.ctx, c.cancel = context.WithCancelCause(ctx)
 }
 
 // Link returns what Init was given.
@@ -118,7 +117,9 @@ func (c *Call) submit(spent time.Duration) {
 	if c.streaming {
 		c.Request.Sink = c.sendBlock
 	}
-	future, err := c.callScheduler(ctx)
+	// Only the scheduler gets the route. A request that a hook makes is no attempt at this one.
+	c.route = delivery.Context{Context: ctx, Route: (*route)(c)}
+	future, err := c.callScheduler(&c.route)
 	if err != nil {
 		c.conclude(nil, err)
 		return

@@ -63,5 +63,6 @@ func (s *Server) ReportRefusal(req *sched.Request, err error) {
 	var logged error
 	defer s.Recover(&logged, "Intake.OnRefusal")
 	kept := *req
+	wire.TakeToken(&kept, sched.Peer{}) // observers log what they are given
 	s.intake.OnRefusal(sched.Report{Request: &kept, Err: err, Served: true})
 }
