@@ -79,8 +79,8 @@ func New(nodes []Node, config Config) (*Client, error) {
 // partial result gives both a table and an error, so release the table whatever
 // the error is. After several attempts, the error is that of the last.
 func (c *Client) Query(ctx context.Context, req *sched.Request) (table *datatable.Table, err error) {
-	err = c.do(ctx, req, func(node Node, req *sched.Request) (bool, error) {
-		table, err = node.Query(ctx, req)
+	err = c.do(ctx, req, func(m *member, req *sched.Request) (bool, error) {
+		table, err = m.node.Query(ctx, req)
 		return table != nil, err
 	})
 	return table, err
@@ -90,12 +90,16 @@ func (c *Client) Query(ctx context.Context, req *sched.Request) (table *datatabl
 // turn of the loop ends. A stream that fails ends with an error.
 func (c *Client) Stream(ctx context.Context, req *sched.Request) iter.Seq2[*datatable.Table, error] {
 	return func(yield func(*datatable.Table, error) bool) {
-		err := c.do(ctx, req, func(node Node, req *sched.Request) (delivered bool, _ error) {
-			for table, err := range node.Stream(ctx, req) {
+		err := c.do(ctx, req, func(m *member, req *sched.Request) (delivered bool, _ error) {
+			for table, err := range m.node.Stream(ctx, req) {
 				if err != nil {
 					return delivered, err
 				}
-				if delivered = true; !yield(table, nil) {
+				if !delivered {
+					delivered = true
+					c.nodes.heardFrom(m)
+				}
+				if !yield(table, nil) {
 					break
 				}
 			}

@@ -13,7 +13,7 @@ import (
 )
 
 // A sender makes one attempt, and reports whether the caller got any table of it.
-type sender func(Node, *sched.Request) (delivered bool, err error)
+type sender func(*member, *sched.Request) (delivered bool, err error)
 
 // do makes attempts until one succeeds or no more may be made.
 func (c *Client) do(ctx context.Context, req *sched.Request, send sender) error {
@@ -65,7 +65,7 @@ func (c *Client) do(ctx context.Context, req *sched.Request, send sender) error 
 
 func (c *Client) attempt(m *member, req *sched.Request, send sender) (delivered bool, err error) {
 	defer func() { c.nodes.giveBack(m, err) }() // the caller's loop may panic
-	return send(m.node, req)
+	return send(m, req)
 }
 
 func timeLeft(ctx context.Context, req *sched.Request, began time.Time) time.Duration {

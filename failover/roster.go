@@ -27,7 +27,8 @@ type member struct {
 
 	// Guarded by the roster's lock.
 	open       int
-	failures   int // in a row
+	probing    bool // a request is finding out whether it is back
+	failures   int  // in a row
 	avoidUntil time.Time
 }
 
@@ -42,7 +43,7 @@ func newRoster(nodes []Node, backoff time.Duration) *roster {
 
 // isDown lets one request at a time find out whether a node is back.
 func (m *member) isDown(now time.Time) bool {
-	return m.failures > 0 && (m.open > 0 || now.Before(m.avoidUntil))
+	return m.failures > 0 && (m.probing || now.Before(m.avoidUntil))
 }
 
 // take prefers a node that is up, then one that the request has tried least, then the least busy. Equals take turns.
@@ -63,8 +64,10 @@ func (r *roster) take(tried []*member) *member {
 		}
 	}
 	r.turn = best + 1
-	r.members[best].open++
-	return r.members[best]
+	m := r.members[best]
+	m.open++
+	m.probing = m.failures > 0
+	return m
 }
 
 func count(tried []*member, m *member) (n int) {
@@ -84,6 +87,15 @@ func (r *roster) hasFresh(tried []*member) bool {
 	return slices.ContainsFunc(r.members, func(m *member) bool { return !m.isDown(now) && !slices.Contains(tried, m) })
 }
 
+// heardFrom notes a stream's first table. Its end may be too far off to wait for.
+func (r *roster) heardFrom(m *member) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !time.Now().Before(m.avoidUntil) {
+		m.failures = 0
+	}
+}
+
 // giveBack notes how an attempt ended.
 func (r *roster) giveBack(m *member, err error) {
 	_, answered := errors.AsType[datatable.Exception](err)
@@ -91,6 +103,7 @@ func (r *roster) giveBack(m *member, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	m.open--
+	m.probing = false
 	switch now := time.Now(); {
 	case now.Before(m.avoidUntil): // requests that were open together count once
 	case down:
