@@ -66,7 +66,11 @@ func queryCommand() *cobra.Command {
 		if err != nil {
 			return failed(err)
 		}
-		return failed(query(cmd.Context(), urls, secure, token, &req, whole, format.writer(cmd.OutOrStdout())))
+		config, err := secure.config(cmd.ErrOrStderr())
+		if err != nil {
+			return failed(err)
+		}
+		return failed(query(cmd.Context(), urls, endpoint.Credentials{TLS: config, Token: token}, &req, whole, format.writer(cmd.OutOrStdout())))
 	}
 	return cmd
 }
@@ -82,17 +86,13 @@ func explainComment(_ *cobra.Command, err error) error {
 // timeoutGrace lets the server's own answer to a timeout, which says more, come first.
 const timeoutGrace = time.Second
 
-func query(ctx context.Context, urls []endpoint.URL, secure tlsFlags, token string, req *sched.Request, whole bool, out render.Writer) error {
+func query(ctx context.Context, urls []endpoint.URL, credentials endpoint.Credentials, req *sched.Request, whole bool, out render.Writer) error {
 	if req.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, time.Now().Add(req.Timeout).Add(timeoutGrace))
 		defer cancel()
 	}
-	config, err := secure.config()
-	if err != nil {
-		return err
-	}
-	client, err := endpoint.NewClientOf(urls, endpoint.Credentials{TLS: config, Token: token})
+	client, err := endpoint.NewClientOf(urls, credentials)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/pflag"
@@ -46,11 +47,15 @@ func (f tlsFlags) validate() error {
 }
 
 // config serves either end, since each ignores the other's fields. It is nil without TLS.
-func (f tlsFlags) config() (*tls.Config, error) {
+// It only warns of a damaged bundle, since its other authorities may be enough.
+func (f tlsFlags) config(messages io.Writer) (*tls.Config, error) {
 	if !f.wanted() {
 		return nil, nil
 	}
-	config, _, err := f.read()
+	config, damage, err := f.read()
+	if damage != "" {
+		warn(messages, damage)
+	}
 	return config, err
 }
 

@@ -17,14 +17,10 @@ type liveTLS struct {
 	current atomic.Pointer[tls.Config]
 }
 
-// watch reads the files. It only warns of a damaged bundle, since its other authorities may be enough.
 func (f tlsFlags) watch(messages io.Writer) (*liveTLS, error) {
-	config, damage, err := f.read()
+	config, err := f.config(messages)
 	if err != nil {
 		return nil, err
-	}
-	if damage != "" {
-		warn(messages, damage)
 	}
 	live := &liveTLS{files: f}
 	live.current.Store(config)
