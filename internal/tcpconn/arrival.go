@@ -6,14 +6,14 @@ import (
 	"github.com/tablewire/tablewire/sched"
 )
 
-// BufferSize is how much of a frame a connection may keep without [Conn.Reserve].
+// bufferSize is how much of a frame a connection may keep without [Conn.reserve].
 // So a short request is always read, however many slow ones fill the budget.
-const BufferSize = 4 << 10
+const bufferSize = 4 << 10
 
-// Reserve charges size bytes for the frame that is arriving, of which start is
-// the first BufferSize or more. If there is no room it refuses the request, and
+// reserve charges size bytes for the frame that is arriving, of which start is
+// the first bufferSize or more. If there is no room it refuses the request, and
 // the caller skips the frame. Calls must not overlap with [Conn.Handle].
-func (c *Conn) Reserve(start []byte, size, length int) bool {
+func (c *Conn) reserve(start []byte, size, length int) bool {
 	err := c.arriving.Arrive(int64(size), int64(length))
 	if err != nil {
 		c.refuse(c.idOf(start[:maxHeadBytes]), err)
@@ -21,13 +21,13 @@ func (c *Conn) Reserve(start []byte, size, length int) bool {
 	return err == nil
 }
 
-// Abandon gives back what was reserved for a frame that will not be handled.
-func (c *Conn) Abandon() { c.arriving.Release() }
+// abandon gives back what was reserved for a frame that will not be handled.
+func (c *Conn) abandon() { c.arriving.Release() }
 
 // reserveDecoded makes room for what a frame will become, before it does: an
 // empty segment is 2 bytes on the wire and 16 in memory.
 func (c *Conn) reserveDecoded(frame []byte) bool {
-	if len(frame) <= BufferSize || c.server.codec.count == nil {
+	if len(frame) <= bufferSize || c.server.codec.count == nil {
 		return true
 	}
 	options, segments := c.server.codec.count(frame)

@@ -15,25 +15,25 @@ const (
 	headTimeout  = 250 * time.Millisecond
 )
 
-// A FramePlan says how to read a frame whose length is known.
-type FramePlan struct {
+// A framePlan says how to read a frame whose length is known.
+type framePlan struct {
 	// Keep is how many bytes to pass to [Conn.Handle] or, if Skip is not
-	// zero, to [Conn.HandleHead]. Skip is how many to discard after those.
+	// zero, to [Conn.handleHead]. Skip is how many to discard after those.
 	Keep int
 	Skip int64
 }
 
-// Plan returns how to read a frame of the given length.
-func (s *Server) Plan(length uint32) FramePlan {
+// plan returns how to read a frame of the given length.
+func (s *Server) plan(length uint32) framePlan {
 	if int64(length) <= int64(s.MaxRequestBytes) {
-		return FramePlan{Keep: int(length)}
+		return framePlan{Keep: int(length)}
 	}
 	keep := min(int64(length)-1, maxHeadBytes)
-	return FramePlan{Keep: int(keep), Skip: int64(length) - keep}
+	return framePlan{Keep: int(keep), Skip: int64(length) - keep}
 }
 
-// Patience returns how long the peer has to send the bytes that p keeps, and its refusal if it is late.
-func (s *Server) Patience(p FramePlan) (time.Duration, func() error) {
+// patience returns how long the peer has to send the bytes that p keeps, and its refusal if it is late.
+func (s *Server) patience(p framePlan) (time.Duration, func() error) {
 	if p.Skip == 0 {
 		return s.ReadTimeout, s.frameTimeout
 	}
@@ -44,13 +44,13 @@ func (s *Server) frameTimeout() error {
 	return fmt.Errorf("%w: a frame was not finished within %v", sched.ErrBadRequest, s.ReadTimeout)
 }
 
-func (s *Server) tooLarge(p FramePlan) error {
+func (s *Server) tooLarge(p framePlan) error {
 	return fmt.Errorf("%w: a request of %d bytes is over the limit of %d", sched.ErrBadRequest, int64(p.Keep)+p.Skip, s.MaxRequestBytes)
 }
 
-// HandleHead refuses the oversized request that begins with head. If that names
+// handleHead refuses the oversized request that begins with head. If that names
 // no request to answer, it returns the refusal for [Conn.Fail].
-func (c *Conn) HandleHead(head []byte, p FramePlan) error {
+func (c *Conn) handleHead(head []byte, p framePlan) error {
 	id := c.idOf(head)
 	if id == 0 {
 		return c.server.tooLarge(p)

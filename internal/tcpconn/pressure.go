@@ -11,9 +11,9 @@ const (
 	maxBacklogBytes = 8 << 20
 )
 
-// Congestion returns nil if more requests may be read. Otherwise it returns a
+// congestion returns nil if more requests may be read. Otherwise it returns a
 // channel that is closed when it is worth asking again.
-func (c *Conn) Congestion() <-chan struct{} {
+func (c *Conn) congestion() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed || c.outbox.frames < maxUnwrittenFrames {

@@ -13,10 +13,10 @@ import (
 // ReadRequests handles conn's frames, with blocking reads, until that fails. An
 // error that wraps sched.ErrBadRequest is one to tell the peer of.
 func (c *Conn) ReadRequests(conn net.Conn) error {
-	defer c.Abandon()
-	r := reader{core: c, conn: conn, in: bufio.NewReaderSize(conn, BufferSize)}
+	defer c.abandon()
+	r := reader{core: c, conn: conn, in: bufio.NewReaderSize(conn, bufferSize)}
 	for {
-		for eased := c.Congestion(); eased != nil; eased = c.Congestion() {
+		for eased := c.congestion(); eased != nil; eased = c.congestion() {
 			<-eased
 		}
 		if _, err := r.in.Peek(1); err != nil {
@@ -40,13 +40,13 @@ type reader struct {
 
 func (r *reader) handleFrame() error {
 	if !r.wholeFrameBuffered() {
-		r.expect(FramePlan{})
+		r.expect(framePlan{})
 	}
 	prefix, err := r.in.Peek(PrefixSize)
 	if err != nil {
 		return err
 	}
-	plan := r.core.server.Plan(binary.BigEndian.Uint32(prefix))
+	plan := r.core.server.plan(binary.BigEndian.Uint32(prefix))
 	_, _ = r.in.Discard(PrefixSize) // cannot fail: it is buffered
 	if plan.Skip > 0 {
 		err = r.skip(plan)
@@ -60,9 +60,9 @@ func (r *reader) handleFrame() error {
 	return err
 }
 
-func (r *reader) expect(plan FramePlan) {
+func (r *reader) expect(plan framePlan) {
 	var timeout time.Duration
-	timeout, r.late = r.core.server.Patience(plan)
+	timeout, r.late = r.core.server.patience(plan)
 	_ = r.conn.SetReadDeadline(time.Now().Add(timeout)) // a failure shows in the read
 }
 
@@ -81,7 +81,7 @@ func (r *reader) handle(length int) error {
 		return err
 	}
 	// The frame and its charge grow with what arrives, so a length alone takes nothing.
-	start, err := r.in.Peek(BufferSize)
+	start, err := r.in.Peek(bufferSize)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (r *reader) handle(length int) error {
 	for len(frame) < length {
 		have := len(frame)
 		size := len(start) + min(length-len(start), len(start))
-		if !r.core.Reserve(start, size, length) {
+		if !r.core.reserve(start, size, length) {
 			_, err := r.in.Discard(length - have)
 			return err
 		}
@@ -103,14 +103,14 @@ func (r *reader) handle(length int) error {
 	return nil
 }
 
-func (r *reader) skip(plan FramePlan) error {
+func (r *reader) skip(plan framePlan) error {
 	r.expect(plan)
 	head, err := r.in.Peek(plan.Keep)
 	if err == nil {
-		err = r.core.HandleHead(head, plan)
+		err = r.core.handleHead(head, plan)
 	}
 	if err == nil {
-		r.expect(FramePlan{})
+		r.expect(framePlan{})
 		_, err = io.CopyN(io.Discard, r.in, int64(plan.Keep)+plan.Skip)
 	}
 	return err

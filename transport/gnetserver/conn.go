@@ -1,10 +1,8 @@
 package gnetserver
 
 import (
-	"encoding/binary"
 	"io"
 	"net"
-	"sync/atomic"
 	"time"
 
 	"github.com/panjf2000/gnet/v2"
@@ -22,21 +20,16 @@ type conn struct {
 	engine *engine
 	core   *serve.Conn
 	frames *tcpconn.Conn
-	late   atomic.Bool // a frame's deadline has passed
 	socket socket
 
-	writable   bool
-	active     bool        // there has been input since the last look for rest
-	unread     []byte      // part of a frame or, while it is paused, whole ones too
-	deadline   *time.Timer // set while a frame is unfinished
-	timingHead bool        // the deadline is for the head of an oversized frame
-	skip       int64       // bytes of an oversized frame that are still to come
-	failed     bool        // the rest of the input is ignored
-	paused     net.Conn    // to enroll when the peer has caught up
+	input    *tcpconn.Feeder
+	writable bool
+	active   bool     // there has been input since the last look for rest
+	paused   net.Conn // to enroll when the peer has caught up
 }
 
 func (c *conn) end() {
-	c.dropUnread()
+	c.input.Drop()
 	c.frames.Close()
 	c.core.Leave()
 	c.engine.users.Done()
@@ -88,7 +81,7 @@ func (c *conn) read(in gnet.Conn) gnet.Action {
 	}
 	// Taking everything keeps gnet's own buffer, which has no limit, empty.
 	data, _ := in.Next(-1)
-	if c.consume(data) == nil {
+	if c.input.Feed(data) == nil {
 		return gnet.None
 	}
 	var err error
@@ -127,12 +120,12 @@ func (c *conn) woken(in gnet.Conn) gnet.Action {
 const restAfter = 100 * time.Millisecond
 
 func (c *conn) lookForRest() {
-	if c.late.Load() {
-		c.dropUnread() // now, since earlier requests may keep the connection open for long
+	if c.input.Late() {
+		c.input.Drop() // now, since earlier requests may keep the connection open for long
 	}
 	switch {
 	case !c.writable:
-	case c.active || c.deadline != nil || !c.frames.AtRest():
+	case c.active || c.input.InFrame() || !c.frames.AtRest():
 		c.active = false
 		c.socket.wakeAfter(restAfter)
 	default:
@@ -146,112 +139,11 @@ func (c *conn) leftLoop() {
 		return
 	}
 	go func() {
-		for eased := c.consume(nil); eased != nil; eased = c.consume(nil) {
+		for eased := c.input.Feed(nil); eased != nil; eased = c.input.Feed(nil) {
 			<-eased
 		}
 		socket := c.paused
 		c.paused = nil
 		c.enroll(socket)
 	}()
-}
-
-// consume handles the frames that data completes, and keeps the rest. If the peer
-// must be slowed, it stops and returns what to wait for.
-func (c *conn) consume(data []byte) (eased <-chan struct{}) {
-	kept := len(c.unread) > 0
-	if kept {
-		c.unread = append(c.unread, data...)
-		data = c.unread
-	}
-	data, eased = c.handleFrames(data)
-	if c.failed || len(data) == 0 && c.skip == 0 {
-		c.dropUnread()
-		return nil
-	}
-	if !kept || len(data) < len(c.unread) {
-		c.unread = append([]byte(nil), data...)
-	}
-	if eased == nil {
-		c.reserve()
-		c.awaitRest()
-	}
-	return eased
-}
-
-// reserve charges for the unfinished frame, or else skips it.
-func (c *conn) reserve() {
-	if len(c.unread) < tcpconn.PrefixSize+tcpconn.BufferSize {
-		return
-	}
-	start, length := c.unread[tcpconn.PrefixSize:], c.plan(c.unread).Keep
-	if !c.frames.Reserve(start, min(cap(start), length), length) {
-		c.unread, c.skip = nil, int64(length-len(start))
-	}
-}
-
-func (c *conn) dropUnread() {
-	c.unread = nil
-	c.stopDeadline()
-	c.frames.Abandon()
-}
-
-func (c *conn) handleFrames(data []byte) (rest []byte, eased <-chan struct{}) {
-	for !c.failed {
-		if c.skip > 0 {
-			n := min(c.skip, int64(len(data)))
-			if c.skip, data = c.skip-n, data[n:]; c.skip == 0 {
-				c.stopDeadline()
-			}
-		}
-		plan := c.plan(data)
-		if len(data)-tcpconn.PrefixSize < plan.Keep {
-			break
-		}
-		if c.stopDeadline(); c.failed {
-			break
-		}
-		if eased = c.frames.Congestion(); eased != nil {
-			break
-		}
-		frame := data[tcpconn.PrefixSize:][:plan.Keep]
-		if plan.Skip == 0 {
-			c.frames.Handle(frame)
-		} else if err := c.frames.HandleHead(frame, plan); err != nil {
-			c.failed = true
-			c.frames.Fail(err)
-		}
-		data, c.skip = data[tcpconn.PrefixSize+plan.Keep:], plan.Skip
-	}
-	return data, eased
-}
-
-// plan is zero until data holds a whole length.
-func (c *conn) plan(data []byte) tcpconn.FramePlan {
-	if len(data) < tcpconn.PrefixSize {
-		return tcpconn.FramePlan{}
-	}
-	return c.engine.server.Plan(binary.BigEndian.Uint32(data))
-}
-
-// awaitRest times the unfinished frame from its first byte, or the head of an oversized one from its length.
-func (c *conn) awaitRest() {
-	plan := c.plan(c.unread)
-	if head := plan.Skip > 0; head != c.timingHead {
-		c.stopDeadline()
-		c.timingHead = head
-	}
-	if c.deadline == nil && !c.failed {
-		timeout, late := c.engine.server.Patience(plan)
-		c.deadline = time.AfterFunc(timeout, func() {
-			c.late.Store(true)
-			c.frames.Fail(late())
-		})
-	}
-}
-
-func (c *conn) stopDeadline() {
-	if c.deadline != nil {
-		c.failed = !c.deadline.Stop() || c.failed
-		c.deadline = nil
-	}
 }

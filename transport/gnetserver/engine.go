@@ -63,6 +63,7 @@ func (e *engine) admit(socket net.Conn, core *serve.Conn) error {
 	e.users.Add(1)
 	c := &conn{engine: e, core: core}
 	c.frames = e.server.NewConn(core, &c.socket, sched.Peer{Addr: ownZone(socket.RemoteAddr())})
+	c.input = c.frames.NewFeeder()
 	if core.Refusal() != nil {
 		go c.refuse(socket)
 	} else {

@@ -108,14 +108,14 @@ func answersDue(stream []byte, limit int) (answers []string) {
 	return answers
 }
 
-type frameReader func(framing *tcpconn.Server, core *tcpconn.Conn, pieces [][]byte)
+type frameReader func(core *tcpconn.Conn, pieces [][]byte)
 
 func answersOf(t *testing.T, limits serve.Limits, pieces [][]byte, read frameReader) (answers []string) {
 	framing := new(tcpconn.Server)
 	require.NoError(t, framing.Configure(serve.Config{Scheduler: new(sched.Runner), Limits: limits, Logger: slog.New(slog.DiscardHandler)}, digestCodec))
 	var out memorySocket
 	core := framing.NewConn(framing.Join(), &out, sched.Peer{})
-	read(framing, core, pieces)
+	read(core, pieces)
 	synctest.Wait()
 	core.Close()
 	for out.Len() > 0 {
@@ -127,7 +127,7 @@ func answersOf(t *testing.T, limits serve.Limits, pieces [][]byte, read frameRea
 	return answers
 }
 
-func readBlocking(_ *tcpconn.Server, core *tcpconn.Conn, pieces [][]byte) {
+func readBlocking(core *tcpconn.Conn, pieces [][]byte) {
 	peer, server := net.Pipe()
 	defer peer.Close()
 	go func() {
@@ -142,13 +142,13 @@ func readBlocking(_ *tcpconn.Server, core *tcpconn.Conn, pieces [][]byte) {
 	time.Sleep(2 * readTimeout)
 }
 
-func readOnLoop(framing *tcpconn.Server, core *tcpconn.Conn, pieces [][]byte) {
-	c := &conn{engine: &engine{server: framing}, frames: core}
+func readOnLoop(core *tcpconn.Conn, pieces [][]byte) {
+	input := core.NewFeeder()
 	for _, piece := range pieces {
 		lent := slices.Clone(piece)
-		eased := c.consume(lent)
+		eased := input.Feed(lent)
 		clear(lent) // a loop reads every connection into one buffer
-		for ; eased != nil; eased = c.consume(nil) {
+		for ; eased != nil; eased = input.Feed(nil) {
 			<-eased
 		}
 	}
