@@ -74,6 +74,9 @@ func (ch *channel) close() error {
 
 // explain adds what the channel knows to a call's error.
 func (ch *channel) explain(ctx context.Context, d *departure, err error) error {
+	if d.leftEarlier.Load() {
+		err = fate.MayHaveRun(err) // a server knows only of the attempt that it saw
+	}
 	if _, ok := errors.AsType[*statusError](err); !ok {
 		return err
 	}

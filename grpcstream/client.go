@@ -132,11 +132,11 @@ func asBadRequest(err error) error {
 }
 
 // refusedForSize tells a request that was too large from a response that was.
-// gRPC gives both the same status, and only the size in it differs.
+// gRPC gives both the same status, and only its text differs.
 func refusedForSize(err error, request *pb.ServerRequest, ownLimit int) bool {
 	failure, ok := errors.AsType[*statusError](err)
 	return ok && errors.Is(failure, datatable.ErrTooLarge) && strings.Contains(failure.Error(), fmt.Sprintf("(%d vs. ", proto.Size(request))) &&
-		!strings.Contains(failure.Error(), fmt.Sprintf(" vs. %d)", ownLimit))
+		!strings.Contains(failure.Error(), "trying to send") && !strings.Contains(failure.Error(), fmt.Sprintf(" vs. %d)", ownLimit))
 }
 
 func receiveTable(stream grpc.ClientStream, limit int) (table *datatable.Table, last bool, err error) {

@@ -39,7 +39,7 @@ type clientConn struct {
 	stream    *exchange // the latest, on a connection for streams
 	lastID    int64
 	refusal   error // why the server has stopped reading, if it said
-	begun     int   // requests, ever
+	begun     int   // requests and pings, ever
 	refusals  int   // errors that named no request
 	err       error
 }

@@ -17,6 +17,9 @@ const pingID = math.MinInt64
 // ping does not wait. If the line of requests is full, they will bring answers just as well.
 func (c *clientConn) ping() {
 	frame, _ := encodeFrame(context.Background(), wire.Ping(), pingID, wire.Answer) // it is valid UTF-8
+	c.mu.Lock()
+	c.begun++
+	c.mu.Unlock()
 	select {
 	case c.requests <- outgoing{frame: frame}:
 	default:
