@@ -22,10 +22,10 @@ func (m *mark) Unwrap() error { return m.error }
 // NeverRan marks err as that of a request which certainly did not run.
 func NeverRan(err error) error { return &mark{err, true, IsDisconnected(err)} }
 
-// A Tag, embedded in an error, holds the mark of [NeverRan] in place. Callers can then still assert the error's type.
+// A Tag is embedded in an error to hold the mark of [NeverRan] in place. Callers can then still assert the error's type.
 type Tag struct{ neverRan bool }
 
-func (t *Tag) ownTag() *Tag { return t }
+func (t *Tag) ownTag() *Tag { return t } //nolint:unused // called through tagged, on errors of other packages
 
 type tagged interface {
 	error

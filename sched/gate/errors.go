@@ -43,10 +43,11 @@ type Error struct {
 	// Waited is the time spent in the queue.
 	Waited time.Duration
 
-	fateTag
+	fateTag //nolint:unused // package fate reads it
 }
 
-type fateTag = fate.Tag
+// fateTag keeps the embedded field unexported.
+type fateTag = fate.Tag //nolint:unused // see Error
 
 // Error gives the kind and the reason.
 func (e *Error) Error() string {

@@ -54,7 +54,9 @@ func TestNoSettings(t *testing.T) {
 	for _, text := range []string{"", "{}", "# permits: 2\n", "---\n"} {
 		got, err := config.Read(strings.NewReader(text), config.Flags{}, "")
 		require.NoError(t, err, text)
-		assert.Equal(t, config.Settings{Policy: gate.FCFS, Limits: gate.Limits{TimeSlices: new(true)}}, got)
+		assert.Equal(t, gate.FCFS, got.Policy)
+		assert.Equal(t, gate.Limits{TimeSlices: new(true)}, got.Limits)
+		assert.Equal(t, text != "{}", len(got.Warnings) == 1, "%q warns of %q", text, got.Warnings)
 	}
 }
 
