@@ -100,7 +100,7 @@ func (t *trial) underLoad(calls []node.Call, outcome func(error) error, measure 
 			for err == nil {
 				err = clients[i].Do(ctx, call)
 				if ctx.Err() != nil {
-					return nil
+					return nil //nolint:nilerr // the end of the measurement cut this call short
 				}
 				err = outcome(err)
 			}

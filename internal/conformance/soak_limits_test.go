@@ -56,7 +56,7 @@ func (c *climate) change(random *rand.Rand) error {
 		if bytes := (5 + random.Int64N(12)) << 20; random.IntN(2) == 0 {
 			limits.Memory = bytes
 		} else {
-			limits.Pools[sidePool] = gate.Pool{MaxMemory: &bytes, MaxRequestMemory: 4 << 20}
+			limits.Pools[sidePool] = gate.Pool{MaxMemory: &bytes, MaxRequestMemory: oneOf[int64](random, 1<<20, 4<<20)}
 		}
 	case shortQueue:
 		limits.Permits, limits.MaxWaiters = 1, 1+random.IntN(3)
