@@ -195,7 +195,9 @@ func (c *Client) putBack(conn *clientConn, reusable bool) {
 func (c *Client) dial(ctx context.Context) (*clientConn, error) {
 	conn, err := c.connect(ctx)
 	if err == nil && c.pingInterval > 0 {
-		err = conn.greet(ctx)
+		if err = conn.greet(ctx); errors.Is(err, context.DeadlineExceeded) {
+			err = fmt.Errorf("transport: connecting to %s: %w", c.Address, err)
+		}
 	}
 	if err != nil {
 		return nil, unsent(err)

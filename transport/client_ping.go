@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/internal/wire"
 )
 
@@ -36,6 +37,10 @@ func (c *clientConn) greet(ctx context.Context) error {
 		return nil
 	case <-c.dead:
 		return c.err
+	case <-time.After(c.pingInterval):
+		err := fate.Disconnected(fmt.Errorf("transport: %s did not answer a ping within %v", c.address, c.pingInterval))
+		c.fail(err)
+		return err
 	case <-ctx.Done():
 		c.fail(ctx.Err())
 		return ctx.Err()

@@ -137,6 +137,15 @@ func TestQueryWarnsOfACutOffBundle(t *testing.T) {
 	assert.Equal(t, "warning: "+bundle+": certificate 2 is cut off or damaged\n", got.stderr)
 }
 
+func TestQueryWarnsOfACertificateWithNoBeginning(t *testing.T) {
+	certificate, key := identity(t)
+	whole := contentOf(t, certificate)
+	bundle := configFile(t, whole+whole[100:])
+	got := run(t, "query", serveAloud(t, "--tls-cert", certificate, "--tls-key", key)(), "numeric 1", "--tls-ca", bundle)
+	assert.Zero(t, got.status)
+	assert.Equal(t, "warning: "+bundle+": a certificate has lost its beginning\n", got.stderr)
+}
+
 func TestEmptyConfigWarnsAtStart(t *testing.T) {
 	next := serveAloud(t, "--config", configFile(t, "# later\n"))
 	assert.Regexp(t, "^warning: .*limits.yaml: the file is empty", next())

@@ -69,6 +69,9 @@ func damageIn(name string, text []byte) string {
 			return fmt.Sprintf("%s: certificate %d cannot be read: %v", name, i+1, err)
 		}
 	}
+	if bytes.Count(text, []byte("-----END CERTIFICATE-----")) >= len(sections) {
+		return name + ": a certificate has lost its beginning"
+	}
 	if last := text[bytes.LastIndexByte(text, '\n')+1:]; len(last) > 0 && bytes.HasPrefix([]byte(begin), last) {
 		return fmt.Sprintf("%s: certificate %d is cut off", name, len(sections))
 	}

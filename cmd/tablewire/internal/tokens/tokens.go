@@ -74,6 +74,8 @@ func parseEntry(words []string) (entry, error) {
 	switch {
 	case strings.ContainsFunc(token, func(r rune) bool { return r < '!' || r > '~' }):
 		return entry{}, errors.New("the token has a character that is not printable ASCII")
+	case isPunctuated(token) || isPunctuated(group):
+		return entry{}, errors.New("want TOKEN GROUP PRIORITY, with no quotes around them and no commas between")
 	case !utf8.ValidString(group) || strings.ContainsFunc(group, func(r rune) bool { return !unicode.IsPrint(r) }):
 		return entry{}, errors.New("the group has a character that is invisible, or not UTF-8")
 	case err != nil:
@@ -81,6 +83,9 @@ func parseEntry(words []string) (entry, error) {
 	}
 	return entry{sha256.Sum256([]byte(token)), strings.Clone(group), priority}, nil
 }
+
+// isPunctuated finds marks of CSV or YAML, which would silently become part of the word.
+func isPunctuated(word string) bool { return strings.ContainsAny(word[len(word)-1:], `,;"'`) }
 
 // Authenticate suits [sched.Intake]. It compares with every entry, so its time does not tell how near a guess came.
 func (l *List) Authenticate(_ context.Context, _ sched.Peer, token string) (sched.Identity, error) {

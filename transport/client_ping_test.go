@@ -1,6 +1,7 @@
 package transport_test
 
 import (
+	"context"
 	"encoding/binary"
 	"math"
 	"net"
@@ -49,4 +50,29 @@ func TestARefusedPingSaysNothingOfTheRunningRequest(t *testing.T) {
 	_, err = nodes[0].Query(t.Context(), &sched.Request{Query: "slow"})
 	require.ErrorIs(t, err, sched.ErrBadRequest)
 	assert.False(t, sched.NeverRan(err))
+}
+
+func TestARequestToAFrozenServerNeverRan(t *testing.T) {
+	// The kernel completes connections to a listener that accepts none.
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	query := func(interval, patience time.Duration) error {
+		nodes, err := transport.Nodes([]string{listener.Addr().String()}, transport.NodeConfig{PingInterval: interval})
+		require.NoError(t, err)
+		defer nodes[0].Close()
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		defer cancel()
+		_, err = nodes[0].Query(ctx, new(sched.Request))
+		return err
+	}
+
+	err = query(time.Minute, 50*time.Millisecond)
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	assert.True(t, sched.NeverRan(err))
+
+	err = query(50*time.Millisecond, time.Minute)
+	require.ErrorContains(t, err, "within 50ms")
+	assert.True(t, sched.NeverRan(err))
+	assert.True(t, sched.Retryable(err))
 }
