@@ -55,6 +55,7 @@ func (o Options) wait(wait func() error) error {
 // to the account in ctx, if there is one. Under a scheduler it waits for memory
 // and gives way to other requests as a builder does, with rows still open.
 //
+// A table holds one result set, so a second one is an error.
 // Errors of the driver and of the builder are returned as they are.
 func Copy(ctx context.Context, rows *sql.Rows, open func(datatable.Schema) *datatable.Builder, options Options) error {
 	defer rows.Close()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -53,6 +54,9 @@ func newScanner(ctx context.Context, rows *sql.Rows, columns int, options Option
 // next reads a row. After it returns false, err tells a failure from the end.
 func (s *scanner) next() bool {
 	if s.wait == nil {
+		if s.ended { // or the driver might go on with another statement's rows
+			return false
+		}
 		s.row, s.err = s.fetched, s.fetch()
 		return s.err == nil && !s.ended
 	}
@@ -107,7 +111,7 @@ func (s *scanner) fetch() error {
 		return err
 	}
 	if s.ended = !s.rows.Next(); s.ended {
-		return s.rows.Err()
+		return s.finish()
 	}
 	if err := s.rows.Scan(s.targets...); err != nil {
 		return err
@@ -123,6 +127,22 @@ func (s *scanner) fetch() error {
 		}
 	}
 	return nil
+}
+
+var errSeveralResults = errors.New("sqltable: the query gives more than one result set, and a table holds only one")
+
+// finish reads on to the query's very end, where more rows or an error may still come.
+func (s *scanner) finish() error {
+	for s.rows.Err() == nil && s.rows.NextResultSet() {
+		columns, err := s.rows.Columns()
+		if err != nil {
+			return err
+		}
+		if len(columns) > 0 || s.rows.Next() { // a statement that returns nothing has neither
+			return errSeveralResults
+		}
+	}
+	return s.rows.Err()
 }
 
 // standardize converts the other types that some drivers give, such as float32.
