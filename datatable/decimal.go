@@ -78,6 +78,22 @@ func (d Decimal) String() string {
 	}
 }
 
+// plain spells d as a database does, with no exponent.
+func (d Decimal) plain() string {
+	digits, negative := strings.CutPrefix(d.unscaled().String(), "-")
+	switch scale := int(d.Scale); {
+	case scale > 0:
+		digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
+		digits = digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
+	case digits != "0":
+		digits += strings.Repeat("0", -scale)
+	}
+	if negative {
+		return "-" + digits
+	}
+	return digits
+}
+
 // MarshalText implements [encoding.TextMarshaler].
 func (d Decimal) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 

@@ -1,9 +1,11 @@
 package datatable
 
 import (
+	"database/sql"
 	"fmt"
 	"iter"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -13,7 +15,8 @@ import (
 // Every exported field needs a column: the one named by its `table:"name"` tag,
 // or else the one with the field's name, ignoring case and underscores if none
 // has it exactly. The tag "-" skips a field, the fields of embedded structs
-// count as T's own, and columns that no field asks for are ignored.
+// count as T's own, and columns that no field asks for are ignored. An embedded
+// pointer to an exported struct type is allocated for each row.
 //
 // A field has its column's [Value] type, or one of these:
 //
@@ -27,7 +30,9 @@ import (
 //	[]float64          FLOAT_ARRAY
 //	an sql.Scanner     any column but a MAP, an OBJECT or an array
 //
-// Types defined from these work too. A null needs a pointer, a slice, a map, one
+// Types defined from these work too, but a TIMESTAMP is no time.Duration. Any
+// other number, bool, string, []byte or any gets what [database/sql.Rows.Scan] would
+// give it, or that error. A null needs a pointer, a slice, a map, an any, one
 // of database/sql's Null types, or a Scanner that accepts nil.
 //
 // A table without rows yields nothing, whatever its schema, because Pinot makes
@@ -35,17 +40,21 @@ import (
 func Scan[T any](table *Table) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var record, zero T
-		fields, err := bindRecord(table, reflect.ValueOf(&record).Elem())
+		layout, err := bindRecord(table, reflect.ValueOf(&record).Elem())
 		if err != nil {
 			yield(zero, err)
 			return
 		}
+		fields := layout.fields
 		for row := range table.Rows() {
 			for i := range fields {
 				if err := fields[i].load(row); err != nil {
 					yield(zero, fmt.Errorf("datatable: row %d, %s, field %s: %w", row, table.Schema().describe(fields[i].column), fields[i].Name, err))
 					return
 				}
+			}
+			for _, embedded := range layout.pointers {
+				embedded.renew()
 			}
 			if !yield(record, nil) {
 				return
@@ -62,48 +71,87 @@ type recordField struct {
 	load   loader
 }
 
-func bindRecord(table *Table, record reflect.Value) ([]recordField, error) {
-	var fields []recordField
+// An embeddedPointer's struct is filled in scratch, and copied so that records do not share it.
+type embeddedPointer struct{ pointer, scratch reflect.Value }
+
+func (e embeddedPointer) renew() {
+	e.pointer.Set(reflect.New(e.scratch.Type()))
+	e.pointer.Elem().Set(e.scratch)
+}
+
+// A recordLayout is what Scan fills in a record.
+type recordLayout struct {
+	fields   []recordField
+	pointers []embeddedPointer // the innermost first
+}
+
+func bindRecord(table *Table, record reflect.Value) (layout recordLayout, _ error) {
+	schema := table.Schema()
 	if record.Kind() == reflect.Struct {
-		fields = fieldsOf(record)
+		layout.add(record, schema, nil)
 	}
-	if len(fields) == 0 {
-		return nil, fmt.Errorf("datatable: Scan needs a struct with exported fields, not %v", record.Type())
+	if len(layout.fields) == 0 {
+		return layout, fmt.Errorf("datatable: Scan needs a struct with exported fields, not %v", record.Type())
 	}
 	if table.Rows() == 0 {
-		return nil, nil
+		return layout, nil
 	}
-	schema := table.Schema()
-	for i := range fields {
-		f := &fields[i]
+	for i := range layout.fields {
+		f := &layout.fields[i]
 		var err error
 		if f.column, err = columnFor(schema, f.StructField); err != nil {
-			return nil, err
+			return layout, err
 		}
 		source := scanColumn{table, f.column, schema[f.column].Type}
 		if f.load = source.bind(f.value); f.load == nil {
-			return nil, fmt.Errorf("datatable: %s is %v, and cannot be read into field %s, of type %v", schema.describe(f.column), source.typ, f.Name, f.Type)
+			return layout, fmt.Errorf("datatable: %s is %v, and cannot be read into field %s, of type %v", schema.describe(f.column), source.typ, f.Name, f.Type)
 		}
 	}
-	return fields, nil
+	return layout, nil
 }
 
 const scanTag = "table"
 
-func fieldsOf(record reflect.Value) (fields []recordField) {
+// add reports whether record has any field to fill. The enclosing types keep it from following a cycle.
+func (l *recordLayout) add(record reflect.Value, schema Schema, enclosing []reflect.Type) bool {
+	before := len(l.fields)
+	enclosing = append(enclosing, record.Type())
 	for field, value := range record.Fields() {
 		tag := field.Tag.Get(scanTag)
-		var promoted []recordField
-		if field.Anonymous && tag == "" && value.Kind() == reflect.Struct {
-			promoted = fieldsOf(value)
+		if field.Anonymous && tag == "" && l.promote(field, value, schema, enclosing) {
+			continue
 		}
-		if len(promoted) > 0 {
-			fields = append(fields, promoted...)
-		} else if field.IsExported() && tag != "-" {
-			fields = append(fields, recordField{StructField: field, value: value})
+		if field.IsExported() && tag != "-" {
+			l.fields = append(l.fields, recordField{StructField: field, value: value})
 		}
 	}
-	return fields
+	return len(l.fields) > before
+}
+
+// promote adds the fields of an embedded struct, and reports whether it had any.
+func (l *recordLayout) promote(field reflect.StructField, value reflect.Value, schema Schema, enclosing []reflect.Type) bool {
+	t := field.Type
+	if t.Kind() == reflect.Struct {
+		return l.add(value, schema, enclosing)
+	}
+	if t.Kind() != reflect.Pointer || t.Elem().Kind() != reflect.Struct || !value.CanSet() || slices.Contains(enclosing, t.Elem()) {
+		return false
+	}
+	if _, err := columnFor(schema, field); err == nil && isCell(t.Elem()) {
+		return false
+	}
+	scratch := reflect.New(t.Elem()).Elem()
+	if !l.add(scratch, schema, enclosing) {
+		return false
+	}
+	l.pointers = append(l.pointers, embeddedPointer{value, scratch})
+	return true
+}
+
+// isCell reports whether a struct with exported fields can itself take a cell.
+func isCell(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[sql.Scanner]()) ||
+		t.ConvertibleTo(reflect.TypeFor[Decimal]()) || t.ConvertibleTo(reflect.TypeFor[Object]())
 }
 
 func columnFor(schema Schema, field reflect.StructField) (int, error) {

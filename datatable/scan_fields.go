@@ -1,11 +1,14 @@
 package datatable
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 	"math/big"
 	"reflect"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -20,9 +23,6 @@ type scanColumn struct {
 	typ   Type
 }
 
-// sqlScanner is sql.Scanner, which spares this package the import.
-type sqlScanner interface{ Scan(src any) error }
-
 var errNullField = errors.New("the cell is null; make the field a pointer or an sql.Null")
 
 // bind returns a loader of any cell, null or not.
@@ -31,9 +31,9 @@ func (c scanColumn) bind(target reflect.Value) loader {
 	if load == nil {
 		return nil
 	}
-	scanner, scans := target.Addr().Interface().(sqlScanner)
+	scanner, scans := target.Addr().Interface().(sql.Scanner)
 	kind := target.Kind()
-	zeroIsNull := isSQLNull(target.Type()) || !scans && (kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map)
+	zeroIsNull := isSQLNull(target.Type()) || !scans && slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface}, kind)
 	return func(row int) error {
 		if !c.table.IsNull(row, c.index) {
 			return load(row)
@@ -57,7 +57,7 @@ func isSQLNull(t reflect.Type) bool {
 
 // bindPresent returns a loader of cells that are not null.
 func (c scanColumn) bindPresent(target reflect.Value) loader {
-	scanner, scans := target.Addr().Interface().(sqlScanner)
+	scanner, scans := target.Addr().Interface().(sql.Scanner)
 	switch t := target.Type(); {
 	case c.typ == TypeUnknown:
 		return func(int) error { return nil } // it has no such cell
@@ -80,8 +80,10 @@ func (c scanColumn) bindPresent(target reflect.Value) loader {
 				target.Set(empty)
 			}
 		})
+	case c.typ == TypeTimestamp && t == reflect.TypeFor[time.Duration]():
+		return nil // milliseconds since 1970 would pass for nanoseconds
 	case target.CanInt() || target.CanUint():
-		return c.bindInteger(target)
+		return firstLoader(c.bindInteger(target), c.bindConverted(target))
 	}
 	return c.bindValue(target)
 }
@@ -113,33 +115,13 @@ func (c scanColumn) bindInteger(target reflect.Value) loader {
 	return firstLoader(eachCell(c, set), eachCell(c, func(v int32) error { return set(int64(v)) }))
 }
 
-// bindScanner passes the values that a database/sql driver would.
-func (c scanColumn) bindScanner(target reflect.Value, scanner sqlScanner) loader {
-	scan := func(v any) error {
-		target.SetZero() // earlier records may share what it points to
-		return scanner.Scan(v)
-	}
-	return firstLoader(
-		eachCell(c, func(v time.Time) error { return scan(v) }),
-		eachCell(c, func(v int32) error { return scan(int64(v)) }),
-		eachCell(c, func(v int64) error { return scan(v) }),
-		eachCell(c, func(v float32) error { return scan(float64(v)) }),
-		eachCell(c, func(v float64) error { return scan(v) }),
-		eachCell(c, func(v bool) error { return scan(v) }),
-		eachCell(c, func(v string) error { return scan(v) }),
-		eachCell(c, func(v []byte) error { return scan(v) }),
-		eachCell(c, func(v UUID) error { return scan(v.String()) }),
-		eachCell(c, func(v Decimal) error { return scan(v.String()) }),
-	)
-}
-
 func (c scanColumn) bindValue(target reflect.Value) loader {
 	for _, bind := range valueBinders {
 		if load := bind(c, target); load != nil {
 			return load
 		}
 	}
-	return nil
+	return c.bindConverted(target)
 }
 
 var valueBinders = [...]func(scanColumn, reflect.Value) loader{
@@ -150,7 +132,7 @@ var valueBinders = [...]func(scanColumn, reflect.Value) loader{
 
 	converting(func(v float32) (float64, error) { return float64(v), nil }),
 	converting(func(v UUID) (string, error) { return v.String(), nil }),
-	converting(func(v Decimal) (string, error) { return v.String(), nil }),
+	converting(func(v Decimal) (string, error) { return v.plain(), nil }),
 	converting(func(v string) ([]byte, error) { return []byte(v), nil }),
 	converting(parseTime),
 	converting(ratOf),
@@ -196,12 +178,29 @@ func firstLoader(candidates ...loader) loader {
 	return nil
 }
 
+// parseTime also reads the years before 0 and after 9999 that Go writes, though RFC 3339 has none.
 func parseTime(text string) (time.Time, error) {
-	t, err := time.Parse(time.RFC3339Nano, text)
-	if err != nil {
-		return t, fmt.Errorf("%.40q is not a time in RFC 3339", text)
+	if t, err := time.Parse(time.RFC3339Nano, text); err == nil {
+		return t, nil
 	}
-	return t, nil
+	unsigned, negative := strings.CutPrefix(text, "-")
+	digits, rest, _ := strings.Cut(unsigned, "-")
+	size, yearErr := strconv.ParseUint(digits, 10, 30)
+	year := int(size)
+	if negative {
+		year = -year
+	}
+	// The calendar repeats every 400 years.
+	t, err := time.Parse(time.RFC3339Nano, fmt.Sprint(2400+year%400, "-", rest))
+	if yearErr != nil || err != nil || len(digits) < 4 {
+		return time.Time{}, fmt.Errorf("%.40q is not a time in RFC 3339", text)
+	}
+	if _, offset := t.Zone(); offset != 0 {
+		t = t.In(time.FixedZone("", offset)) // the local zone had other offsets in other years
+	} else {
+		t = t.UTC()
+	}
+	return t.AddDate(year-t.Year(), 0, 0), nil
 }
 
 func ratOf(d Decimal) (r big.Rat, _ error) {

@@ -96,7 +96,7 @@ func TestScanFieldTypes(t *testing.T) {
 	scansAs(t, datatable.TypeTimestamp, []time.Time{noon}, noon.UnixMilli())
 	scansAs(t, datatable.TypeString, []string{"2024-02-29T12:00:00.000001Z"}, noon.Add(time.Microsecond))
 	scansAs(t, datatable.TypeBigDecimal, prices, prices...)
-	scansAs(t, datatable.TypeBigDecimal, prices, "1.50", "-7E+2")
+	scansAs(t, datatable.TypeBigDecimal, prices, "1.50", "-700")
 	rats, err := scanCells[*big.Rat](datatable.TypeBigDecimal, true, prices...)
 	require.NoError(t, err)
 	assert.Equal(t, "[3/2 -700/1 <nil>]", fmt.Sprint(rats))
@@ -104,7 +104,7 @@ func TestScanFieldTypes(t *testing.T) {
 	scansAs(t, datatable.TypeLong, []int64{1, 2}, new(1), new(2), nil)
 	scansAs(t, datatable.TypeLong, []int64{0}, sql.Null[int]{Valid: true}, sql.Null[int]{})
 	scansAs(t, datatable.TypeTimestamp, []time.Time{noon}, sql.NullTime{Time: noon, Valid: true}, sql.NullTime{})
-	scansAs(t, datatable.TypeBigDecimal, prices, scanLog{"1.50"}, scanLog{"-7E+2"}, scanLog{nil})
+	scansAs(t, datatable.TypeBigDecimal, prices, scanLog{"1.50"}, scanLog{"-700"}, scanLog{nil})
 	scansAs(t, datatable.TypeTimestamp, []time.Time{noon}, &scanLog{noon}, nil)
 
 	scansAs(t, datatable.TypeIntArray, [][]int32{{1, 2}, {3}, nil}, []int{1, 2}, []int{3}, []int{}, nil)
@@ -124,9 +124,12 @@ func TestScanErrorsNameTheColumn(t *testing.T) {
 		`column 0 ("v"), field V: -1 does not fit uint64`:                            errorOf(scanCells[*uint64](datatable.TypeLong, false, int64(-1))),
 		`column 0 ("v"), field V: "soon" is not a time`:                              errorOf(scanCells[time.Time](datatable.TypeString, false, "soon")),
 		`column 0 ("v"), field V: unsupported operation`:                             errorOf(scanCells[scanLog](datatable.TypeString, false, "bad")),
-		`column 0 ("v") is DOUBLE, and cannot be read into field V, of type float32`: errorOf(scanCells[float32](datatable.TypeDouble, false, 0.1)),
 		`column 0 ("v") is LONG, and cannot be read into field V, of type time.Time`: errorOf(scanCells[time.Time](datatable.TypeLong, false, int64(1))),
-		`is STRING, and cannot be read into field V, of type sql.NullInt64`:          errorOf(scanCells[sql.NullInt64](datatable.TypeString, false, "1")),
+		`is TIMESTAMP, and cannot be read into field V, of type time.Duration`:       errorOf(scanCells[time.Duration](datatable.TypeTimestamp, false, int64(1))),
+		`is TIMESTAMP, and cannot be read into field V, of type *time.Duration`:      errorOf(scanCells[*time.Duration](datatable.TypeTimestamp, false, int64(1))),
+		`column 0 ("v"), field V: converting driver.Value type string ("one")`:       errorOf(scanCells[sql.NullInt64](datatable.TypeString, false, "one")),
+		`"10001-02-29T00:00:00Z" is not a time`:                                      errorOf(scanCells[time.Time](datatable.TypeString, false, "10001-02-29T00:00:00Z")),
+		`"24-02-01T00:00:00Z" is not a time`:                                         errorOf(scanCells[time.Time](datatable.TypeString, false, "24-02-01T00:00:00Z")),
 		`of type datatable_test.endless`:                                             errorOf(scanCells[endless](datatable.TypeString, false, "1")),
 	} {
 		assert.ErrorContains(t, err, want)
