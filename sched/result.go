@@ -34,6 +34,7 @@ type Result struct {
 	err     error
 
 	schema   datatable.Schema
+	isGuess  bool // the schema is only that of a table without rows
 	builder  *datatable.Builder
 	shared   *datatable.Table     // the rows of a whole response, while they are all one table's
 	opaque   []*databuffer.Buffer // what a whole response was given by Buffer
@@ -69,8 +70,8 @@ func (r *Result) adopt(schema datatable.Schema) bool {
 	switch {
 	case r.isOpaque:
 		_ = r.fail(errMixedAnswer)
-	case r.schema == nil:
-		r.schema = append(datatable.Schema{}, schema...)
+	case r.schema == nil || r.isGuess:
+		r.schema, r.isGuess = append(datatable.Schema{}, schema...), false
 		if len(r.notes.Metadata) > 1 { // more than the request id
 			for key, value := range r.notes.Metadata {
 				_ = r.fail(datatable.CheckMetadata(key, value))
@@ -133,6 +134,9 @@ func (r *Result) emit(block *databuffer.Buffer) error {
 // now: a stream sends each table as one block. Only a whole response of several
 // tables copies their rows.
 //
+// The schema of a table without rows counts only if the answer gets no other,
+// because a Pinot server that prunes every segment makes one up.
+//
 // Its exceptions carry over, and so do its statistics. Over several tables,
 // counts add up and a time in milliseconds is the longest.
 func (r *Result) Table(table *datatable.Table) error {
@@ -152,8 +156,14 @@ func (r *Result) Table(table *datatable.Table) error {
 		r.addException(e)
 	}
 	r.partial = errors.Join(r.partial, ErrorFrom(notes.Exceptions))
-	if table.HasSchema() && r.adopt(table.Schema()) && table.Rows() > 0 {
-		_ = r.fail(r.addRows(table))
+	switch {
+	case !table.HasSchema():
+	case table.Rows() > 0:
+		if r.adopt(table.Schema()) {
+			_ = r.fail(r.addRows(table))
+		}
+	case r.schema == nil:
+		r.isGuess = r.adopt(table.Schema())
 	}
 	return r.check()
 }

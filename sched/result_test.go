@@ -103,6 +103,23 @@ func TestTablesAndRowsJoinInOrder(t *testing.T) {
 	})
 }
 
+func TestTheSchemaOfATableWithoutRowsGivesWay(t *testing.T) {
+	wholeAndStreamed(t, func(t *testing.T, ask func(sched.Request, sched.HandlerFunc) reply) {
+		madeUp := datatable.Schema{{Name: "*", Type: datatable.TypeLong}}
+		r := ask(sched.Request{}, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+			pruned := func() error { return addTable(res, madeUp, map[string]string{"numSegmentsQueried": "2"}) }
+			return errors.Join(pruned(), addTable(res, numbers, nil, 1), pruned(), res.Rows(numbers).AppendColumns(datatable.Values([]int64{2})))
+		})
+		require.NoError(t, r.err)
+		values, notes := r.rows(t)
+		assert.Equal(t, []int64{1, 2}, values)
+		assert.Equal(t, "4", notes.Metadata["numSegmentsQueried"])
+		for _, part := range r.parts {
+			assert.NotContains(t, string(part), "\x00\x00\x00\x01*")
+		}
+	})
+}
+
 func TestAnswersThatDoNotFitTogetherFail(t *testing.T) {
 	wholeAndStreamed(t, func(t *testing.T, ask func(sched.Request, sched.HandlerFunc) reply) {
 		after := func(limit int64, second func(*sched.Result) error) error {
