@@ -14,6 +14,10 @@ func (c *conn) confine() error {
 	if _, err := c.raw.Config(sqlite3.DBCONFIG_DEFENSIVE, true); err != nil {
 		return err
 	}
+	// The file's views may then use FTS5's functions. They can do no more than a request's own SQL.
+	if _, err := c.raw.Config(sqlite3.DBCONFIG_TRUSTED_SCHEMA, true); err != nil {
+		return err
+	}
 	if err := c.raw.Exec("PRAGMA query_only = ON"); err != nil {
 		return err
 	}

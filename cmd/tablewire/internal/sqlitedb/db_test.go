@@ -100,6 +100,7 @@ func TestValuesArriveAsStored(t *testing.T) {
 			('2024-02-29 12:00', 2, 10.25, 0.5, '', NULL), (1709208000, NULL, NULL, 'x', NULL, x'00ff');
 		CREATE VIEW old AS SELECT "quoted";
 		CREATE VIRTUAL TABLE words USING fts5(body); INSERT INTO words VALUES ('hello world');
+		CREATE VIEW hits AS SELECT snippet(words, 0, '[', ']', '', 5), bm25(words) < 0 FROM words WHERE words MATCH 'hello';
 		CREATE VIRTUAL TABLE boxes USING rtree(id, lo, hi); INSERT INTO boxes VALUES (1, 0.5, 1.5);`)
 	s := serve(t, path)
 	s.expect("SELECT * FROM t", "STRING LONG DOUBLE STRING STRING BYTES",
@@ -110,6 +111,7 @@ func TestValuesArriveAsStored(t *testing.T) {
 	s.expect("; SELECT CAST(x'e9' AS TEXT), NULL, 1e999;; -- done", "BYTES STRING DOUBLE", `"e9" null "Infinity"`)
 	s.expect("SELECT * FROM old", "STRING", `"quoted"`)
 	s.expect("SELECT * FROM words WHERE words MATCH 'hello'", "STRING", `"hello world"`)
+	s.expect("SELECT * FROM hits", "STRING LONG", `"[hello] world" 1`)
 	s.expect("SELECT * FROM boxes", "LONG DOUBLE DOUBLE", "1 0.5 1.5")
 	s.expect("SELECT value FROM json_each('[7]')", "LONG", "7")
 	s.expect("SELECT name FROM pragma_table_info('t') LIMIT 1", "STRING", `"at"`)
