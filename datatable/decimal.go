@@ -78,10 +78,15 @@ func (d Decimal) String() string {
 	}
 }
 
-// plain spells d as a database does, with no exponent.
+// maxPadding is the largest scale that PostgreSQL lets a column declare.
+const maxPadding = 1000
+
+// plain spells d as a database does, with no exponent, unless a few bytes would become thousands of zeros.
 func (d Decimal) plain() string {
 	digits, negative := strings.CutPrefix(d.unscaled().String(), "-")
 	switch scale := int(d.Scale); {
+	case max(-scale, scale-len(digits)) > maxPadding:
+		return d.String()
 	case scale > 0:
 		digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
 		digits = digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]

@@ -16,7 +16,7 @@ import (
 // or else the one with the field's name, ignoring case and underscores if none
 // has it exactly. The tag "-" skips a field, the fields of embedded structs
 // count as T's own, and columns that no field asks for are ignored. An embedded
-// pointer to an exported struct type is allocated for each row.
+// pointer is allocated for each row, unless its type is unexported: that stays nil.
 //
 // A field has its column's [Value] type, or one of these:
 //

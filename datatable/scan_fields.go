@@ -50,7 +50,7 @@ func (c scanColumn) bind(target reflect.Value) loader {
 }
 
 // isSQLNull matches sql.Null[T], sql.NullString and the like. Setting their fields
-// avoids the allocations of their Scan methods, and their looser conversions.
+// avoids the allocations of their Scan methods.
 func isSQLNull(t reflect.Type) bool {
 	return t.PkgPath() == "database/sql" && t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Valid"
 }

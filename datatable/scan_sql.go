@@ -35,13 +35,18 @@ func (c scanColumn) bindScanner(target reflect.Value, scanner sql.Scanner) loade
 	// Some Scanners expect JSON as a string, and some as the bytes that most drivers give.
 	return eachCell(c, func(text string) error {
 		asText := offer(scan, text)
-		if asText == nil {
+		if asText == nil && !target.IsZero() { // some ignore what they do not expect
 			return nil
 		}
-		if asBytes := offer(scan, []byte(text)); asBytes != nil {
+		switch asBytes := offer(scan, []byte(text)); {
+		case asBytes == nil:
+			return nil
+		case asText == nil:
+			target.SetZero()
+			return nil
+		default:
 			return fmt.Errorf("as a string: %w; as bytes: %w", asText, asBytes)
 		}
-		return nil
 	})
 }
 
@@ -71,16 +76,19 @@ func (c scanColumn) bindConverted(target reflect.Value) loader {
 		set = assigningTo[float32](target)
 	case t.Kind() == reflect.Float64:
 		set = assigningTo[float64](target)
-	case t.Kind() == reflect.Bool:
+	case t == reflect.TypeFor[bool]():
 		set = assigningTo[bool](target)
-	case t.Kind() == reflect.String:
+	case t == reflect.TypeFor[string]() || t.Kind() == reflect.String && c.typ == TypeBytes:
 		set = assigningTo[string](target)
-	case t.Kind() == reflect.Slice && t.Elem() == reflect.TypeFor[byte]():
+	case t == reflect.TypeFor[[]byte]():
 		set = assigningTo[[]byte](target)
 	case t.Kind() == reflect.Interface && t.NumMethod() == 0:
 		set = assigningTo[any](target)
 	default:
 		return nil
+	}
+	if c.typ == TypeFloat && target.Kind() != reflect.Interface { // widened, it would be spelled with more digits
+		return eachCell(c, func(v float32) error { return set(v) })
 	}
 	return c.eachDriverValue(set)
 }

@@ -32,6 +32,7 @@ func TestScanConvertsAsSQLDoes(t *testing.T) {
 	scansAs(t, datatable.TypeBigDecimal, decimals(t, "1.50"), 1.5)
 	scansAs(t, datatable.TypeInt, []int32{0, 1}, false, true)
 	scansAs(t, datatable.TypeLong, []int64{7}, "7")
+	scansAs(t, datatable.TypeFloat, []float32{0.1}, "0.1")
 	scansAs(t, datatable.TypeBytes, [][]byte{[]byte("text")}, "text")
 	scansAs[any](t, datatable.TypeInt, []int32{7}, int64(7), nil)
 
@@ -39,10 +40,12 @@ func TestScanConvertsAsSQLDoes(t *testing.T) {
 	assert.ErrorContains(t, errorOf(scanCells[int](datatable.TypeDouble, false, 1.5)), `("1.5")`)
 	assert.ErrorContains(t, errorOf(scanCells[int8](datatable.TypeString, false, "128")), "128 does not fit int8")
 	assert.ErrorContains(t, errorOf(scanCells[bool](datatable.TypeInt, false, int32(2))), "2 into type bool")
+	assert.ErrorContains(t, errorOf(scanCells[json.RawMessage](datatable.TypeTimestamp, false, int64(1))), "cannot be read into")
 }
 
 func TestScanSpellsDecimalsWithNoExponent(t *testing.T) {
 	scansAs(t, datatable.TypeBigDecimal, decimals(t, "0E-8", "-1E-7", "0.5", "12", "0E+3", "-1.2E+3"), "0.00000000", "-0.0000001", "0.5", "12", "0", "-1200")
+	scansAs(t, datatable.TypeBigDecimal, decimals(t, "1E+30000", "1E-30000"), "1E+30000", "1E-30000")
 }
 
 func TestScanReadsEveryYearThatIsWritten(t *testing.T) {
@@ -56,11 +59,12 @@ func TestScanReadsEveryYearThatIsWritten(t *testing.T) {
 	}
 }
 
-// These Scanners are written in the three usual ways.
+// These Scanners are written in the usual ways.
 type (
 	checksBytes  []int
 	assertsBytes []int
 	assertsText  []int
+	ignoresText  []int
 )
 
 func (s *checksBytes) Scan(src any) error {
@@ -71,6 +75,13 @@ func (s *checksBytes) Scan(src any) error {
 	return json.Unmarshal(text, s)
 }
 
+func (s *ignoresText) Scan(src any) error {
+	if text, ok := src.([]byte); ok {
+		return json.Unmarshal(text, s)
+	}
+	return nil
+}
+
 func (s *assertsBytes) Scan(src any) error { return json.Unmarshal(src.([]byte), s) }
 func (s *assertsText) Scan(src any) error  { return json.Unmarshal([]byte(src.(string)), s) }
 
@@ -79,6 +90,8 @@ func TestScannersTakeJSONAsTextOrBytes(t *testing.T) {
 	scansAs(t, datatable.TypeJSON, texts, checksBytes{1}, checksBytes{2})
 	scansAs(t, datatable.TypeJSON, texts, assertsBytes{1}, assertsBytes{2})
 	scansAs(t, datatable.TypeJSON, texts, assertsText{1}, assertsText{2})
+	scansAs(t, datatable.TypeJSON, []string{"null"}, assertsText(nil))
+	scansAs(t, datatable.TypeJSON, texts, ignoresText{1}, ignoresText{2})
 	assert.ErrorContains(t, errorOf(scanCells[checksBytes](datatable.TypeJSON, false, "{}")), "cannot unmarshal object")
 }
 

@@ -134,8 +134,9 @@ func (r *Result) emit(block *databuffer.Buffer) error {
 // now: a stream sends each table as one block. Only a whole response of several
 // tables copies their rows.
 //
-// The schema of a table without rows counts only if the answer gets no other,
-// because a Pinot server that prunes every segment makes one up.
+// The schema of a table without rows gives way to that of any rows, because a
+// Pinot server that prunes every segment makes one up. If there are no rows at
+// all, the first table's is the answer's.
 //
 // Its exceptions carry over, and so do its statistics. Over several tables,
 // counts add up and a time in milliseconds is the longest.
