@@ -9,8 +9,11 @@ import (
 const (
 	// A park that takes longer than slowPark has let something else compute.
 	slowPark = Length / 2
-	// A streak of slow parks must have so many and last so long, to be more than a hiccup of the machine.
-	streakParks, streakLength = 3, 25 * time.Millisecond
+	// A streak of slow parks must have so many and last so long, to be more than a hiccup of the machine
+	// or a burst of large writes. A rest that is not needed makes urgent requests ten times slower.
+	streakParks, streakLength = 3, 120 * time.Millisecond
+	// Just after a rest, a short streak shows that its cause is still there.
+	relapseLength = 25 * time.Millisecond
 	// Of handlers that wake together, the last to have parked was quick. So it takes several to end a streak.
 	quickParks = 3
 	// rest is long beside what such a streak costs.
@@ -62,8 +65,11 @@ func (b *backoff) observe(start, end time.Duration, processors int) {
 		b.began, b.ranBefore = start, ran
 	}
 	b.parks++
-	length := end - b.began
-	if b.parks < streakParks || length < streakLength {
+	length, needed := end-b.began, streakLength
+	if b.restBegan != 0 && within(end, b.restBegan, rest+streakLength) {
+		needed = relapseLength
+	}
+	if b.parks < streakParks || length < needed {
 		return
 	}
 	b.parks = 0

@@ -80,7 +80,7 @@ func TestBackoffIsForGoroutinesThatReachNoChecks(t *testing.T) {
 	} {
 		var b backoff
 		at := time.Second
-		for i := 0; i < 1000 && !b.active(at); i++ {
+		for i := 0; i < 10_000 && !b.active(at); i++ {
 			took := c.parks[i%len(c.parks)]
 			b.ran.Add(int64(c.ran * float64(took)))
 			b.observe(at, at+took, c.processors)
@@ -89,4 +89,22 @@ func TestBackoffIsForGoroutinesThatReachNoChecks(t *testing.T) {
 		assert.Equal(t, c.want, b.active(at+rest-1), name)
 		assert.False(t, b.active(at+rest), name)
 	}
+}
+
+func TestOnlyALongStreakBeginsARestAndAShortOneRenewsIt(t *testing.T) {
+	const park = 10 * time.Millisecond
+	var b backoff
+	at := time.Second
+	parksUntilRest := func() (n int) {
+		for ; !b.active(at); at += park {
+			b.observe(at, at+park, 1)
+			n++
+		}
+		return n
+	}
+	assert.Equal(t, 12, parksUntilRest())
+	at += rest
+	assert.Equal(t, 3, parksUntilRest())
+	at += 2 * rest
+	assert.Equal(t, 12, parksUntilRest())
 }
