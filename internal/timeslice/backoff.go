@@ -12,7 +12,7 @@ const (
 	// A streak of slow parks must have so many and last so long, to be more than a hiccup of the machine
 	// or a burst of large writes. A rest that is not needed makes urgent requests ten times slower.
 	streakParks, streakLength = 3, 120 * time.Millisecond
-	// Just after a rest, a short streak shows that its cause is still there.
+	// Soon after a rest, a short streak shows that its cause is still there.
 	relapseLength = 25 * time.Millisecond
 	// Of handlers that wake together, the last to have parked was quick. So it takes several to end a streak.
 	quickParks = 3
@@ -66,7 +66,7 @@ func (b *backoff) observe(start, end time.Duration, processors int) {
 	}
 	b.parks++
 	length, needed := end-b.began, streakLength
-	if b.restBegan != 0 && within(end, b.restBegan, rest+streakLength) {
+	if b.restBegan != 0 && within(end, b.restBegan, 2*rest) {
 		needed = relapseLength
 	}
 	if b.parks < streakParks || length < needed {
