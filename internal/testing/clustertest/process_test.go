@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"os"
@@ -24,6 +23,8 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+
+	"github.com/tablewire/tablewire/internal/testing/command"
 )
 
 // patience is for what has no deadline of its own to meet.
@@ -32,16 +33,10 @@ const patience = 30 * time.Second
 var tablewire string // the path of the command
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "clustertest")
-	if err != nil {
-		log.Panic(err)
-	}
-	defer os.RemoveAll(dir)
-	tablewire = filepath.Join(dir, "tablewire")
-	if out, err := exec.Command("go", "build", "-o", tablewire, "github.com/tablewire/tablewire/cmd/tablewire").CombinedOutput(); err != nil {
-		log.Panicf("%v: %s", err, out)
-	}
-	m.Run()
+	command.With(func(path string) {
+		tablewire = path
+		m.Run()
+	})
 }
 
 // A logFile can be read while it is written.

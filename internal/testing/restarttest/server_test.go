@@ -6,11 +6,8 @@ import (
 	"bufio"
 	"context"
 	"io"
-	"log"
 	"net/http"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -20,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tablewire/tablewire/internal/testing/command"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/transport"
 )
@@ -29,16 +27,10 @@ const patience = 30 * time.Second
 var tablewire string // the path of the command
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "restarttest")
-	if err != nil {
-		log.Panic(err)
-	}
-	defer os.RemoveAll(dir)
-	tablewire = filepath.Join(dir, "tablewire")
-	if out, err := exec.Command("go", "build", "-o", tablewire, "github.com/tablewire/tablewire/cmd/tablewire").CombinedOutput(); err != nil {
-		log.Panicf("%v: %s", err, out)
-	}
-	m.Run()
+	command.With(func(path string) {
+		tablewire = path
+		m.Run()
+	})
 }
 
 func eventually(t *testing.T, what string, holds func() bool) {
