@@ -26,7 +26,7 @@ func endToEndComparisons() []comparison {
 
 func (j job) setUpEndToEnd(f *fixture) (ours, rival side, err error) {
 	data := j.workload.Data(f.sized(workloadRows))
-	if ours, err = j.streamTables(f, data); err != nil {
+	if ours, err = j.streamTables(f, data, j.handler(data)); err != nil {
 		return ours, rival, err
 	}
 	rival, err = j.streamBatches(f, data)
@@ -59,10 +59,14 @@ func fetchSide(f *fixture, data workload.Data, fetch fetch) side {
 	}}
 }
 
-func (j job) streamTables(f *fixture, data workload.Data) (side, error) {
-	runner, err := sched.New(sched.HandlerFunc(func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+func (j job) handler(data workload.Data) sched.HandlerFunc {
+	return func(_ context.Context, _ *sched.Request, res *sched.Result) error {
 		return j.appendTo(res.Rows(data.Schema()), data)
-	}), sched.Config{})
+	}
+}
+
+func (j job) streamTables(f *fixture, data workload.Data, handler sched.Handler) (side, error) {
+	runner, err := sched.New(handler, sched.Config{})
 	if err != nil {
 		return side{}, err
 	}

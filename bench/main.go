@@ -28,7 +28,7 @@ import (
 // comparisons lists every family, in the order of the table.
 func comparisons() []comparison {
 	return slices.Concat(buildComparisons(), pinotComparisons(), sendComparisons(), endToEndComparisons(), smallComparisons(), gateComparisons(),
-		latencyComparisons(), []comparison{tenantsComparison(), overloadComparison(), memoryComparison()})
+		sliceComparisons(), latencyComparisons(), []comparison{tenantsComparison(), overloadComparison(), memoryComparison()})
 }
 
 func main() {

@@ -12,7 +12,7 @@ const (
 	// A streak of slow parks must have so many and last so long, to be more than a hiccup of the machine
 	// or a burst of large writes. A rest that is not needed makes urgent requests ten times slower.
 	streakParks, streakLength = 3, 120 * time.Millisecond
-	// Soon after a rest, a short streak shows that its cause is still there.
+	// Soon after a rest, a short streak of any number shows that its cause is still there.
 	relapseLength = 25 * time.Millisecond
 	// Of handlers that wake together, the last to have parked was quick. So it takes several to end a streak.
 	quickParks = 3
@@ -52,6 +52,9 @@ func (b *backoff) reset() {
 func (b *backoff) observe(start, end time.Duration, processors int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if within(b.restBegan, start, end-start) {
+		return // or it would begin a streak that spans the rest, and hides the next one
+	}
 	if end-start < slowPark {
 		b.quick++
 		if b.quick >= quickParks {
@@ -65,11 +68,9 @@ func (b *backoff) observe(start, end time.Duration, processors int) {
 		b.began, b.ranBefore = start, ran
 	}
 	b.parks++
-	length, needed := end-b.began, streakLength
-	if b.restBegan != 0 && within(end, b.restBegan, 2*rest) {
-		needed = relapseLength
-	}
-	if b.parks < streakParks || length < needed {
+	length := end - b.began
+	relapse := b.restBegan != 0 && within(end, b.restBegan, 2*rest) && length >= relapseLength
+	if !relapse && (b.parks < streakParks || length < streakLength) {
 		return
 	}
 	b.parks = 0

@@ -5,7 +5,9 @@ import (
 	"runtime"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -34,4 +36,18 @@ func TestPollRunsAGoroutineWhoseInputHasArrived(t *testing.T) {
 		}
 		require.Equal(t, written, read.Load())
 	}
+}
+
+func TestParkThatOutlastsTheStartOfARestDoesNotDelayTheNext(t *testing.T) {
+	const park = 40 * time.Millisecond
+	var b backoff
+	at := time.Second
+	for ; !b.active(at); at += park {
+		b.observe(at, at+park, 1)
+	}
+	b.observe(at-park/2, at+park/2, 1) // another goroutine's
+	b.ran.Add(int64(rest / 2))
+	at += rest
+	b.observe(at, at+park, 1)
+	assert.True(t, b.active(at+park))
 }
