@@ -16,7 +16,7 @@ import (
 // polled, or if an idle processor is watching it.
 func PollNetwork() {
 	if !network.polled.within(now(), Length/2) {
-		network.poll()
+		network.poll(0)
 	}
 }
 
@@ -35,7 +35,8 @@ type poller struct {
 	backoff backoff
 }
 
-func (p *poller) poll() {
+// poll lets other goroutines run, and parks unless another handler has done so within fresh.
+func (p *poller) poll(fresh time.Duration) {
 	start := now()
 	running, runnable, processors := takeCensus()
 	switch {
@@ -44,7 +45,13 @@ func (p *poller) poll() {
 		p.backoff.reset()
 	case processors > 1 && !p.crowded.within(start, lonePatience) && p.polled.within(start, lonePatience):
 	case runnable > 0 && p.backoff.active(start):
+	case p.polled.within(start, fresh):
+		if runnable > 0 { // they may be in this processor's queue, which a park on another does not reach
+			runtime.Gosched()
+			p.backoff.observe(start, now(), int(processors))
+		}
 	default:
+		p.polled.set(start) // or a handler on another processor would wait for this park, and its thread fall asleep
 		park()
 		runtime.Gosched() // those that the same poll woke go first
 		end := now()

@@ -32,7 +32,7 @@ func TestPollRunsAGoroutineWhoseInputHasArrived(t *testing.T) {
 		_, err := out.Write([]byte{0})
 		require.NoError(t, err)
 		for range 3 {
-			new(poller).poll()
+			new(poller).poll(0)
 		}
 		require.Equal(t, written, read.Load())
 	}

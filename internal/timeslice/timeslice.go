@@ -65,10 +65,10 @@ func (s *Slicer) end(ctx context.Context) (time.Duration, error) {
 		network.crowded.set(other)
 	}
 	// The slice stays ended meanwhile, so that the request's other goroutines stop too.
-	PollNetwork()
+	network.poll(Length) // one park a slice serves the handlers on every processor
 	waited, err := s.Holder.GiveWay(ctx)
 	if waited {
-		network.poll() // what overtook us may have left an answer for a writer to send
+		network.poll(0) // what overtook us may have left an answer for a writer to send
 	}
 	at := now()
 	s.began.set(at)
