@@ -52,6 +52,7 @@ func (p Prober) Probe(call Call, length, interval time.Duration) (Latencies, err
 }
 
 func probeOnRequest(n *Node) error {
+	wakePromptly()
 	ctx := context.Background()
 	client, err := n.Dial(ctx)
 	if err != nil {
