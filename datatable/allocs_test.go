@@ -4,6 +4,7 @@ package datatable_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -50,6 +51,32 @@ func TestNoAllocationPerRow(t *testing.T) {
 			texts.At(row)
 			blobs.At(row)
 			arrays.Fill(array, row)
+		}
+	}), rows/100.0)
+}
+
+func TestDecimalsDoNotAllocate(t *testing.T) {
+	const rows = 20_000
+	values := slices.Repeat([]datatable.Decimal128{{Hi: -5, Lo: 7, Scale: 2}}, rows)
+	large, schema := values[0].Decimal(), datatable.Schema{logical(t, "decimal(38,2)")}
+	build := func() *builder {
+		b := datatable.NewBuilder(t.Context(), schema, datatable.Options{})
+		for _, v := range values {
+			b.Decimal128(v)
+			_ = b.EndRow()
+			b.Decimal(large)
+			_ = b.EndRow()
+		}
+		require.NoError(t, b.AppendColumns(datatable.Values(values)))
+		return b
+	}
+	require.Less(t, testing.AllocsPerRun(3, func() { build().Release() }), rows/100.0)
+
+	reader, err := datatable.Read[datatable.Decimal128](mustDecode(t, finish(t, build())), 0)
+	require.NoError(t, err)
+	require.Less(t, testing.AllocsPerRun(3, func() {
+		for row := range reader.Fill(values, 0) {
+			reader.At(row)
 		}
 	}), rows/100.0)
 }

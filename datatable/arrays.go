@@ -82,10 +82,18 @@ func (b *Builder) BoolArray(v []bool) {
 
 // TimestampArray sets a TIMESTAMP_ARRAY cell, rounding down to milliseconds.
 func (b *Builder) TimestampArray(v []time.Time) {
-	if cell := b.at; b.wantsExactly(TypeTimestampArray) && b.beginArray(TypeLongArray, len(v)) {
-		for x := range whileSound(b, v) {
-			b.putUint64(&b.variable, uint64(b.millis(x, cell)))
+	if b.rule().typ != TypeTimestampArray {
+		b.refuse(TypeTimestampArray)
+		return
+	}
+	cell := b.at
+	b.setRef(TypeLongArray, len(v))
+	for x := range whileSound(b, v) {
+		millis, ok := scaleSeconds(x.Unix(), int64(x.Nanosecond())/1e6, 1e3)
+		if !ok {
+			b.failYear(cell, x, time.Millisecond)
 		}
+		b.putUint64(&b.variable, uint64(millis))
 	}
 }
 

@@ -1,12 +1,19 @@
 package datatable
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A binding ties a Go type to the columns that it can fill and read.
 type binding[T any] struct {
 	// typ is the column type. A plain one also stands for the types stored like it.
 	typ Type
-	set func(*Builder, T)
+	// kinds are the logical types that it also fits.
+	kinds []Kind
+	// holds, if set, reports whether a slot's value is in T's range.
+	holds func(v *valueReader, slot uint64) bool
+	set   func(*Builder, T)
 	// get decodes a slot, into reuse if that is a slice with room.
 	get func(v *valueReader, slot uint64, reuse T) T
 	// weigh estimates the bytes that values take outside their slots. Nil means few or none.
@@ -20,6 +27,10 @@ type binding[T any] struct {
 }
 
 func fits(goType, column Type) bool { return goType == column || goType == column.plain() }
+
+func (b *binding[T]) fits(column Column) bool {
+	return fits(b.typ, column.Type) || slices.Contains(b.kinds, column.Logical.Kind)
+}
 
 func bindingOf[T Value]() *binding[T] {
 	for _, candidate := range bindings {
@@ -38,9 +49,14 @@ var bindings = [...]any{
 	&binding[string]{typ: TypeString, set: (*Builder).String, get: getString, weigh: weighText[string], fill: fillStrings, getAll: getAllStrings},
 	&binding[[]byte]{typ: TypeBytes, set: (*Builder).Bytes, get: getBytes, weigh: weighText[[]byte], fill: fillBytes},
 	&binding[bool]{typ: TypeBoolean, set: (*Builder).Bool, get: getBool},
-	&binding[time.Time]{typ: TypeTimestamp, set: (*Builder).Timestamp, get: getTime},
+	&binding[time.Time]{typ: TypeTimestamp, kinds: []Kind{KindDate, KindTimestamp}, set: (*Builder).Timestamp, get: getTime},
 	&binding[UUID]{typ: TypeUUID, set: (*Builder).UUID, get: getUUID},
 	&binding[Decimal]{typ: TypeBigDecimal, set: (*Builder).Decimal, get: getDecimal, weigh: weighEach(weighDecimal)},
+	&binding[Decimal128]{typ: TypeBigDecimal, holds: holdsDecimal128, set: (*Builder).Decimal128, get: getDecimal128, weigh: weighFixed[Decimal128](maxSize128)},
+	&binding[time.Duration]{kinds: []Kind{KindTime, KindDuration}, holds: holdsDuration, set: (*Builder).Duration, get: getDuration},
+	&binding[uint64]{kinds: []Kind{KindUint64}, holds: holdsUint64, set: (*Builder).Uint64, get: getUint64, weigh: weighFixed[uint64](maxSize128)},
+	bindNarrow[int8](KindInt8), bindNarrow[int16](KindInt16), bindNarrow[uint8](KindUint8), bindNarrow[uint16](KindUint16),
+	&binding[uint32]{kinds: []Kind{KindUint32}, set: func(b *Builder, v uint32) { b.Long(int64(v)) }, get: getNarrow[uint32]},
 	&binding[Map]{typ: TypeMap, set: (*Builder).Map, get: getMap, weigh: weighEach(weighMap)},
 	&binding[Object]{typ: TypeObject, set: (*Builder).Object, get: getObject, weigh: weighEach(func(o Object) int { return len(o.Payload) })},
 
@@ -58,6 +74,18 @@ var bindings = [...]any{
 
 func bindNumber[T number](typ Type, set func(*Builder, T), get func(*valueReader, uint64, T) T) *binding[T] {
 	return &binding[T]{typ: typ, set: set, get: get, fill: fillNumbers[T], lane: newLane[T], gather: gather[T]}
+}
+
+type narrow interface {
+	int8 | int16 | uint8 | uint16 | uint32
+}
+
+func bindNarrow[T narrow](kind Kind) *binding[T] {
+	return &binding[T]{kinds: []Kind{kind}, set: func(b *Builder, v T) { b.Int(int32(v)) }, get: getNarrow[T]}
+}
+
+func weighFixed[T any](size int) func([]T) int {
+	return func(values []T) int { return size * len(values) }
 }
 
 func weighText[S string | []byte](values []S) int {

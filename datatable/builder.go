@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/internal/timeslice"
@@ -49,9 +47,7 @@ type Builder struct {
 	// of the fixed section if the row fits there, and scratch otherwise.
 	window    []byte
 	base      int
-	at        int    // offset in the row of the next cell
-	expects   []Type // by offset in the row: the plain type whose slot starts there
-	width     int
+	at        int // offset in the row of the next cell
 	rows      int // complete rows in this block
 	fastUntil int // EndRow has nothing to do but step while rows is below this
 	refused   Type
@@ -59,24 +55,23 @@ type Builder struct {
 	inPage    bool
 	scratch   []byte
 
+	plan
+
 	ctx     context.Context
 	pacer   timeslice.Pacer
 	paced   int // rows in this block that the pacer has counted
 	options Options
-	schema  Schema
-	offsets []int
 	err     error
 
-	encodedSchema []byte
-	notes         encodedNotes
-	dictionary    dictionary
-	fixed         databuffer.Writer
-	variable      databuffer.Writer
-	sharing       []sharing    // by offset in the row, divided by 4
-	remaps        []remap      // by column; nil until a Dictionary vector comes
-	nulls         []nullWriter // by column; nil until a cell is null
-	nullBytes     int          // of the bitmaps and their trailer
-	staging       []byte       // for values that are encoded before they are written
+	notes      encodedNotes
+	dictionary dictionary
+	fixed      databuffer.Writer
+	variable   databuffer.Writer
+	sharing    []sharing    // by offset in the row, divided by 4
+	remaps     []remap      // by column; nil until a Dictionary vector comes
+	nulls      []nullWriter // by column; nil until a cell is null
+	nullBytes  int          // of the bitmaps and their trailer
+	staging    []byte       // for values that are encoded before they are written
 
 	earlierRows  int64 // in blocks already emitted
 	earlierBytes int64
@@ -92,28 +87,13 @@ var errFinished = errors.New("datatable: Builder used after Finish or Release")
 // ctx ending. Under a scheduler, it may wait there for memory or for its turn.
 func NewBuilder(ctx context.Context, schema Schema, options Options) *Builder {
 	options.BlockBytes = cmp.Or(options.BlockBytes, DefaultBlockBytes)
-	b := &Builder{
-		ctx:           ctx,
-		pacer:         timeslice.NewPacer(ctx),
-		options:       options,
-		schema:        slices.Clone(schema),
-		encodedSchema: schema.encode(),
-		notes:         noNotes,
-	}
+	b := &Builder{ctx: ctx, pacer: timeslice.NewPacer(ctx), options: options, plan: *planFor(schema), notes: noNotes}
 	account := databuffer.AccountFrom(ctx)
 	b.dictionary.entries.Account, b.fixed.Account, b.variable.Account = account, account, account
 
-	b.offsets, b.width = schema.slotOffsets()
-	b.scratch = make([]byte, b.width)
-	b.sharing = make([]sharing, b.width/4)
-	b.expects = make([]Type, b.width+1)
-	for i, c := range schema {
-		b.expects[b.offsets[i]] = c.Type.plain()
-		if !c.Type.valid() {
-			b.fail(fmt.Errorf("datatable: %s has no valid type", schema.describe(i)))
-		} else if !utf8.ValidString(c.Name) {
-			b.fail(fmt.Errorf("datatable: the name of %s is not valid UTF-8", schema.describe(i)))
-		}
+	b.scratch, b.err = make([]byte, b.width), b.invalid
+	if b.hasText {
+		b.sharing = make([]sharing, b.width/4)
 	}
 	if options.MaxBytes < 0 || options.BlockBytes < 0 {
 		b.fail(fmt.Errorf("datatable: MaxBytes is %d and BlockBytes is %d, and neither can be negative", options.MaxBytes, options.BlockBytes))
@@ -203,6 +183,7 @@ func (b *Builder) failWaiting(err error) {
 
 // closeWindow hands the complete rows in the window to the fixed section.
 func (b *Builder) closeWindow() {
+	b.checkBounds()
 	complete := b.base
 	b.base, b.fastUntil = 0, 0
 	if b.inPage {
@@ -226,7 +207,7 @@ func (b *Builder) openWindow() {
 
 // size returns the serialized size of the current block's complete rows.
 func (b *Builder) size() int64 {
-	return int64(headerSize+b.notes.size()+4+len(b.encodedSchema)+b.nullBytes) +
+	return int64(headerSize+b.notes.size()+4+len(b.encodedSchema)+len(b.note)+b.nullBytes) +
 		int64(b.dictionary.entries.Len()) + int64(b.rows)*int64(b.width) + int64(b.variable.Len())
 }
 
@@ -291,21 +272,32 @@ func (b *Builder) reportRefusal() {
 		b.err = fmt.Errorf("datatable: row %d, column %d: an extra cell; the schema has %d columns",
 			b.earlierRows+int64(b.rows), len(b.schema), len(b.schema))
 	default:
-		b.err = b.cellError(b.refusedAt, fmt.Errorf("got %v, want %v", b.refused, b.schema[b.columnAt(b.refusedAt)].Type))
+		b.err = b.cellError(b.refusedAt, fmt.Errorf("got %v, want %v", b.refused, b.schema[b.columnAt(b.refusedAt)].TypeName()))
 	}
 }
 
-func (b *Builder) columnAt(offset int) int {
-	column, _ := slices.BinarySearch(b.offsets, offset)
-	return column
+// refuseAs is refuse for a value that has no plain type of its own.
+func (b *Builder) refuseAs(got string) {
+	if b.at == b.width {
+		b.refuse(TypeUnknown)
+	} else {
+		b.failCell(b.at, fmt.Errorf("got %s, want %s", got, b.schema[b.rule().column].TypeName()))
+	}
 }
+
+// rule returns that of the next cell.
+func (b *Builder) rule() *cellRule { return &b.rules[uint(b.at)/4] }
+
+func (b *Builder) columnAt(offset int) int { return int(b.rules[offset/4].column) }
 
 func (b *Builder) cellError(offset int, cause error) error {
 	return fmt.Errorf("datatable: row %d, %s: %w", b.earlierRows+int64(b.rows), b.schema.describe(b.columnAt(offset)), cause)
 }
 
 func (b *Builder) failCell(offset int, cause error) {
-	if b.err == nil {
+	if offset == b.width {
+		b.refuse(TypeUnknown)
+	} else if b.err == nil {
 		b.fail(b.cellError(offset, cause))
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"time"
 	"unicode/utf8"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -57,32 +56,9 @@ func (b *Builder) wants(t Type) bool {
 	return true
 }
 
-// wantsExactly is like wants for a type that is not plain.
-func (b *Builder) wantsExactly(t Type) bool {
-	if b.at == b.width || b.schema[b.columnAt(b.at)].Type != t {
-		b.refuse(t)
-		return false
-	}
-	return true
-}
-
 // setRef sets a slot to n and the offset of whatever is next written to the variable section.
 func (b *Builder) setRef(t Type, n int) {
 	b.set64(t, joinRef(b.variable.Len(), n))
-}
-
-// Timestamp sets a TIMESTAMP cell. The format keeps whole milliseconds, so v is rounded down.
-func (b *Builder) Timestamp(v time.Time) {
-	if b.wantsExactly(TypeTimestamp) {
-		b.Long(b.millis(v, b.at))
-	}
-}
-
-func (b *Builder) millis(v time.Time, cell int) int64 {
-	if v.Before(time.UnixMilli(math.MinInt64)) || v.After(time.UnixMilli(math.MaxInt64)) {
-		b.failCell(cell, fmt.Errorf("the year %d does not fit in 64 bits of milliseconds", v.Year()))
-	}
-	return v.UnixMilli()
 }
 
 // String sets a STRING or JSON cell, which must be valid UTF-8. JSON text is not checked further.
@@ -108,13 +84,6 @@ func (b *Builder) setBytes(t Type, v []byte) {
 
 // UUID sets a UUID cell.
 func (b *Builder) UUID(v UUID) { b.setBytes(TypeUUID, v[:]) }
-
-// Decimal sets a BIG_DECIMAL cell.
-func (b *Builder) Decimal(v Decimal) {
-	if b.wants(TypeBigDecimal) && b.stageDecimal(b.at, v) {
-		b.setBytes(TypeBigDecimal, b.staging)
-	}
-}
 
 // Map sets a MAP cell. Each value must be valid JSON. A nil Map is empty, not null.
 func (b *Builder) Map(v Map) {
@@ -157,36 +126,60 @@ func (b *Builder) Object(v Object) {
 
 // Null sets a cell of any type to null.
 func (b *Builder) Null() {
-	if b.at == b.width {
-		b.refuse(TypeUnknown)
+	rule := b.rule()
+	if rule.notNull {
+		b.failCell(b.at, errNotNull)
 		return
 	}
-	column := b.columnAt(b.at)
-	switch t := b.expects[b.at]; t {
-	case TypeMap, TypeObject, TypeUnknown:
-		b.setRef(t, 0)
-		b.putUint32(&b.variable, nullObjectTag)
-		return // these are null in the slot, and stay out of the bitmap
+	switch t := b.expected(); t {
 	case TypeInt, TypeFloat, TypeBoolean:
 		b.set32(t, 0)
 	case TypeLong, TypeDouble:
 		b.set64(t, 0)
 	case TypeString:
-		b.String("")
+		b.set32(t, b.internEmpty(b.at))
 	case TypeUUID:
-		b.UUID(UUID{})
+		b.setZeros(t, len(UUID{}))
 	case TypeBigDecimal:
-		b.setBytes(t, make([]byte, minDecimalSize))
+		b.setZeros(t, minDecimalSize)
+	case TypeMap, TypeObject, TypeUnknown:
+		b.setRef(t, 0)
+		b.putUint32(&b.variable, nullObjectTag)
+		return // these are null in the slot, and stay out of the bitmap
+	case 0:
+		b.refuse(TypeUnknown)
+		return
 	default:
 		b.setRef(t, 0)
 	}
+	if b.nullBytes == 0 {
+		b.beginNulls()
+	}
+	w := &b.nulls[rule.column]
+	if b.rows >= w.until {
+		b.nullBytes += w.extend(b.rows)
+	}
+	b.nullBytes += w.add(b.rows)
+}
+
+// setZeros sets a cell to n zero bytes, up to 16.
+func (b *Builder) setZeros(t Type, n int) {
+	var zeros UUID
+	if spare := b.variable.BorrowSpare(); len(spare) >= len(zeros) {
+		*(*UUID)(spare) = zeros
+		b.setRef(t, n)
+		b.variable.Advance(n)
+	} else {
+		b.setBytes(t, zeros[:n])
+	}
+}
+
+// beginNulls comes before a block's first null.
+func (b *Builder) beginNulls() {
 	if b.nulls == nil {
 		b.nulls = make([]nullWriter, len(b.schema))
 	}
-	if b.nullBytes == 0 {
-		b.nullBytes = 8 * len(b.schema) // the trailer
-	}
-	b.nullBytes += b.nulls[column].add(b.rows)
+	b.nullBytes = 8 * len(b.schema) // the trailer
 }
 
 func (b *Builder) putUint32(w *databuffer.Writer, v uint32) {

@@ -46,6 +46,39 @@ func ParseDecimal(s string) (Decimal, error) {
 	return Decimal{unscaled, int16(scale)}, nil
 }
 
+// ParseDecimal128 is like [ParseDecimal] for a number that fits a [Decimal128].
+func ParseDecimal128(s string) (Decimal128, error) {
+	if d, ok := parsePlainDecimal(s); ok {
+		return d, nil
+	}
+	large, err := ParseDecimal(s)
+	d, ok := large.Decimal128()
+	if err == nil && !ok {
+		err = fmt.Errorf("datatable: decimal %.50q has more than %d digits", s, maxDigits128)
+	}
+	return d, err
+}
+
+// parsePlainDecimal reads the usual form, with no exponent, without allocating.
+func parsePlainDecimal(s string) (_ Decimal128, ok bool) {
+	unsigned, negative := strings.CutPrefix(s, "-")
+	whole, fraction, _ := strings.Cut(unsigned, ".")
+	if whole == "" || len(strings.TrimPrefix(whole, "0"))+len(fraction) > maxDigits128 {
+		return Decimal128{}, false
+	}
+	var digits uint128
+	for _, part := range [...]string{whole, fraction} {
+		for i := range len(part) {
+			digit := part[i] - '0'
+			if digit > 9 {
+				return Decimal128{}, false
+			}
+			digits = digits.withDigit(uint64(digit))
+		}
+	}
+	return digits.signed(negative, int16(len(fraction))), true
+}
+
 func (d Decimal) unscaled() *big.Int {
 	if d.Unscaled == nil {
 		return new(big.Int)
@@ -81,8 +114,8 @@ func (d Decimal) String() string {
 // maxPadding is the largest scale that PostgreSQL lets a column declare.
 const maxPadding = 1000
 
-// plain spells d as a database does, with no exponent, unless a few bytes would become thousands of zeros.
-func (d Decimal) plain() string {
+// PlainString spells d as a database does, with no exponent, unless that takes over 1,000 zeros.
+func (d Decimal) PlainString() string {
 	digits, negative := strings.CutPrefix(d.unscaled().String(), "-")
 	switch scale := int(d.Scale); {
 	case max(-scale, scale-len(digits)) > maxPadding:
@@ -116,16 +149,6 @@ const (
 	maxDecimalSize = 64 << 10
 )
 
-// stageDecimal encodes v in b.staging, or fails the cell at the given offset.
-func (b *Builder) stageDecimal(offset int, v Decimal) bool {
-	if size := minDecimalSize + v.unscaled().BitLen()/8; size > maxDecimalSize {
-		b.failCell(offset, fmt.Errorf("a decimal of %d bytes is over the limit of %d", size, maxDecimalSize))
-		return false
-	}
-	b.staging = v.appendTo(b.staging[:0])
-	return true
-}
-
 // appendTo appends the scale, then the digits in the shortest two's complement.
 func (d Decimal) appendTo(out []byte) []byte {
 	out = binary.BigEndian.AppendUint16(out, uint16(d.Scale))
@@ -146,6 +169,13 @@ func (d Decimal) appendTo(out []byte) []byte {
 
 func decodeDecimal(data []byte) Decimal {
 	digits := data[2:]
+	if len(digits) <= 8 {
+		small := int64(int8(digits[0]))
+		for _, digit := range digits[1:] {
+			small = small<<8 | int64(digit)
+		}
+		return Decimal{big.NewInt(small), int16(binary.BigEndian.Uint16(data))}
+	}
 	unscaled := new(big.Int).SetBytes(digits)
 	if digits[0] >= 0x80 {
 		unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), 8*uint(len(digits))))

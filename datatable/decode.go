@@ -1,6 +1,7 @@
 package datatable
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 )
@@ -9,17 +10,18 @@ func (l *layout) decode() (err error) {
 	if l.header, err = decodeHeader(l.buf); err != nil {
 		return err
 	}
-	if err = l.checkNotes(); err != nil || !l.header.hasSchema() {
+	note := findNote(l.buf, l.header)
+	if err = l.checkNotes(&note); err != nil || !l.header.hasSchema() {
 		return err
 	}
 	p := l.header.parser(l.buf, schemaSection)
-	if l.schema = decodeSchema(&p); len(l.schema) != l.header.columns {
-		p.failf("%d columns, but the header says %d", len(l.schema), l.header.columns)
+	if l.rowFormat, err = decodeFormat(&p, &note); err != nil {
+		return err
 	}
-	if p.err != nil {
+	if len(l.schema) != l.header.columns {
+		p.failf("%d columns, but the header says %d", len(l.schema), l.header.columns)
 		return p.err
 	}
-	l.offsets, l.width = l.schema.slotOffsets()
 	l.fixed, l.variable = l.header.start(fixedSection), l.header.start(variableSection)
 
 	p = l.header.parser(l.buf, dictionarySection)
@@ -30,7 +32,7 @@ func (l *layout) decode() (err error) {
 	if err := c.checkTrailer(); err != nil {
 		return err
 	}
-	return c.checkCells()
+	return cmp.Or(c.checkCells(), l.checkNotNull())
 }
 
 // A checker proves that every slot of a table can be followed.
@@ -119,7 +121,8 @@ func (c *checker) checkCells() error {
 
 func (c *checker) checkColumn(column int, slots []uint64, first int) (badRow int, ok bool) {
 	t, nulls := c.schema[column].Type.plain(), c.nullsOf(column)
-	if nulls == nil && c.allValid(t, slots) {
+	// Our own placeholders are valid, so nulls seldom need the slow way.
+	if c.allValid(t, slots) {
 		return 0, true
 	}
 	for i, slot := range slots {
@@ -151,16 +154,21 @@ func (c *checker) allValid(t Type, slots []uint64) bool {
 		}
 		return highest < uint64(c.dictionary.count())
 	}
-	size := uint64(elementSize(t))
-	if size == 0 {
+	size, least, most := uint64(elementSize(t)), uint64(0), uint64(MaxTableBytes)
+	switch {
+	case t == TypeBigDecimal:
+		size, least, most = 1, minDecimalSize, maxDecimalSize
+	case t == TypeUUID:
+		size, least, most = 1, uint64(len(UUID{})), uint64(len(UUID{}))
+	case size == 0:
 		return false
 	}
-	var furthest, total uint64
+	var furthest, total, excess uint64
 	for _, slot := range slots {
 		length := uint64(uint32(slot)) * size
-		furthest, total = max(furthest, slot>>32+length), total+length
+		furthest, total, excess = max(furthest, slot>>32+length), total+length, max(excess, length-least)
 	}
-	if furthest > uint64(c.header.lengths[variableSection]) || total > uint64(c.unclaimed) {
+	if excess > most-least || furthest > uint64(c.header.lengths[variableSection]) || total > uint64(c.unclaimed) {
 		return false
 	}
 	c.unclaimed -= int(total)

@@ -84,7 +84,7 @@ func TestCorruptionNeitherPanicsNorBloats(t *testing.T) {
 					_ = checkAsJSON(t, databuffer.Wrap(withWord(wire, offset, word)))
 				}
 			})
-			require.Less(t, allocated, uint64(len(wire)*(4096+24*len(wire))), "%s with %d", name, word)
+			require.Less(t, allocated, uint64(len(wire)*(4096+32*len(wire))), "%s with %d", name, word)
 		}
 	}
 }

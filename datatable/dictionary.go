@@ -17,6 +17,7 @@ type dictionary struct {
 	count   int
 	index   *stringIndex // nil until the block's first string
 	slots   int          // size of index that the last block needed
+	empty   uint32       // the id of "" plus one, or 0
 	touched byte         // keeps the compiler from dropping the loads of fillStrings
 	epoch   uint32       // changes whenever ids given out earlier stop being valid
 }
@@ -33,7 +34,7 @@ func (d *dictionary) release() {
 		d.slots = min(len(d.index.slots), maxLoadInverse<<bits.Len(uint(d.index.used)))
 		d.index.recycle()
 	}
-	d.index, d.count = nil, 0
+	d.index, d.count, d.empty = nil, 0, 0
 	d.epoch++
 }
 
@@ -104,6 +105,14 @@ func (b *Builder) intern(s string, cell int) uint32 {
 		return slot.id
 	}
 	return b.addIndexed(s, cell, k, slot)
+}
+
+// internEmpty is intern for a null's placeholder.
+func (b *Builder) internEmpty(cell int) uint32 {
+	if b.dictionary.empty == 0 {
+		b.dictionary.empty = b.intern("", cell) + 1
+	}
+	return b.dictionary.empty - 1
 }
 
 func (b *Builder) addIndexed(s string, cell int, k key, slot *indexSlot) uint32 {

@@ -103,13 +103,13 @@ func (b *Builder) cut() *databuffer.Buffer {
 	b.rows, b.paced = 0, 0
 	if size > databuffer.PageSize {
 		return joinAndRelease(databuffer.Wrap(head), entries, databuffer.Wrap(b.encodedSchema),
-			fixed, variable, databuffer.Wrap(b.notes.metadata))
+			fixed, variable, databuffer.Adopt(nil, b.notes.metadata, b.note))
 	}
 
 	// A small table would pin three pages that are mostly empty, so it moves
 	// into one. Each section is then at most one segment.
 	var page databuffer.Writer
-	for _, part := range [...][]byte{head, entries.BorrowAt(0), b.encodedSchema, fixed.BorrowAt(0), variable.BorrowAt(0), b.notes.metadata} {
+	for _, part := range [...][]byte{head, entries.BorrowAt(0), b.encodedSchema, fixed.BorrowAt(0), variable.BorrowAt(0), b.notes.metadata, b.note} {
 		_, _ = page.Write(part) // only an account can refuse
 	}
 	entries.Release()
@@ -149,8 +149,8 @@ func (b *Builder) writeNulls() bool {
 	for i := range b.nulls {
 		nulls := &b.nulls[i]
 		b.putUint32(&b.fixed, uint32(b.variable.Len()))
-		b.putUint32(&b.fixed, uint32(nulls.size))
 		b.staging = nulls.appendTo(b.staging[:0])
+		b.putUint32(&b.fixed, uint32(len(b.staging)))
 		put(b, &b.variable, b.staging)
 		nulls.reset()
 	}

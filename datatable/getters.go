@@ -10,6 +10,11 @@ type valueReader struct {
 	cursor
 	variable   int
 	dictionary *dictionaryView
+	unit       time.Duration // of a column that counts time
+}
+
+func (l *layout) valuesOf(column int) valueReader {
+	return valueReader{cursor{buf: l.buf}, l.variable, &l.dictionary, clockOf(l.schema[column]).unit}
 }
 
 // follow returns the offset in the table that a slot points to, and its n.
@@ -19,6 +24,9 @@ func (v *valueReader) follow(slot uint64) (offset, n int) {
 }
 
 func getInt(_ *valueReader, slot uint64, _ int32) int32 { return int32(slot) }
+
+// getNarrow reads an integer that is narrower than its slot.
+func getNarrow[T narrow](_ *valueReader, slot uint64, _ T) T { return T(slot) }
 
 func getLong(_ *valueReader, slot uint64, _ int64) int64 { return int64(slot) }
 
@@ -30,10 +38,6 @@ func getDouble(_ *valueReader, slot uint64, _ float64) float64 { return math.Flo
 
 // getBool takes only 1 as true, as Java does.
 func getBool(_ *valueReader, slot uint64, _ bool) bool { return slot == 1 }
-
-func getTime(_ *valueReader, slot uint64, _ time.Time) time.Time {
-	return time.UnixMilli(int64(slot)).UTC()
-}
 
 func getString(v *valueReader, slot uint64, _ string) string {
 	return v.dictionary.string(uint32(slot))

@@ -2,7 +2,7 @@ package datatable
 
 import "encoding/binary"
 
-// These read a batch of the commonest cells, none of them null, without a call for each.
+// These read a batch of the commonest cells without a call for each.
 
 func getAllStrings(v *valueReader, slots []uint64, dst []string) {
 	for i, slot := range slots {

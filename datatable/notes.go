@@ -1,6 +1,7 @@
 package datatable
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,7 +33,7 @@ func (n Notes) Encode() (*databuffer.Buffer, error) {
 }
 
 // Attach returns the serialized table with n in place of its own notes. The
-// result shares table's pages, and the caller still releases table.
+// result keeps table's logical types and shares its pages, and the caller still releases table.
 func (n Notes) Attach(table *databuffer.Buffer) (*databuffer.Buffer, error) {
 	encoded, err := n.encode()
 	if err != nil {
@@ -44,7 +45,11 @@ func (n Notes) Attach(table *databuffer.Buffer) (*databuffer.Buffer, error) {
 	}
 	body := table.Slice(h.start(dictionarySection), h.start(metadataSection))
 	defer body.Release()
-	if size := int64(headerSize+encoded.size()) + int64(body.Len()); size > MaxTableBytes {
+	note := findNote(table, h)
+	if note.err != nil {
+		return nil, note.err
+	}
+	if size := int64(headerSize+encoded.size()) + int64(body.Len()) + int64(note.end-note.at); size > MaxTableBytes {
 		return nil, &SizeError{Size: size, Limit: MaxTableBytes}
 	}
 	h.lengths[exceptionsSection] = len(encoded.exceptions)
@@ -52,6 +57,7 @@ func (n Notes) Attach(table *databuffer.Buffer) (*databuffer.Buffer, error) {
 		databuffer.Wrap(append(h.appendTo(nil), encoded.exceptions...)),
 		body.Retain(),
 		databuffer.Wrap(encoded.metadata),
+		table.Slice(note.at, note.end),
 	), nil
 }
 
@@ -115,7 +121,7 @@ func decodeExceptions(buf *databuffer.Buffer, h header) (exceptions []Exception,
 }
 
 // checkNotes makes no map, since most readers want only the request id.
-func (l *layout) checkNotes() (err error) {
+func (l *layout) checkNotes(note *parser) (err error) {
 	if l.exceptions, err = decodeExceptions(l.buf, l.header); err != nil {
 		return err
 	}
@@ -125,12 +131,15 @@ func (l *layout) checkNotes() (err error) {
 			l.requestID, l.hasRequestID = value.number, true
 		}
 	})
-	if p.err == nil && p.end < l.buf.Len() {
+	if p.err != nil || note.err != nil {
+		return cmp.Or(p.err, note.err)
+	}
+	if end := max(p.end, note.end); end < l.buf.Len() {
 		// Pinot ignores what follows, but to ignore a second table would lose its rows.
-		rest := l.buf.Slice(p.end, l.buf.Len())
+		rest := l.buf.Slice(end, l.buf.Len())
 		defer rest.Release()
 		if _, err := decodeHeader(rest); err == nil {
-			p.failf("a second table begins at byte %d", p.end)
+			p.failf("a second table begins at byte %d", end)
 		}
 	}
 	return p.err

@@ -2,8 +2,9 @@ package datatable
 
 import (
 	"encoding/binary"
+	"iter"
+	"math"
 	"math/bits"
-	"slices"
 )
 
 // Null bitmaps are in the portable Roaring format, which is little-endian.
@@ -27,6 +28,19 @@ func (s rowSet) has(row int) bool {
 	return word < uint(len(s)) && s[word]&(1<<(uint(row)%64)) != 0
 }
 
+// within yields the rows of s from first up to end, counted from first.
+func (s rowSet) within(first, end int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for word := first / 64; word < len(s) && 64*word < end; word++ {
+			for set := s[word]; set != 0; set &= set - 1 {
+				if row := 64*word + bits.TrailingZeros64(set); first <= row && row < end && !yield(row-first) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // orWord adds the rows in mask to the given word, growing s as needed.
 func (s *rowSet) orWord(word int, mask uint64) {
 	if missing := word + 1 - len(*s); missing > 0 {
@@ -48,57 +62,67 @@ func (s *rowSet) addRange(first, end int) {
 
 // A nullWriter collects one column's null rows, which arrive in ascending order.
 type nullWriter struct {
-	rows   rowSet
-	counts []int // rows in each container
-	size   int   // of the serialized bitmap
+	rows    rowSet
+	until   int   // the rows below this have room in rows, and no container after the last
+	earlier []int // rows in each container but the last
+	count   int   // rows in the last
 }
 
-// add records a null row and returns how much the serialized bitmap grew.
-func (w *nullWriter) add(row int) (grown int) {
-	w.rows.add(row)
-	key := row / containerRows
-	for len(w.counts) <= key {
-		w.counts = append(w.counts, 0)
-	}
-	if w.size == 0 {
+// extendWords keeps a table with few rows from zeroing a whole container.
+const extendWords = 64
+
+// extend makes room for a row at or past until, and returns how much the serialized bitmap grew.
+func (w *nullWriter) extend(row int) (grown int) {
+	if w.until == 0 {
 		grown += 8 // cookie and container count
 	}
-	if w.counts[key] == 0 {
+	for len(w.earlier) < row/containerRows {
+		w.earlier, w.count = append(w.earlier, w.count), 0
+	}
+	if w.count == 0 {
 		grown += 8 // key, cardinality and offset
 	}
-	if w.counts[key]++; w.counts[key] <= maxArrayRows {
-		grown += 2
-	}
-	w.size += grown
+	w.rows.orWord(row/64|(extendWords-1), 0)
+	w.until = int(min(64*int64(len(w.rows)), math.MaxInt))
 	return grown
 }
 
-func (w *nullWriter) reset() { *w = nullWriter{rows: w.rows[:0], counts: w.counts[:0]} }
+// add records a row below until, and returns how much the serialized bitmap grew.
+func (w *nullWriter) add(row int) (grown int) {
+	w.rows[uint(row)/64] |= 1 << (uint(row) % 64)
+	w.count++
+	if w.count > maxArrayRows {
+		return 0
+	}
+	return 2
+}
+
+func (w *nullWriter) reset() { *w = nullWriter{rows: w.rows[:0], earlier: w.earlier[:0]} }
 
 func (w *nullWriter) appendTo(out []byte) []byte {
-	if w.size == 0 {
+	if w.until == 0 {
 		return out
 	}
 	le := binary.LittleEndian
-	out = slices.Grow(out, w.size)
+	counts := append(w.earlier, w.count) //nolint:gocritic // earlier keeps its length
 	var keys []int
-	for key, count := range w.counts {
+	for key, count := range counts {
 		if count > 0 {
 			keys = append(keys, key)
 		}
 	}
 	out = le.AppendUint32(le.AppendUint32(out, cookieWithoutRuns), uint32(len(keys)))
 	for _, key := range keys {
-		out = le.AppendUint16(le.AppendUint16(out, uint16(key)), uint16(w.counts[key]-1))
+		out = le.AppendUint16(le.AppendUint16(out, uint16(key)), uint16(counts[key]-1))
 	}
 	offset := 8 + 8*len(keys)
 	for _, key := range keys {
 		out = le.AppendUint32(out, uint32(offset))
-		offset += min(2*w.counts[key], containerBytes)
+		offset += min(2*counts[key], containerBytes)
 	}
 	for _, key := range keys {
 		words := w.rows[key*containerWords : min(len(w.rows), (key+1)*containerWords)]
-		out = appendContainer(out, words, w.counts[key])
+		out = appendContainer(out, words, counts[key])
 	}
 	return out
 }

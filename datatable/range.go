@@ -7,6 +7,7 @@ import (
 
 // AppendRange appends the rows of table from start up to end, whatever their
 // types, which must be the builder's. It can be mixed with the row setters between rows.
+// A column of the builder's that has no logical type takes the table's.
 func (b *Builder) AppendRange(table *Table, start, end int) error {
 	l := table.live()
 	switch {
@@ -17,6 +18,8 @@ func (b *Builder) AppendRange(table *Table, start, end int) error {
 		b.fail(fmt.Errorf("datatable: got a table of %d columns, want %d", len(l.schema), len(b.schema)))
 	case len(l.schema) == 0:
 		return b.commitRows(end - start)
+	default:
+		b.adoptLogical(l.schema)
 	}
 	if b.err != nil {
 		return b.err
@@ -25,7 +28,8 @@ func (b *Builder) AppendRange(table *Table, start, end int) error {
 	for i, column := range l.schema {
 		vectors[i].source = &rangeSource{
 			typ: column.Type, first: start, rows: end - start, slots: l.slotsOf(i), nulls: l.nullsOf(i),
-			fixed: cursor{buf: l.buf}, values: valueReader{cursor{buf: l.buf}, l.variable, &l.dictionary},
+			fixed: cursor{buf: l.buf}, values: l.valuesOf(i),
+			refit: column.Type == TypeBigDecimal && column.Logical != b.schema[i].Logical,
 		}
 	}
 	return b.AppendColumns(vectors...)
@@ -39,11 +43,12 @@ type rangeSource struct {
 	nulls       rowSet
 	fixed       cursor
 	values      valueReader
+	refit       bool // the builder's decimals have a precision and a scale that these may lack
 }
 
 func (s *rangeSource) length() int { return s.rows }
 
-func (s *rangeSource) fits(column Type) bool { return column == s.typ }
+func (s *rangeSource) fits(column Column) bool { return column.Type == s.typ }
 
 // each visits the slots of the cells from start up to end, until visit returns false.
 func (s *rangeSource) each(start, end int, visit func(slot uint64, null bool) bool) {
@@ -110,6 +115,8 @@ func (s *rangeSource) fill(b *Builder, start, end int) {
 			b.Null()
 		case t == TypeString:
 			b.set32(t, s.translate(b, known, uint32(slot), cell))
+		case s.refit:
+			b.Decimal(getDecimal(&s.values, slot, Decimal{}))
 		case t > TypeBoolean:
 			s.copyValue(b, known, slot)
 		case s.slots.size == 4:

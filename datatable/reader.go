@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"slices"
 	"sync"
 )
 
@@ -17,12 +18,13 @@ type Reader[T any] struct {
 	binding *binding[T]
 	slots   slotColumn
 	nulls   rowSet
+	allNull bool // the column is UNKNOWN, so its slots are not a T's
 	fixed   cursor
 	values  valueReader
 }
 
 // Read returns a reader of the column at the given position, or an error that
-// names the column if its type does not go with T.
+// names the column if its type does not go with T, or T cannot hold one of its values.
 //
 // Values are safe to keep after the table is released. The strings of a table
 // share one copy of its dictionary, so clone any that will long outlive the rest.
@@ -50,17 +52,44 @@ func newReader[T any](table *Table, column int, b *binding[T]) (*Reader[T], erro
 		return nil, fmt.Errorf("datatable: no column %d in a table of %d columns", column, len(l.schema))
 	}
 	// An UNKNOWN column is all nulls, which any type can stand for.
-	if t := l.schema[column].Type; !fits(b.typ, t) && t != TypeUnknown {
-		return nil, fmt.Errorf("datatable: %s is %v, and cannot be read as %v", l.schema.describe(column), t, reflect.TypeFor[T]())
+	c := l.schema[column]
+	if !b.fits(c) && c.Type != TypeUnknown {
+		return nil, fmt.Errorf("datatable: %s is %s, and cannot be read as %v", l.schema.describe(column), c.TypeName(), reflect.TypeFor[T]())
 	}
-	return &Reader[T]{
-		table:   table,
-		binding: b,
-		slots:   l.slotsOf(column),
-		nulls:   l.nullsOf(column),
-		fixed:   cursor{buf: l.buf},
-		values:  valueReader{cursor{buf: l.buf}, l.variable, &l.dictionary},
-	}, nil
+	r := &Reader[T]{
+		table: table, binding: b, slots: l.slotsOf(column), nulls: l.nullsOf(column), allNull: c.Type == TypeUnknown,
+		fixed: cursor{buf: l.buf}, values: l.valuesOf(column),
+	}
+	if row := r.firstMisfit(c); row >= 0 {
+		return nil, fmt.Errorf("datatable: row %d, %s: the value is out of range for a %s that is read as %v", row, l.schema.describe(column), c.TypeName(), reflect.TypeFor[T]())
+	}
+	return r, nil
+}
+
+// firstMisfit returns the first row whose value a T would not hold, or -1. Finding it now means that At cannot fail.
+func (r *Reader[T]) firstMisfit(c Column) int {
+	holds := r.binding.holds
+	if least, most, bounded := c.Logical.bounds(); bounded && slices.Contains(r.binding.kinds, c.Logical.Kind) {
+		unused := 64 - 8*r.slots.size
+		holds = func(_ *valueReader, slot uint64) bool {
+			v := int64(slot) << unused >> unused
+			return least <= v && v <= most
+		}
+	}
+	if holds == nil {
+		return -1
+	}
+	var batch [slotBatch]uint64
+	for first, rows := 0, r.table.Rows(); first < rows; first += len(batch) {
+		slots := batch[:min(len(batch), rows-first)]
+		r.slots.load(&r.fixed, slots, first)
+		for i, slot := range slots {
+			if !r.nulls.has(first+i) && !holds(&r.values, slot) {
+				return first + i
+			}
+		}
+	}
+	return -1
 }
 
 // IsNull reports whether the cell in the given row is null.
@@ -68,6 +97,12 @@ func (r *Reader[T]) IsNull(row int) bool {
 	r.table.live().checkRow(row)
 	return r.nulls.has(row)
 }
+
+// HasNulls reports whether any cell of the column is null.
+func (r *Reader[T]) HasNulls() bool { return len(r.nulls) > 0 }
+
+// Nulls yields the rows from start up to end whose cells are null, counted from start.
+func (r *Reader[T]) Nulls(start, end int) iter.Seq[int] { return r.nulls.within(max(start, 0), end) }
 
 // At returns the cell in the given row. It panics if the row is out of range.
 func (r *Reader[T]) At(row int) T {
@@ -101,10 +136,16 @@ func (r *Reader[T]) Fill(dst []T, row int) int {
 		panic("datatable: row out of range")
 	}
 	dst = dst[:min(len(dst), rows-row)]
-	if r.binding.gather != nil && r.nulls == nil {
+	switch {
+	case r.allNull:
+	case r.binding.gather != nil:
 		r.fillNumbers(dst, row)
-	} else {
+	default:
 		r.fillValues(dst, row)
+	}
+	var zero T
+	for i := range r.nulls.within(row, row+len(dst)) {
+		dst[i] = zero
 	}
 	return len(dst)
 }
@@ -127,7 +168,10 @@ func (r *Reader[T]) fillValues(dst []T, row int) {
 	for len(dst) > 0 {
 		slots := batch[:min(len(batch), len(dst))]
 		r.slots.load(&r.fixed, slots, row)
-		if r.binding.getAll != nil && r.nulls == nil {
+		if r.binding.getAll != nil && (r.slots.size == 8 || r.values.dictionary.count() > 0) {
+			for i := range r.nulls.within(row, row+len(slots)) {
+				slots[i] = 0 // a placeholder need not be valid, and this is: an empty value, or the first string
+			}
 			r.binding.getAll(&r.values, slots, dst)
 		} else {
 			r.getEach(slots, dst, row)
@@ -139,11 +183,8 @@ func (r *Reader[T]) fillValues(dst []T, row int) {
 var slotBatches = sync.Pool{New: func() any { return new([slotBatch]uint64) }}
 
 func (r *Reader[T]) getEach(slots []uint64, dst []T, row int) {
-	var zero T
 	for i, slot := range slots {
-		if r.nulls.has(row + i) {
-			dst[i] = zero
-		} else {
+		if !r.nulls.has(row + i) {
 			dst[i] = r.binding.get(&r.values, slot, dst[i])
 		}
 	}

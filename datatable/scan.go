@@ -1,11 +1,9 @@
 package datatable
 
 import (
-	"database/sql"
 	"fmt"
 	"iter"
 	"reflect"
-	"slices"
 	"strings"
 )
 
@@ -22,15 +20,17 @@ import (
 //
 //	any integer        INT, LONG or TIMESTAMP, if the value fits
 //	float64            FLOAT
-//	string             UUID, BIG_DECIMAL
+//	string             UUID, BIG_DECIMAL; a time or a duration, as 15:04:05
 //	[]byte             STRING, JSON
 //	time.Time          STRING, in RFC 3339
 //	big.Rat            BIG_DECIMAL
 //	[]int, []int64     INT_ARRAY, LONG_ARRAY
 //	[]float64          FLOAT_ARRAY
+//	a struct, map,
+//	slice or array     JSON, by encoding/json
 //	an sql.Scanner     any column but a MAP, an OBJECT or an array
 //
-// Types defined from these work too, but a TIMESTAMP is no time.Duration. Any
+// Types defined from these work too, but a date or a timestamp is no time.Duration. Any
 // other number, bool, string, []byte or any gets what [database/sql.Rows.Scan] would
 // give it, or that error. A null needs a pointer, a slice, a map, an any, one
 // of database/sql's Null types, or a Scanner that accepts nil.
@@ -40,20 +40,19 @@ import (
 func Scan[T any](table *Table) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var record, zero T
-		layout, err := bindRecord(table, reflect.ValueOf(&record).Elem())
+		fields, pointers, err := bindRecord(table, reflect.ValueOf(&record).Elem())
 		if err != nil {
 			yield(zero, err)
 			return
 		}
-		fields := layout.fields
 		for row := range table.Rows() {
 			for i := range fields {
 				if err := fields[i].load(row); err != nil {
-					yield(zero, fmt.Errorf("datatable: row %d, %s, field %s: %w", row, table.Schema().describe(fields[i].column), fields[i].Name, err))
+					yield(zero, fmt.Errorf("datatable: row %d, %s, field %s: %w", row, table.Schema().describe(fields[i].column), fields[i].name, err))
 					return
 				}
 			}
-			for _, embedded := range layout.pointers {
+			for _, embedded := range pointers {
 				embedded.renew()
 			}
 			if !yield(record, nil) {
@@ -63,95 +62,37 @@ func Scan[T any](table *Table) iter.Seq2[T, error] {
 	}
 }
 
-// A recordField is a field of the one record that Scan fills again for each row.
-type recordField struct {
-	reflect.StructField
-	value  reflect.Value
+// A fieldLoader fills one field of the record.
+type fieldLoader struct {
+	name   string
 	column int
 	load   loader
 }
 
-// An embeddedPointer's struct is filled in scratch, and copied so that records do not share it.
-type embeddedPointer struct{ pointer, scratch reflect.Value }
-
-func (e embeddedPointer) renew() {
-	e.pointer.Set(reflect.New(e.scratch.Type()))
-	e.pointer.Elem().Set(e.scratch)
-}
-
-// A recordLayout is what Scan fills in a record.
-type recordLayout struct {
-	fields   []recordField
-	pointers []embeddedPointer // the innermost first
-}
-
-func bindRecord(table *Table, record reflect.Value) (layout recordLayout, _ error) {
-	schema := table.Schema()
-	if record.Kind() == reflect.Struct {
-		layout.add(record, schema, nil)
-	}
-	if len(layout.fields) == 0 {
-		return layout, fmt.Errorf("datatable: Scan needs a struct with exported fields, not %v", record.Type())
+func bindRecord(table *Table, record reflect.Value) (fields []fieldLoader, pointers []embeddedPointer, _ error) {
+	schema := table.live().schema
+	layout := recordLayout{hasColumn: func(field reflect.StructField) bool {
+		_, err := columnFor(schema, field)
+		return err == nil
+	}}
+	if record.Kind() != reflect.Struct || !layout.add(record, nil) {
+		return nil, nil, fmt.Errorf("datatable: Scan needs a struct with exported fields, not %v", record.Type())
 	}
 	if table.Rows() == 0 {
-		return layout, nil
+		return nil, nil, nil
 	}
-	for i := range layout.fields {
-		f := &layout.fields[i]
-		var err error
-		if f.column, err = columnFor(schema, f.StructField); err != nil {
-			return layout, err
+	fields = make([]fieldLoader, len(layout.fields))
+	for i, f := range layout.fields {
+		column, err := columnFor(schema, f.StructField)
+		if err != nil {
+			return nil, nil, err
 		}
-		source := scanColumn{table, f.column, schema[f.column].Type}
-		if f.load = source.bind(f.value); f.load == nil {
-			return layout, fmt.Errorf("datatable: %s is %v, and cannot be read into field %s, of type %v", schema.describe(f.column), source.typ, f.Name, f.Type)
-		}
-	}
-	return layout, nil
-}
-
-const scanTag = "table"
-
-// add reports whether record has any field to fill. The enclosing types keep it from following a cycle.
-func (l *recordLayout) add(record reflect.Value, schema Schema, enclosing []reflect.Type) bool {
-	before := len(l.fields)
-	enclosing = append(enclosing, record.Type())
-	for field, value := range record.Fields() {
-		tag := field.Tag.Get(scanTag)
-		if field.Anonymous && tag == "" && l.promote(field, value, schema, enclosing) {
-			continue
-		}
-		if field.IsExported() && tag != "-" {
-			l.fields = append(l.fields, recordField{StructField: field, value: value})
+		fields[i] = fieldLoader{f.Name, column, scanColumn{table, column, schema[column]}.bind(f.value)}
+		if fields[i].load == nil {
+			return nil, nil, fmt.Errorf("datatable: %s is %s, and cannot be read into field %s, of type %v", schema.describe(column), schema[column].TypeName(), f.Name, f.Type)
 		}
 	}
-	return len(l.fields) > before
-}
-
-// promote adds the fields of an embedded struct, and reports whether it had any.
-func (l *recordLayout) promote(field reflect.StructField, value reflect.Value, schema Schema, enclosing []reflect.Type) bool {
-	t := field.Type
-	if t.Kind() == reflect.Struct {
-		return l.add(value, schema, enclosing)
-	}
-	if t.Kind() != reflect.Pointer || t.Elem().Kind() != reflect.Struct || !value.CanSet() || slices.Contains(enclosing, t.Elem()) {
-		return false
-	}
-	if _, err := columnFor(schema, field); err == nil && isCell(t.Elem()) {
-		return false
-	}
-	scratch := reflect.New(t.Elem()).Elem()
-	if !l.add(scratch, schema, enclosing) {
-		return false
-	}
-	l.pointers = append(l.pointers, embeddedPointer{value, scratch})
-	return true
-}
-
-// isCell reports whether a struct with exported fields can itself take a cell.
-func isCell(t reflect.Type) bool {
-	return reflect.PointerTo(t).Implements(reflect.TypeFor[sql.Scanner]()) ||
-		t.ConvertibleTo(reflect.TypeFor[Decimal]()) || t.ConvertibleTo(reflect.TypeFor[Object]())
+	return fields, layout.pointers, nil
 }
 
 func columnFor(schema Schema, field reflect.StructField) (int, error) {

@@ -2,14 +2,16 @@ package datatable
 
 import (
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/tablewire/tablewire/internal/timetext"
 )
 
 // A loader sets one variable from one column's cell in the given row. The
@@ -20,7 +22,7 @@ type loader func(row int) error
 type scanColumn struct {
 	table *Table
 	index int
-	typ   Type
+	Column
 }
 
 var errNullField = errors.New("the cell is null; make the field a pointer or an sql.Null")
@@ -59,7 +61,7 @@ func isSQLNull(t reflect.Type) bool {
 func (c scanColumn) bindPresent(target reflect.Value) loader {
 	scanner, scans := target.Addr().Interface().(sql.Scanner)
 	switch t := target.Type(); {
-	case c.typ == TypeUnknown:
+	case c.Type == TypeUnknown:
 		return func(int) error { return nil } // it has no such cell
 	case isSQLNull(t):
 		valid := target.Field(1)
@@ -80,8 +82,8 @@ func (c scanColumn) bindPresent(target reflect.Value) loader {
 				target.Set(empty)
 			}
 		})
-	case c.typ == TypeTimestamp && t == reflect.TypeFor[time.Duration]():
-		return nil // milliseconds since 1970 would pass for nanoseconds
+	case t == reflect.TypeFor[time.Duration]() && clockOf(c.Column).kind != 0:
+		return bindSame[time.Duration](c, target) // or the column's units would pass for nanoseconds
 	case target.CanInt() || target.CanUint():
 		return firstLoader(c.bindInteger(target), c.bindConverted(target))
 	}
@@ -100,19 +102,36 @@ func (load loader) then(after func()) loader {
 }
 
 func (c scanColumn) bindInteger(target reflect.Value) loader {
-	signed := target.CanInt()
-	set := func(v int64) error {
-		switch {
-		case signed && !target.OverflowInt(v):
-			target.SetInt(v)
-		case !signed && v >= 0 && !target.OverflowUint(uint64(v)):
-			target.SetUint(uint64(v))
-		default:
-			return fmt.Errorf("%d does not fit %v", v, target.Type())
-		}
-		return nil
+	set := func(v int64) error { return setSigned(target, v) }
+	return firstLoader(
+		eachCell(c, set),
+		eachCell(c, func(v int32) error { return set(int64(v)) }),
+		eachCell(c, func(v uint64) error { return setUnsigned(target, v) }),
+	)
+}
+
+func setSigned(target reflect.Value, v int64) error {
+	switch {
+	case target.CanInt() && !target.OverflowInt(v):
+		target.SetInt(v)
+	case target.CanUint() && v >= 0:
+		return setUnsigned(target, uint64(v))
+	default:
+		return fmt.Errorf("%d does not fit %v", v, target.Type())
 	}
-	return firstLoader(eachCell(c, set), eachCell(c, func(v int32) error { return set(int64(v)) }))
+	return nil
+}
+
+func setUnsigned(target reflect.Value, v uint64) error {
+	switch {
+	case target.CanUint() && !target.OverflowUint(v):
+		target.SetUint(v)
+	case target.CanInt() && int64(v) >= 0:
+		return setSigned(target, int64(v))
+	default:
+		return fmt.Errorf("%d does not fit %v", v, target.Type())
+	}
+	return nil
 }
 
 func (c scanColumn) bindValue(target reflect.Value) loader {
@@ -121,20 +140,30 @@ func (c scanColumn) bindValue(target reflect.Value) loader {
 			return load
 		}
 	}
-	return c.bindConverted(target)
+	return firstLoader(c.bindConverted(target), c.bindJSON(target))
+}
+
+func (c scanColumn) bindJSON(target reflect.Value) loader {
+	if c.Type != TypeJSON || !slices.Contains([]reflect.Kind{reflect.Struct, reflect.Map, reflect.Slice, reflect.Array}, target.Kind()) {
+		return nil
+	}
+	return eachCell(c, func(text string) error {
+		target.SetZero() // earlier records may share what it points to
+		return json.Unmarshal([]byte(text), target.Addr().Interface())
+	})
 }
 
 var valueBinders = [...]func(scanColumn, reflect.Value) loader{
 	bindSame[float32], bindSame[float64], bindSame[bool], bindSame[time.Time], bindSame[string], bindSame[[]byte],
-	bindSame[UUID], bindSame[Decimal], bindSame[Map], bindSame[Object],
+	bindSame[UUID], bindSame[Decimal], bindSame[Decimal128], bindSame[Map], bindSame[Object],
 	bindSame[[]int32], bindSame[[]int64], bindSame[[]float32], bindSame[[]float64], bindSame[[]bool],
 	bindSame[[]time.Time], bindSame[[]string], bindSame[[][]byte], bindSame[[]UUID], bindSame[[]Decimal],
 
 	converting(func(v float32) (float64, error) { return float64(v), nil }),
 	converting(func(v UUID) (string, error) { return v.String(), nil }),
-	converting(func(v Decimal) (string, error) { return v.plain(), nil }),
+	converting(func(v Decimal) (string, error) { return v.PlainString(), nil }),
 	converting(func(v string) ([]byte, error) { return []byte(v), nil }),
-	converting(parseTime),
+	converting(timetext.ParseRFC3339),
 	converting(ratOf),
 	converting(convertEach[int32, int64]),
 	converting(convertEach[int32, int]),
@@ -149,11 +178,10 @@ func bindSame[T Value](c scanColumn, target reflect.Value) loader {
 // converting binds columns of From to variables of To, or of a type defined from To.
 func converting[From Value, To any](convert func(From) (To, error)) func(scanColumn, reflect.Value) loader {
 	return func(c scanColumn, target reflect.Value) loader {
-		pointer := reflect.TypeFor[*To]()
-		if !fits(bindingOf[From]().typ, c.typ) || !target.Addr().CanConvert(pointer) {
+		variable := pointerTo[To](target)
+		if variable == nil {
 			return nil
 		}
-		variable := target.Addr().Convert(pointer).Interface().(*To)
 		return eachCell(c, func(v From) (err error) {
 			*variable, err = convert(v)
 			return err
@@ -162,10 +190,13 @@ func converting[From Value, To any](convert func(From) (To, error)) func(scanCol
 }
 
 func eachCell[T Value](c scanColumn, set func(T) error) loader {
-	if !fits(bindingOf[T]().typ, c.typ) {
+	if !bindingOf[T]().fits(c.Column) {
 		return nil
 	}
-	reader, _ := Read[T](c.table, c.index) // the column exists, and fits
+	reader, err := Read[T](c.table, c.index)
+	if err != nil {
+		return func(int) error { return err }
+	}
 	return func(row int) error { return set(reader.At(row)) }
 }
 
@@ -178,34 +209,9 @@ func firstLoader(candidates ...loader) loader {
 	return nil
 }
 
-// parseTime also reads the years before 0 and after 9999 that Go writes, though RFC 3339 has none.
-func parseTime(text string) (time.Time, error) {
-	if t, err := time.Parse(time.RFC3339Nano, text); err == nil {
-		return t, nil
-	}
-	unsigned, negative := strings.CutPrefix(text, "-")
-	digits, rest, _ := strings.Cut(unsigned, "-")
-	size, yearErr := strconv.ParseUint(digits, 10, 30)
-	year := int(size)
-	if negative {
-		year = -year
-	}
-	// The calendar repeats every 400 years.
-	t, err := time.Parse(time.RFC3339Nano, fmt.Sprint(2400+year%400, "-", rest))
-	if yearErr != nil || err != nil || len(digits) < 4 {
-		return time.Time{}, fmt.Errorf("%.40q is not a time in RFC 3339", text)
-	}
-	if _, offset := t.Zone(); offset != 0 {
-		t = t.In(time.FixedZone("", offset)) // the local zone had other offsets in other years
-	} else {
-		t = t.UTC()
-	}
-	return t.AddDate(year-t.Year(), 0, 0), nil
-}
-
 func ratOf(d Decimal) (r big.Rat, _ error) {
-	scale := int64(d.Scale)
-	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(max(scale, -scale)), nil)
+	scale := int(d.Scale)
+	power := powerOfTen(max(scale, -scale))
 	if scale < 0 {
 		r.SetInt(power.Mul(power, d.unscaled()))
 	} else {

@@ -6,10 +6,15 @@ import (
 	"reflect"
 	"runtime"
 	"time"
+
+	"github.com/tablewire/tablewire/internal/timetext"
 )
 
 // eachDriverValue passes cells as a database/sql driver would.
 func (c scanColumn) eachDriverValue(set func(any) error) loader {
+	if clockOf(c.Column).kind == KindDuration {
+		return eachCell(c, func(ticks int64) error { return set(string(timetext.AppendClock(nil, ticks, c.Logical.Unit))) })
+	}
 	return firstLoader(
 		eachCell(c, func(v time.Time) error { return set(v) }),
 		eachCell(c, func(v int32) error { return set(int64(v)) }),
@@ -20,7 +25,7 @@ func (c scanColumn) eachDriverValue(set func(any) error) loader {
 		eachCell(c, func(v string) error { return set(v) }),
 		eachCell(c, func(v []byte) error { return set(v) }),
 		eachCell(c, func(v UUID) error { return set(v.String()) }),
-		eachCell(c, func(v Decimal) error { return set(v.plain()) }),
+		eachCell(c, func(v Decimal) error { return set(v.PlainString()) }),
 	)
 }
 
@@ -29,7 +34,7 @@ func (c scanColumn) bindScanner(target reflect.Value, scanner sql.Scanner) loade
 		target.SetZero() // earlier records may share what it points to
 		return scanner.Scan(v)
 	}
-	if c.typ != TypeJSON {
+	if c.Type != TypeJSON {
 		return c.eachDriverValue(scan)
 	}
 	// Some Scanners expect JSON as a string, and some as the bytes that most drivers give.
@@ -69,16 +74,16 @@ func (c scanColumn) bindConverted(target reflect.Value) loader {
 	var set func(any) error
 	switch t := target.Type(); {
 	case target.CanInt():
-		set = assigning(func(v int64) error { return setInteger(target, v, target.OverflowInt, target.SetInt) })
+		set = assigning(func(v int64) error { return setSigned(target, v) })
 	case target.CanUint():
-		set = assigning(func(v uint64) error { return setInteger(target, v, target.OverflowUint, target.SetUint) })
+		set = assigning(func(v uint64) error { return setUnsigned(target, v) })
 	case t.Kind() == reflect.Float32:
 		set = assigningTo[float32](target)
 	case t.Kind() == reflect.Float64:
 		set = assigningTo[float64](target)
 	case t == reflect.TypeFor[bool]():
 		set = assigningTo[bool](target)
-	case t == reflect.TypeFor[string]() || t.Kind() == reflect.String && c.typ == TypeBytes:
+	case t == reflect.TypeFor[string]() || t.Kind() == reflect.String && c.Type == TypeBytes:
 		set = assigningTo[string](target)
 	case t == reflect.TypeFor[[]byte]():
 		set = assigningTo[[]byte](target)
@@ -87,7 +92,10 @@ func (c scanColumn) bindConverted(target reflect.Value) loader {
 	default:
 		return nil
 	}
-	if c.typ == TypeFloat && target.Kind() != reflect.Interface { // widened, it would be spelled with more digits
+	if c.Logical.Kind == KindUint64 {
+		return eachCell(c, func(v uint64) error { return set(v) })
+	}
+	if c.Type == TypeFloat && target.Kind() != reflect.Interface { // widened, it would be spelled with more digits
 		return eachCell(c, func(v float32) error { return set(v) })
 	}
 	return c.eachDriverValue(set)
@@ -108,12 +116,4 @@ func assigningTo[T any](target reflect.Value) func(any) error {
 		target.Set(reflect.ValueOf(v).Convert(target.Type()))
 		return nil
 	})
-}
-
-func setInteger[T int64 | uint64](target reflect.Value, v T, overflows func(T) bool, set func(T)) error {
-	if overflows(v) {
-		return fmt.Errorf("%d does not fit %v", v, target.Type())
-	}
-	set(v)
-	return nil
 }

@@ -105,6 +105,31 @@ type Column struct {
 	// Name may be empty, and need not be unique.
 	Name string
 	Type Type
+	// Logical, if set, says what the values mean. Type must then be the one that
+	// stores it, which [Logical.Column] fills in.
+	Logical Logical
+	// NotNull promises that no cell is null.
+	NotNull bool
+}
+
+// String returns the column as fmt prints a struct, less the fields that are not set.
+func (c Column) String() string {
+	text := "{" + c.Name + " " + c.Type.String()
+	if c.Logical.Kind != 0 {
+		text += " " + c.Logical.String()
+	}
+	if c.NotNull {
+		text += " not-null"
+	}
+	return text + "}"
+}
+
+// TypeName returns the column's logical type if it has one, and otherwise its plain type.
+func (c Column) TypeName() string {
+	if c.Logical.Kind != 0 {
+		return c.Logical.String()
+	}
+	return c.Type.String()
 }
 
 // A Schema lists a table's columns in order.
@@ -120,14 +145,23 @@ func (s Schema) describe(column int) string {
 	return fmt.Sprintf("column %d (%.80q)", column, s[column].Name)
 }
 
-// slotOffsets returns where each column's slot lies in a row, and the row's width.
-func (s Schema) slotOffsets() (offsets []int, width int) {
-	offsets = make([]int, len(s))
-	for i, c := range s {
-		offsets[i] = width
-		width += c.Type.slotSize()
+// Combine returns the schema of rows of s and of other together. Their names and
+// plain types must be equal. A column has the logical type that either gives it, and
+// two different ones are an error. It is NotNull if both say so.
+func (s Schema) Combine(other Schema) (Schema, error) {
+	if len(s) != len(other) {
+		return nil, fmt.Errorf("datatable: the schema changed from %d columns to %d", len(s), len(other))
 	}
-	return offsets, width
+	combined := slices.Clone(s)
+	for i, now := range other {
+		was := s[i]
+		logical, agree := was.Logical.combine(now.Logical)
+		if was.Name != now.Name || was.Type != now.Type || !agree {
+			return nil, fmt.Errorf("datatable: the schema changed in column %d, from %.80q %s to %.80q %s", i, was.Name, was.TypeName(), now.Name, now.TypeName())
+		}
+		combined[i].Logical, combined[i].NotNull = logical, was.NotNull && now.NotNull
+	}
+	return combined, nil
 }
 
 func (s Schema) encode() []byte {
@@ -146,7 +180,7 @@ func (s Schema) encode() []byte {
 }
 
 func decodeSchema(p *parser) Schema {
-	s := make(Schema, p.count(8))
+	s := make(Schema, p.count(8+len("INT")))
 	start := p.at
 	text := string(p.borrow(p.end - start)) // which every name is a part of
 	p.at = start

@@ -24,13 +24,11 @@ type layout struct {
 	exceptions   []Exception
 	requestID    int64
 	hasRequestID bool
-	schema       Schema
-	offsets      []int
-	width        int
-	fixed        int      // offset of the fixed section
-	variable     int      // offset of the variable section
-	nulls        []rowSet // by column; nil if no cell is null
-	dictionary   dictionaryView
+	rowFormat
+	fixed      int      // offset of the fixed section
+	variable   int      // offset of the variable section
+	nulls      []rowSet // by column; nil if no cell is null
+	dictionary dictionaryView
 }
 
 // Decode checks a serialized table and returns a handle that shares buf's

@@ -16,12 +16,19 @@ import (
 //	UUID       UUID               Decimal  BIG_DECIMAL
 //	Map        MAP                Object   OBJECT
 //
-// An array column takes a slice of its element's Go type.
+// An array column takes a slice of its element's Go type. A column with a
+// [Logical] type takes that of its plain type, and also:
+//
+//	time.Time      date, timestamp      time.Duration   time, duration
+//	int8, int16    the same             uint8 to uint64 the same
+//
+// Any BIG_DECIMAL column also takes a [Decimal128].
 type Value interface {
 	int32 | int64 | float32 | float64 | bool | time.Time | string | []byte |
 		UUID | Decimal | Map | Object |
 		[]int32 | []int64 | []float32 | []float64 | []bool | []time.Time | []string | [][]byte |
-		[]UUID | []Decimal
+		[]UUID | []Decimal |
+		Decimal128 | time.Duration | int8 | int16 | uint8 | uint16 | uint32 | uint64
 }
 
 // Borrowed is the bytes of a STRING, JSON or BYTES cell, still in the table's

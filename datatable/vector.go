@@ -98,8 +98,8 @@ func (b *Builder) checkVectors(vectors []Vector) (rows int) {
 		return 0
 	}
 	for i, v := range vectors {
-		if v.source == nil || !v.source.fits(b.schema[i].Type) {
-			b.failCell(b.offsets[i], fmt.Errorf("the vector does not hold %v values", b.schema[i].Type))
+		if v.source == nil || !v.source.fits(b.schema[i]) {
+			b.failCell(b.offsets[i], fmt.Errorf("the vector does not hold %s values", b.schema[i].TypeName()))
 			return 0
 		}
 		switch n := v.source.length(); {

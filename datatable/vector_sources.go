@@ -5,7 +5,7 @@ import "fmt"
 // A vectorSource is the values behind a Vector.
 type vectorSource interface {
 	length() int
-	fits(column Type) bool
+	fits(column Column) bool
 	// weigh estimates the bytes that the values from start up to end take outside their slots.
 	weigh(start, end int) int
 	// fill sets the builder's next cell and those below it to the values from start up to end.
@@ -24,7 +24,7 @@ type plainSource[T any] struct {
 
 func (s *plainSource[T]) length() int { return len(s.values) }
 
-func (s *plainSource[T]) fits(column Type) bool { return fits(s.binding.typ, column) }
+func (s *plainSource[T]) fits(column Column) bool { return s.binding.fits(column) }
 
 func (s *plainSource[T]) weigh(start, end int) int {
 	if s.binding.weigh == nil {
@@ -51,7 +51,7 @@ func (s *plainSource[T]) lane(offset int) (l lane, ok bool) {
 type nullSource int
 
 func (s nullSource) length() int      { return int(s) }
-func (nullSource) fits(Type) bool     { return true }
+func (nullSource) fits(Column) bool   { return true }
 func (nullSource) weigh(_, _ int) int { return 0 }
 
 func (nullSource) fill(b *Builder, start, end int) {
@@ -102,7 +102,7 @@ func (b *Builder) firstUser(entries []string, cell int) int {
 
 func (s *dictionarySource) length() int { return len(s.ids) }
 
-func (s *dictionarySource) fits(column Type) bool { return fits(TypeString, column) }
+func (s *dictionarySource) fits(column Column) bool { return fits(TypeString, column.Type) }
 
 func (s *dictionarySource) weigh(start, end int) int {
 	weight := 0

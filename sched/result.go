@@ -78,13 +78,26 @@ func (r *Result) adopt(schema datatable.Schema) bool {
 			}
 		}
 	case !slices.Equal(schema, r.schema):
-		_ = r.fail(fmt.Errorf("sched: the handler gave two different schemas: %.1000s", fmt.Sprint(r.schema, " and ", schema)))
+		_ = r.fail(r.combineSchema(schema))
 	}
 	return r.err == nil
 }
 
+func (r *Result) combineSchema(schema datatable.Schema) error {
+	combined, err := r.schema.Combine(schema)
+	if err != nil {
+		return fmt.Errorf("sched: the handler gave two different schemas: %w", err)
+	}
+	r.schema = combined
+	if r.builder != nil {
+		return r.builder.Combine(schema)
+	}
+	return nil
+}
+
 // Rows returns the builder of the answer's rows. The Result finishes and
-// releases it. Later calls return the same builder, and must give the same schema.
+// releases it. Later calls return the same builder, and must give the same schema, as
+// [datatable.Schema.Combine] judges it.
 func (r *Result) Rows(schema datatable.Schema) *datatable.Builder {
 	if !r.calls.enter() {
 		ended := datatable.NewBuilder(r.ctx, schema, datatable.Options{})
@@ -92,7 +105,9 @@ func (r *Result) Rows(schema datatable.Schema) *datatable.Builder {
 		return ended
 	}
 	defer r.leave()
-	r.adopt(schema)
+	if r.adopt(schema) {
+		return r.rows()
+	}
 	return r.rowsOf(schema)
 }
 

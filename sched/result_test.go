@@ -129,7 +129,7 @@ func TestAnswersThatDoNotFitTogetherFail(t *testing.T) {
 			}).err
 		}
 		other := datatable.Schema{{Name: "m", Type: datatable.TypeLong}}
-		assert.ErrorContains(t, after(0, func(res *sched.Result) error { return addTable(res, other, nil, 1) }), "[{n LONG}] and [{m LONG}]")
+		assert.ErrorContains(t, after(0, func(res *sched.Result) error { return addTable(res, other, nil, 1) }), `from "n" LONG to "m" LONG`)
 		assert.ErrorContains(t, after(0, func(res *sched.Result) error { return res.Buffer(databuffer.Wrap([]byte("x"))) }), "both")
 		assert.ErrorIs(t, after(1500, func(res *sched.Result) error { return addTable(res, numbers, nil, make([]int64, 100)...) }), datatable.ErrTooLarge)
 	})

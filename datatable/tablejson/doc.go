@@ -18,4 +18,13 @@
 //	MAP                   an object
 //	OBJECT                {"type":tag,"bytes":"hex"}
 //	arrays                an array of the above, without nulls
+//
+// A column may also have "logical", in the form of [datatable.ParseLogical], and
+// "notNull": true. Its cells are then the values that it means:
+//
+//	date             "2024-02-29"
+//	timestamp        "2024-02-29T12:00:00.000001", with a Z if it has a zone
+//	time, duration   "12:00:00.000001"
+//	decimal          a string with no exponent
+//	integers         an integer
 package tablejson

@@ -227,15 +227,11 @@ func (n node) fields(keys ...string) (fields map[string]node, fault node, err er
 	return fields, fault, err
 }
 
-// record is like fields for an object that must have all the given keys.
-func (n node) record(keys ...string) (fields map[string]node, fault node, err error) {
-	if fields, fault, err = n.fields(keys...); err != nil {
-		return nil, fault, err
-	}
+func missing(fields map[string]node, keys ...string) error {
 	for _, key := range keys {
 		if _, ok := fields[key]; !ok {
-			return nil, n, fmt.Errorf("the key %q is missing", key)
+			return fmt.Errorf("the key %q is missing", key)
 		}
 	}
-	return fields, node{}, nil
+	return nil
 }

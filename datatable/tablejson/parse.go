@@ -86,15 +86,31 @@ func parseSchema(n node) (datatable.Schema, error) {
 }
 
 func parseColumn(n node) (column datatable.Column, fault node, err error) {
-	fields, fault, err := n.record("name", "type")
+	fields, fault, err := n.fields("name", "type", "logical", "notNull")
+	if err == nil {
+		fault, err = n, missing(fields, "name", "type")
+	}
 	if err != nil {
 		return column, fault, err
 	}
 	if column.Name, err = parseString(fields["name"]); err != nil {
 		return column, fields["name"], err
 	}
-	column.Type, err = parseText(datatable.ParseType)(fields["type"])
-	return column, fields["type"], err
+	if column.Type, err = parseText(datatable.ParseType)(fields["type"]); err != nil {
+		return column, fields["type"], err
+	}
+	if logical := fields["logical"]; !logical.isNull() {
+		if column.Logical, err = parseText(datatable.ParseLogical)(logical); err != nil {
+			return column, logical, err
+		}
+		if want := column.Logical.Column("").Type; want != column.Type {
+			return column, logical, fmt.Errorf("a %v is stored as %v, not %v", column.Logical, want, column.Type)
+		}
+	}
+	if notNull := fields["notNull"]; !notNull.isNull() {
+		column.NotNull, err = parseBool(notNull)
+	}
+	return column, fields["notNull"], err
 }
 
 func parseRow(b *datatable.Builder, schema datatable.Schema, index int, row node) error {
@@ -107,8 +123,8 @@ func parseRow(b *datatable.Builder, schema datatable.Schema, index int, row node
 		}
 		if cell.isNull() {
 			b.Null()
-		} else if err := forms[schema[i].Type].set(b, cell); err != nil {
-			return cell.errorf("row %d, column %d (%.80q, %v): %w", index, i, schema[i].Name, schema[i].Type, err)
+		} else if err := setterOf(schema[i])(b, cell); err != nil {
+			return cell.errorf("row %d, column %d (%.80q, %v): %w", index, i, schema[i].Name, schema[i].TypeName(), err)
 		}
 	}
 	if err := b.EndRow(); err != nil {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/celltext"
 )
 
 func parseInt(n node) (int32, error) {
@@ -112,7 +113,7 @@ func respellStrings(n node) (text []byte) {
 	for at := n.start; at < n.end; {
 		if n.document[at] == '"' {
 			quoted := valueAt(n.document, at)
-			text, at = appendString(text, quoted.unquote()), quoted.end
+			text, at = celltext.AppendString(text, quoted.unquote()), quoted.end
 		} else {
 			text, at = append(text, n.document[at]), at+1
 		}
@@ -121,8 +122,8 @@ func respellStrings(n node) (text []byte) {
 }
 
 func parseObject(n node) (object datatable.Object, err error) {
-	fields, _, err := n.record("type", "bytes")
-	if err != nil {
+	fields, _, err := n.fields("type", "bytes")
+	if err := cmp.Or(err, missing(fields, "type", "bytes")); err != nil {
 		return object, err
 	}
 	tag, tagErr := parseInt(fields["type"])

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/celltext"
 )
 
 // flushBytes is how much text gathers before it is written.
@@ -33,7 +34,8 @@ type Writer struct {
 	text []byte // not yet written
 	err  error
 
-	schema     datatable.Schema
+	schema     datatable.Schema // as written
+	seen       datatable.Schema // of all tables together
 	hasSchema  bool
 	rows       int64
 	metadata   map[string]string
@@ -47,7 +49,7 @@ func NewWriter(w io.Writer) *Writer {
 
 // Write adds table's rows to the document, and keeps its notes for the end; of
 // a repeated key or code, the last counts. All tables that have a schema must
-// have the same one. After an error, every call returns that error, and the
+// have the same one, as [datatable.Schema.Combine] judges it. After an error, every call returns that error, and the
 // document stays unfinished so that nobody takes it for the whole result.
 func (w *Writer) Write(table *datatable.Table) error {
 	if w.err == nil && table.HasSchema() {
@@ -65,20 +67,20 @@ func (w *Writer) Write(table *datatable.Table) error {
 }
 
 func (w *Writer) writeRows(table *datatable.Table) (err error) {
-	if schema := table.Schema(); !w.hasSchema {
-		w.schema, w.hasSchema = schema, true
+	schema := table.Schema()
+	if !w.hasSchema {
+		w.schema, w.seen, w.hasSchema = schema, schema, true
 		w.text = append(appendSchema(append(w.text, `{"schema":`...), schema), `,"rows":[`...)
-	} else if err := compareSchemas(w.schema, schema); err != nil {
+	}
+	if w.seen, err = w.seen.Combine(schema); err != nil {
 		return err
 	}
 	if rows := w.rows + int64(table.Rows()); len(w.schema) == 0 && rows > maxEmptyRows {
 		return fmt.Errorf("tablejson: %d rows with no columns are over the limit of %d", rows, maxEmptyRows)
 	}
-	cells := make([]appendCell, len(w.schema))
-	for i, column := range w.schema {
-		if cells[i], err = forms[column.Type].cells(table, i); err != nil {
-			return err
-		}
+	cells, err := celltext.OpenAll(table, w.schema, celltext.Stored)
+	if err != nil {
+		return err
 	}
 	for row := range table.Rows() {
 		if w.rows > 0 {
@@ -86,8 +88,8 @@ func (w *Writer) writeRows(table *datatable.Table) (err error) {
 		}
 		w.rows++
 		w.text = append(w.text, "\n["...)
-		for i, cell := range cells {
-			w.text = cell(appendComma(w.text, i), row)
+		for i := range cells {
+			w.text = cells[i].AppendJSON(celltext.AppendComma(w.text, i), row)
 			if err := w.flushFrom(flushBytes); err != nil {
 				return err
 			}
@@ -128,24 +130,18 @@ func (w *Writer) flushFrom(size int) error {
 	return err
 }
 
-func compareSchemas(first, next datatable.Schema) error {
-	if len(first) != len(next) {
-		return fmt.Errorf("tablejson: the schema changed from %d columns to %d", len(first), len(next))
-	}
-	for i, was := range first {
-		if now := next[i]; now != was {
-			return fmt.Errorf("tablejson: the schema changed in column %d, from %.80q %v to %.80q %v",
-				i, was.Name, was.Type, now.Name, now.Type)
-		}
-	}
-	return nil
-}
-
 func appendSchema(dst []byte, schema datatable.Schema) []byte {
 	dst = append(dst, '[')
 	for i, column := range schema {
-		dst = appendString(append(appendComma(dst, i), `{"name":`...), column.Name)
-		dst = append(appendText(append(dst, `,"type":`...), column.Type), '}')
+		dst = celltext.AppendString(append(celltext.AppendComma(dst, i), `{"name":`...), column.Name)
+		dst = celltext.AppendString(append(dst, `,"type":`...), column.Type.String())
+		if column.Logical.Kind != 0 {
+			dst = celltext.AppendString(append(dst, `,"logical":`...), column.Logical.String())
+		}
+		if column.NotNull {
+			dst = append(dst, `,"notNull":true`...)
+		}
+		dst = append(dst, '}')
 	}
 	return append(dst, ']')
 }
@@ -153,7 +149,22 @@ func appendSchema(dst []byte, schema datatable.Schema) []byte {
 func appendNotes(dst []byte, notes map[string]string) []byte {
 	dst = append(dst, '{')
 	for i, key := range slices.Sorted(maps.Keys(notes)) {
-		dst = appendString(append(appendString(appendComma(dst, i), key), ':'), notes[key])
+		dst = celltext.AppendString(append(celltext.AppendString(celltext.AppendComma(dst, i), key), ':'), notes[key])
 	}
 	return append(dst, '}')
+}
+
+// Cells returns a function that appends the JSON form of the column's cell in a
+// given row. Like a [datatable.Reader], it is valid until table is released and
+// is not safe for concurrent use.
+func Cells(table *datatable.Table, column int) (func(dst []byte, row int) []byte, error) {
+	schema := table.Schema()
+	if column < 0 || column >= len(schema) {
+		return nil, fmt.Errorf("tablejson: no column %d in a table of %d columns", column, len(schema))
+	}
+	cells, err := celltext.Open(table, column, schema[column], celltext.Stored)
+	if err != nil {
+		return nil, err
+	}
+	return cells.AppendJSON, nil
 }

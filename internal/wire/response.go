@@ -3,7 +3,6 @@ package wire
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
@@ -62,11 +61,12 @@ func Drain(receive Receiver, yield func(*datatable.Table, error) bool) {
 		switch {
 		case table.HasSchema() && !hasSchema:
 			schema, hasSchema = table.Schema(), true
-		case table.HasSchema() && !slices.Equal(schema, table.Schema()):
-			table.Release()
-			failure, last = errors.Join(failure, errSchemaChanged), true
-			continue
 		case table.HasSchema():
+			if schema, err = schema.Combine(table.Schema()); err != nil {
+				table.Release()
+				failure, last = errors.Join(failure, errSchemaChanged, err), true
+				continue
+			}
 		case failure != nil:
 			table.Release()
 			continue

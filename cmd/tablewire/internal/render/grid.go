@@ -2,7 +2,6 @@ package render
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -12,7 +11,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/tablewire/tablewire/datatable"
-	"github.com/tablewire/tablewire/datatable/tablejson"
+	"github.com/tablewire/tablewire/internal/celltext"
 )
 
 const (
@@ -28,8 +27,9 @@ type Grid struct {
 	Notes bool
 
 	out    *bufio.Writer
-	schema datatable.Schema
-	widths []int // nil until a table with a schema comes
+	schema datatable.Schema // in the heading
+	seen   datatable.Schema // of all tables together
+	widths []int            // nil until a table with a schema comes
 	rows   int64
 	notes  []string
 }
@@ -45,14 +45,19 @@ func (g *Grid) Write(table *datatable.Table) error {
 	if !table.HasSchema() {
 		return nil
 	}
-	cells, err := cellsOf(table)
+	if g.widths == nil {
+		g.schema, g.seen = table.Schema(), table.Schema()
+	}
+	var err error
+	if g.seen, err = g.seen.Combine(table.Schema()); err != nil {
+		return fmt.Errorf("the columns changed in the middle of the result: %w", err)
+	}
+	cells, err := cellsOf(table, g.schema)
 	if err != nil {
 		return err
 	}
 	if g.widths == nil {
 		g.begin(table, cells)
-	} else if !slices.Equal(g.schema, table.Schema()) {
-		return errors.New("the columns changed in the middle of the result")
 	}
 	for row := 0; row < table.Rows() && len(cells) > 0; row++ {
 		if err := g.line(func(column int) string { return cells[column](row) }); err != nil {
@@ -65,9 +70,8 @@ func (g *Grid) Write(table *datatable.Table) error {
 
 // begin measures the columns and prints the heading. An error stays in g.out.
 func (g *Grid) begin(table *datatable.Table, cells []func(int) string) {
-	g.schema = table.Schema()
 	name := func(column int) string { return Escape(g.schema[column].Name) }
-	typeName := func(column int) string { return g.schema[column].Type.String() }
+	typeName := func(column int) string { return g.schema[column].TypeName() }
 	g.widths = make([]int, len(cells))
 	for column, cell := range cells {
 		g.widths[column] = max(widthOf(name(column)), widthOf(typeName(column)))
@@ -127,36 +131,20 @@ func widthOf(text string) (width int) {
 }
 
 // cellsOf returns, for each column, a function that gives the safe text of a row's cell.
-func cellsOf(table *datatable.Table) ([]func(row int) string, error) {
-	schema := table.Schema()
-	cells := make([]func(int) string, len(schema))
-	for column := range schema {
-		text, err := textOf(table, column, schema[column].Type)
-		if err != nil {
-			return nil, err
-		}
-		cells[column] = func(row int) string {
-			if table.IsNull(row, column) {
+func cellsOf(table *datatable.Table, schema datatable.Schema) ([]func(row int) string, error) {
+	columns, err := celltext.OpenAll(table, schema, celltext.Stored)
+	cells := make([]func(int) string, len(columns))
+	var text []byte
+	for i, column := range columns {
+		cells[i] = func(row int) string {
+			var null bool
+			if text, null = column.Append(text[:0], row); null {
 				return "NULL"
 			}
-			return Escape(text(row))
+			return Escape(string(text))
 		}
 	}
-	return cells, nil
-}
-
-// textOf shows text as it is, and anything else in its JSON form less outer quotes.
-func textOf(table *datatable.Table, column int, t datatable.Type) (func(row int) string, error) {
-	if t == datatable.TypeString || t == datatable.TypeJSON {
-		reader, err := datatable.Read[string](table, column)
-		return reader.At, err
-	}
-	appendCell, err := tablejson.Cells(table, column)
-	var scratch []byte
-	return func(row int) string {
-		scratch = appendCell(scratch[:0], row)
-		return strings.Trim(string(scratch), `"`)
-	}, err
+	return cells, err
 }
 
 func describeNotes(notes datatable.Notes) (lines []string) {

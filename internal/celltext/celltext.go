@@ -1,0 +1,156 @@
+// Package celltext spells a table's cells, for the JSON form, CSV and the terminal.
+//
+// [Open] picks a column's spelling once. Its [Class] then tells each format what quoting the text needs.
+package celltext
+
+import (
+	"encoding/hex"
+	"strconv"
+	"time"
+
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/retype"
+	"github.com/tablewire/tablewire/internal/timetext"
+)
+
+// A Class says what a column's text can contain.
+type Class uint8
+
+// The classes.
+const (
+	Literal Class = iota // an integer or a boolean
+	Real                 // a number, NaN, Infinity or -Infinity
+	Word                 // only letters, digits and + - . :
+	Text                 // anything
+	Nested               // JSON on one line
+)
+
+// A Style chooses between two spellings of a plain TIMESTAMP or BIG_DECIMAL.
+type Style bool
+
+// The styles.
+const (
+	Stored   Style = false // milliseconds, and Java's spelling, which keeps a negative scale
+	Readable Style = true  // RFC 3339, and no exponent
+)
+
+// A Column spells one column's cells. It is fastest when rows come in order.
+type Column struct {
+	Class Class
+	// Append appends the cell in the given row, or reports that it is null.
+	Append func(dst []byte, row int) (_ []byte, null bool)
+	// Borrow is set for the class Text, and spares the copy.
+	Borrow func(row int) (_ datatable.Borrowed, null bool)
+}
+
+type opener func(table *datatable.Table, index int) (Column, error)
+
+// Open returns the column at index, which c describes. It is valid until table is released.
+func Open(table *datatable.Table, index int, c datatable.Column, style Style) (Column, error) {
+	return openerOf(c, style)(table, index)
+}
+
+// OpenAll opens every column. The spellings are those of schema, which may be that of an earlier block.
+func OpenAll(table *datatable.Table, schema datatable.Schema, style Style) ([]Column, error) {
+	viewed, err := retype.To(table, schema)
+	if err != nil {
+		return nil, err
+	}
+	columns := make([]Column, len(schema))
+	for i, c := range schema {
+		if columns[i], err = Open(viewed, i, c, style); err != nil {
+			return nil, err
+		}
+	}
+	return columns, nil
+}
+
+func openerOf(c datatable.Column, style Style) opener {
+	switch l := c.Logical; {
+	case l.Kind == datatable.KindDate:
+		return spelled(Word, timetext.AppendDate)
+	case l.Kind == datatable.KindTimestamp:
+		return timestamps(l.Unit, l.Zone != "")
+	case l.Kind == datatable.KindTime || l.Kind == datatable.KindDuration:
+		return spelled(Word, func(dst []byte, ticks int64) []byte { return timetext.AppendClock(dst, ticks, l.Unit) })
+	case l.Kind == datatable.KindUint64:
+		return spelled(Literal, func(dst []byte, v uint64) []byte { return strconv.AppendUint(dst, v, 10) })
+	case l.Kind == datatable.KindDecimal, c.Type == datatable.TypeBigDecimal && style == Readable:
+		return openPlainDecimals
+	case c.Type == datatable.TypeTimestamp && style == Readable:
+		return timestamps(time.Millisecond, true)
+	default:
+		return openers[c.Type]
+	}
+}
+
+var openers = [...]opener{
+	datatable.TypeInt:        spelled(Literal, appendInteger[int32]),
+	datatable.TypeLong:       spelled(Literal, appendInteger[int64]),
+	datatable.TypeFloat:      spelled(Real, appendFloat),
+	datatable.TypeDouble:     spelled(Real, appendDouble),
+	datatable.TypeBoolean:    spelled(Literal, strconv.AppendBool),
+	datatable.TypeTimestamp:  spelled(Literal, appendInteger[int64]),
+	datatable.TypeString:     openText,
+	datatable.TypeJSON:       openText,
+	datatable.TypeBytes:      openBytes,
+	datatable.TypeUUID:       spelled(Word, appendStringer[datatable.UUID]),
+	datatable.TypeBigDecimal: spelled(Word, appendStringer[datatable.Decimal]),
+	datatable.TypeMap:        nested(appendMap),
+	datatable.TypeObject:     nested(appendObject),
+	datatable.TypeUnknown:    spelled(Literal, strconv.AppendBool), // any type reads a column of nulls
+
+	datatable.TypeIntArray:        nested(array(appendInteger[int32])),
+	datatable.TypeLongArray:       nested(array(appendInteger[int64])),
+	datatable.TypeFloatArray:      nested(array(realElement(appendFloat))),
+	datatable.TypeDoubleArray:     nested(array(realElement(appendDouble))),
+	datatable.TypeBooleanArray:    nested(array(strconv.AppendBool)),
+	datatable.TypeTimestampArray:  nested(array(appendInteger[int64])),
+	datatable.TypeStringArray:     nested(array(AppendString[string])),
+	datatable.TypeBytesArray:      nested(array(quoted(hex.AppendEncode))),
+	datatable.TypeUUIDArray:       nested(array(quoted(appendStringer[datatable.UUID]))),
+	datatable.TypeBigDecimalArray: nested(array(quoted(appendStringer[datatable.Decimal]))),
+}
+
+func timestamps(unit time.Duration, instant bool) opener {
+	return spelled(Word, func(dst []byte, t time.Time) []byte { return timetext.AppendTimestamp(dst, t, unit, instant) })
+}
+
+func openPlainDecimals(table *datatable.Table, index int) (Column, error) {
+	c, err := spelled(Word, func(dst []byte, d datatable.Decimal128) []byte {
+		dst, _ = d.AppendText(dst) // it never fails
+		return dst
+	})(table, index)
+	if err == nil {
+		return c, nil
+	}
+	// Some value has more than 38 digits.
+	return spelled(Word, func(dst []byte, d datatable.Decimal) []byte { return append(dst, d.PlainString()...) })(table, index)
+}
+
+func openText(table *datatable.Table, index int) (Column, error) {
+	cells, err := openBatch(datatable.ReadBorrowed, table, index, batchRows)
+	c := cells.column(Text, func(dst []byte, text datatable.Borrowed) []byte { return append(dst, text...) })
+	c.Borrow = cells.at
+	return c, err
+}
+
+func openBytes(table *datatable.Table, index int) (Column, error) {
+	cells, err := openBatch(datatable.ReadBorrowed, table, index, batchRows)
+	return cells.column(Word, func(dst []byte, data datatable.Borrowed) []byte { return hex.AppendEncode(dst, data) }), err
+}
+
+func spelled[T datatable.Value](class Class, spell func([]byte, T) []byte) opener {
+	return func(table *datatable.Table, index int) (Column, error) {
+		cells, err := openBatch(datatable.Read[T], table, index, batchRows)
+		return cells.column(class, spell), err
+	}
+}
+
+// nested reads one cell at a time, since each may be large.
+func nested[T datatable.Value](spell func([]byte, T) []byte) opener {
+	return func(table *datatable.Table, index int) (Column, error) {
+		cells, err := openBatch(datatable.Read[T], table, index, 1)
+		return cells.column(Nested, spell), err
+	}
+}
