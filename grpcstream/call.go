@@ -1,14 +1,12 @@
 package grpcstream
 
 import (
-	"context"
 	"errors"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
 
+	"github.com/tablewire/tablewire/internal/grpcserve"
 	"github.com/tablewire/tablewire/internal/pb"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/wire"
@@ -19,13 +17,13 @@ import (
 type call struct {
 	grpc.ServerStream
 	service *Service
-	conn    *connection
+	conn    *grpcserve.Conn
 }
 
 func (s *Service) submit(stream grpc.ServerStream) error {
-	sendPlain(stream)
-	conn := s.conns.enter(stream.Context(), &s.core.Roster)
-	defer conn.leave()
+	grpcserve.SendPlain(stream)
+	conn := s.conns.Enter(stream.Context(), &s.core.Roster)
+	defer conn.Exit()
 	err := s.core.Exchange(conn.Conn, &call{stream, s, conn})
 	if sched.NeverRan(err) {
 		stream.SetTrailer(metadata.Pairs(neverRanTrailer, "true"))
@@ -34,15 +32,15 @@ func (s *Service) submit(stream grpc.ServerStream) error {
 }
 
 func (c *call) Receive(req *sched.Request) (serve.Arrival, error) {
-	msg, err := c.service.receive(c.ServerStream, &c.conn.inflow)
-	if err != nil {
+	msg := new(pb.ServerRequest)
+	if err := c.conn.Receive(&c.service.core, c.ServerStream, msg, func() int { return contentSize(msg) }); err != nil {
 		return serve.Arrival{}, err
 	}
 	action, size, err := c.service.decode(msg, req)
 	if err != nil {
-		return serve.Arrival{}, badRequest{serve.BadRequest(err)}
+		return serve.Arrival{}, grpcserve.BadRequest{Err: serve.BadRequest(err)}
 	}
-	from := peerOf(c.Context())
+	from := grpcserve.PeerOf(c.Context())
 	return serve.Arrival{Peer: from, Size: size + serve.HeaderSize(from.Metadata), Streaming: action == wire.Stream}, nil
 }
 
@@ -59,16 +57,9 @@ func (s *Service) decode(msg *pb.ServerRequest, req *sched.Request) (action wire
 func (c *call) Write(w serve.Write, part serve.Part) (written bool, err error) {
 	responseType := [...]string{serve.Whole: wholeResponse, serve.Block: dataResponse, serve.Closing: closingResponse}[part]
 	envelope := &pb.ServerResponse{Metadata: map[string]string{responseTypeKey: responseType}}
-	return write(c.ServerStream, &Message{Envelope: envelope, Field: payloadField}, w, c.service.core.Log)
+	return grpcserve.Write(c.ServerStream, &Message{Envelope: envelope, Field: payloadField, Payload: w.Payload}, w, c.service.core.Log)
 }
 
-func peerOf(ctx context.Context) (p sched.Peer) {
-	p.Metadata, _ = metadata.FromIncomingContext(ctx)
-	if remote, ok := peer.FromContext(ctx); ok {
-		p.Addr = remote.Addr
-		if info, ok := remote.AuthInfo.(credentials.TLSInfo); ok {
-			p.TLS = &info.State
-		}
-	}
-	return p
+func contentSize(msg *pb.ServerRequest) int {
+	return serve.TextSize(msg.GetSql(), msg.GetSegments(), msg.GetMetadata()) + len(msg.GetPayload())
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
+	"github.com/tablewire/tablewire/internal/grpcserve"
 	"github.com/tablewire/tablewire/internal/serve"
 )
 
@@ -45,28 +46,6 @@ func TestMarshalLendsThePagesOfAnyMessage(t *testing.T) {
 	assert.Equal(t, payload.Bytes(), stock.GetValue())
 }
 
-func TestDroppedBuffersComeBack(t *testing.T) {
-	databuffertest.CheckLeaks(t)
-	var budget databuffer.Budget
-	payload, l := paged(t, &budget, 100_000), newLoan()
-	data, err := newCodec().Marshal(&Message{Envelope: new(anypb.Any), Field: "value", Payload: payload, loan: l})
-	require.NoError(t, err)
-	payload.Release()
-
-	l.writeOff()
-	assert.Zero(t, budget.InUse(), "the budget comes back at once")
-	assert.Equal(t, "0123456789", string(data[1].ReadOnlyData()[:10]), "while gRPC can still read")
-	assert.Eventually(t, func() bool {
-		runtime.GC()
-		select {
-		case <-l.returned:
-			return true
-		default:
-			return false
-		}
-	}, 10*time.Second, time.Millisecond)
-}
-
 func TestFieldMustBeBytes(t *testing.T) {
 	for _, field := range []string{"type_url", "missing", ""} {
 		_, err := newCodec().Marshal(&Message{Envelope: new(anypb.Any), Field: field})
@@ -81,7 +60,7 @@ func TestBuffersThatADeadConnectionListsComeBack(t *testing.T) {
 	sender := new(serve.Roster).Join().NewSender(time.Minute, func(bool) {}, func(error) { runtime.KeepAlive(stream) })
 	defer sender.Close()
 	assert.ErrorIs(t, sender.Send(t.Context(), paged(t, nil, 100_000), func(w serve.Write) error {
-		_, err := write(stream, &Message{Envelope: new(anypb.Any), Field: "value"}, w, serve.NewLog(nil))
+		_, err := grpcserve.Write(stream, &Message{Envelope: new(anypb.Any), Field: "value", Payload: w.Payload}, w, serve.NewLog(nil))
 		return err
 	}), context.Canceled)
 }

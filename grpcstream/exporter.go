@@ -15,6 +15,7 @@ import (
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/grpcserve"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/internal/timeslice"
 	"github.com/tablewire/tablewire/sched"
@@ -36,13 +37,13 @@ type Exporter struct {
 	Logger *slog.Logger
 
 	roster serve.Roster
-	conns  connections
+	conns  grpcserve.Connections
 }
 
 // Listener is [Service.Listener] for exports. It sees no other calls, so those
 // that share a connection with a stuck export end with it.
 func (e *Exporter) Listener(listener net.Listener) net.Listener {
-	return e.conns.watch(listener, &e.roster, e.limits())
+	return e.conns.Watch(listener, &e.roster, e.limits())
 }
 
 func (e *Exporter) limits() serve.Limits {
@@ -67,9 +68,9 @@ func (e *Exporter) Export(stream grpc.ServerStream, req gate.Request, chunk prot
 	if err != nil {
 		return StatusError(fmt.Errorf("%w: %w", sched.ErrInternal, err))
 	}
-	sendPlain(stream)
-	conn := e.conns.enter(stream.Context(), &e.roster)
-	defer conn.leave()
+	grpcserve.SendPlain(stream)
+	conn := e.conns.Enter(stream.Context(), &e.roster)
+	defer conn.Exit()
 	w.stream, w.log = stream, serve.NewLog(e.Logger)
 	w.sender = conn.NewSender(e.limits().WriteTimeout, w.setStalled, func(error) {})
 	defer w.sender.Close()
@@ -148,7 +149,8 @@ func (w *chunkWriter) fillPage(p []byte) (int, error) {
 func (w *chunkWriter) send(ctx context.Context) error {
 	m := w.template
 	return w.sender.Send(ctx, w.pages.Finish(), func(chunk serve.Write) error {
-		_, err := write(w.stream, &m, chunk, w.log)
+		m.Payload = chunk.Payload
+		_, err := grpcserve.Write(w.stream, &m, chunk, w.log)
 		return err
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/grpcserve"
 )
 
 // A Message is a protobuf message with one bytes field held in pages. Pass a
@@ -32,10 +33,11 @@ type Message struct {
 	// is absent, and otherwise marks it in Envelope as present but empty.
 	Payload *databuffer.Buffer
 
-	// Set by a sender that wants to follow the payload.
-	loan       *loan
-	onProgress func()
+	tracker
 }
+
+// A tracker lets our own services follow the payload.
+type tracker = grpcserve.Tracker
 
 func (m *Message) field() (protoreflect.FieldDescriptor, error) {
 	if m.Envelope == nil {
@@ -60,12 +62,7 @@ func (m *Message) marshal() (mem.BufferSlice, error) {
 		return mem.BufferSlice{mem.SliceBuffer(head)}, err
 	}
 	head = protowire.AppendVarint(protowire.AppendTag(head, field.Number(), protowire.BytesType), uint64(m.Payload.Len()))
-	l := m.loan
-	if l == nil || !l.open(m.Payload) {
-		l = newLoan()
-		l.open(m.Payload)
-	}
-	return lend(l, head, m.Payload, m.onProgress), nil
+	return grpcserve.Lend(m, head, m.Payload), nil
 }
 
 func (m *Message) unmarshal(data mem.BufferSlice) error {

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/tablewire/tablewire/internal/grpcserve"
 	"github.com/tablewire/tablewire/internal/pb"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/sched"
@@ -55,7 +56,7 @@ type Service struct {
 	Logger *slog.Logger
 
 	core       serve.Server
-	conns      connections
+	conns      grpcserve.Connections
 	registered bool
 }
 

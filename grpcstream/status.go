@@ -13,19 +13,21 @@ import (
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/fate"
+	"github.com/tablewire/tablewire/internal/grpcserve"
 	"github.com/tablewire/tablewire/internal/serve"
+	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
 )
 
 // neverRanTrailer comes with the status of a call whose request never ran.
-const neverRanTrailer = "tablewire-never-ran"
+const neverRanTrailer = wire.NeverRanHeader
 
 // statusCodes is searched in order.
 var statusCodes = [...]struct {
 	code  codes.Code
 	kinds []error
 }{
-	{codes.Internal, []error{sched.ErrInternal, sched.ErrWouldDeadlock, errNotMarshaled}},
+	{codes.Internal, []error{sched.ErrInternal, sched.ErrWouldDeadlock, grpcserve.ErrNotMarshaled}},
 	{codes.Unavailable, []error{sched.ErrClosed, sched.ErrOverloaded, sched.ErrQueueTimeout, sched.ErrStaleEpoch, serve.ErrWriteTimeout}},
 	{codes.ResourceExhausted, []error{sched.ErrResourceLimit, databuffer.ErrOverBudget, datatable.ErrTooLarge}},
 	{codes.FailedPrecondition, []error{sched.ErrRejected}},
@@ -43,7 +45,7 @@ var statusCodes = [...]struct {
 //
 // Any other error, nil included, is returned as it is.
 func StatusError(err error) error {
-	if _, ok := errors.AsType[badRequest](err); ok {
+	if _, ok := errors.AsType[grpcserve.BadRequest](err); ok { // worded as by Pinot's server
 		return &sentStatus{status.New(codes.InvalidArgument, "Bad request: "+sched.ExceptionFor(err).Message), err}
 	}
 	for _, s := range statusCodes {
@@ -79,11 +81,6 @@ func namedKind(s *status.Status) error {
 	}
 	return nil
 }
-
-// A badRequest could not be read. Its status is worded as that of Pinot's server.
-type badRequest struct{ error }
-
-func (b badRequest) Unwrap() error { return b.error }
 
 // fromStatus makes gRPC's own failures match the errors that the other transports give.
 func fromStatus(err error) error {

@@ -52,6 +52,9 @@ func (r *Result) finishWhole() (answer *databuffer.Buffer, err error) {
 
 func (r *Result) finishStream() (*databuffer.Buffer, error) {
 	last, err := r.lastBlock()
+	if last != nil && r.stream.route != nil {
+		last, err = nil, r.stream.sendInline(last) // it needs the permit
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -67,6 +67,6 @@ type Peer struct {
 	Addr net.Addr
 	// TLS is nil on a plain connection. Under mutual TLS, its VerifiedChains hold the peer's identity.
 	TLS *tls.ConnectionState
-	// Metadata holds the call's gRPC headers. It is nil on other transports.
+	// Metadata holds the call's gRPC or HTTP headers, by names in lower case. It is nil on other transports.
 	Metadata map[string][]string
 }

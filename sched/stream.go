@@ -22,6 +22,7 @@ type stream struct {
 	ticket gate.Ticket
 	config Config
 
+	route delivery.Route // set if the sink is called on the handler's goroutine; see inline.go
 	// shed is set if the stream itself must notice a stalled sink. It ends ctx, which is the handler's too.
 	shed context.CancelCauseFunc
 
@@ -41,6 +42,13 @@ type stream struct {
 // send takes ownership of block and yields the permit. If the reader has kept
 // up, that is a single step in which only a request that is due can take it.
 func (s *stream) send(block *databuffer.Buffer) error {
+	if s.route != nil {
+		err := s.sendInline(block)
+		if err == nil {
+			err = s.ticket.YieldTurn(s.ctx, nil)
+		}
+		return s.explain(err)
+	}
 	s.mu.Lock()
 	taken, err := s.offer(block)
 	s.mu.Unlock()
@@ -56,24 +64,37 @@ func (s *stream) send(block *databuffer.Buffer) error {
 			return s.handOver(block)
 		})
 	}
+	return s.explain(err)
+}
+
+// explain puts the context's end in place of an error that it caused.
+func (s *stream) explain(err error) error {
 	if err != nil && s.ctx.Err() != nil {
 		return contextError(s.ctx)
 	}
 	return err
 }
 
-// offer gives block to the writer if that is idle. On an error it releases block.
-func (s *stream) offer(block *databuffer.Buffer) (taken bool, err error) {
+// admit counts block towards the size limit. On an error it releases block.
+func (s *stream) admit(block *databuffer.Buffer) error {
 	if s.closed {
 		block.Release()
-		return false, errStreamEnded
+		return errStreamEnded
 	}
 	total := s.sent + int64(block.Len())
 	if limit := s.req.MaxResponseBytes; limit > 0 && total > limit {
 		block.Release()
-		return false, &datatable.SizeError{Size: total, Limit: limit}
+		return &datatable.SizeError{Size: total, Limit: limit}
 	}
 	s.sent = total
+	return nil
+}
+
+// offer gives block to the writer if that is idle. On an error it releases block.
+func (s *stream) offer(block *databuffer.Buffer) (taken bool, err error) {
+	if err := s.admit(block); err != nil {
+		return false, err
+	}
 	if !s.begun {
 		s.begun, s.next, s.ended = true, make(chan *databuffer.Buffer), make(chan struct{})
 		go s.writeAll(block, s.next)
@@ -154,10 +175,7 @@ func (s *stream) write(block *databuffer.Buffer) (err error) {
 	if s.shed != nil {
 		defer s.timeWrite()()
 	}
-	if err = s.req.Sink(s.ctx, block); err != nil && s.ctx.Err() != nil {
-		return contextError(s.ctx)
-	}
-	return err
+	return s.explain(s.req.Sink(s.ctx, block))
 }
 
 // timeWrite marks the request as stalled if end is not called soon.

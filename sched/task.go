@@ -47,6 +47,9 @@ func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
 		defer shed(nil)
 	}
 	res := newResult(ctx, t.req, ticket, t.runner.config, shed)
+	if res.stream != nil && t.route != nil && t.route.Encodes() {
+		res.inline(t.route)
+	}
 	defer t.meter.addStream(res.stream)
 	defer res.release()
 	defer t.runner.config.recoverTo(&err, t.req)

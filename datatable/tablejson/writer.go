@@ -13,38 +13,24 @@ import (
 	"github.com/tablewire/tablewire/internal/celltext"
 )
 
-// flushBytes is how much text gathers before it is written.
-const flushBytes = 32 << 10
-
-// maxEmptyRows limits the rows of a document with no columns. They take no room
-// in a table, so a few bytes can claim billions.
-const maxEmptyRows = 1 << 16
-
 var errClosed = errors.New("tablejson: Writer used after Close")
 
 // A Writer turns the tables of one result into one document, a row to a line.
-// It holds 32 KiB of text at a time, plus one cell. It refuses a result that
+// It holds 32 KiB of text at a time, plus one array or map. It refuses a result that
 // has no columns and more than 65,536 rows.
 //
 // The output is safe to show on a terminal: control characters, line separators
 // and bidirectional controls are escaped. Bytes that are not UTF-8 become
 // U+FFFD, as they do in Pinot's reader.
 type Writer struct {
-	out  io.Writer
-	text []byte // not yet written
-	err  error
-
-	schema     datatable.Schema // as written
-	seen       datatable.Schema // of all tables together
-	hasSchema  bool
-	rows       int64
+	printer    celltext.Printer
 	metadata   map[string]string
 	exceptions map[string]string
 }
 
 // NewWriter returns a Writer on w. The document is complete after [Writer.Close].
 func NewWriter(w io.Writer) *Writer {
-	return &Writer{out: w, metadata: make(map[string]string), exceptions: make(map[string]string)}
+	return &Writer{printer: celltext.Printer{Out: w}, metadata: make(map[string]string), exceptions: make(map[string]string)}
 }
 
 // Write adds table's rows to the document, and keeps its notes for the end; of
@@ -52,11 +38,8 @@ func NewWriter(w io.Writer) *Writer {
 // have the same one, as [datatable.Schema.Combine] judges it. After an error, every call returns that error, and the
 // document stays unfinished so that nobody takes it for the whole result.
 func (w *Writer) Write(table *datatable.Table) error {
-	if w.err == nil && table.HasSchema() {
-		w.err = w.writeRows(table)
-	}
-	if w.err != nil {
-		return w.err
+	if err := w.printer.Print(table, w.begin, w.row); err != nil {
+		return err
 	}
 	notes := table.Notes()
 	maps.Copy(w.metadata, notes.Metadata)
@@ -66,67 +49,37 @@ func (w *Writer) Write(table *datatable.Table) error {
 	return nil
 }
 
-func (w *Writer) writeRows(table *datatable.Table) (err error) {
-	schema := table.Schema()
-	if !w.hasSchema {
-		w.schema, w.seen, w.hasSchema = schema, schema, true
-		w.text = append(appendSchema(append(w.text, `{"schema":`...), schema), `,"rows":[`...)
+func (w *Writer) begin() {
+	p := &w.printer
+	p.Text = append(appendSchema(append(p.Text, `{"schema":`...), p.Schema), `,"rows":[`...)
+}
+
+func (w *Writer) row(columns []celltext.Column, row int) {
+	p := &w.printer
+	if p.Rows > 0 {
+		p.Text = append(p.Text, ',')
 	}
-	if w.seen, err = w.seen.Combine(schema); err != nil {
-		return err
+	p.Text = append(p.Text, "\n["...)
+	for i := range columns {
+		p.Text = celltext.AppendComma(p.Text, i)
+		p.JSON(&columns[i], row)
 	}
-	if rows := w.rows + int64(table.Rows()); len(w.schema) == 0 && rows > maxEmptyRows {
-		return fmt.Errorf("tablejson: %d rows with no columns are over the limit of %d", rows, maxEmptyRows)
-	}
-	cells, err := celltext.OpenAll(table, w.schema, celltext.Stored)
-	if err != nil {
-		return err
-	}
-	for row := range table.Rows() {
-		if w.rows > 0 {
-			w.text = append(w.text, ',')
-		}
-		w.rows++
-		w.text = append(w.text, "\n["...)
-		for i := range cells {
-			w.text = cells[i].AppendJSON(celltext.AppendComma(w.text, i), row)
-			if err := w.flushFrom(flushBytes); err != nil {
-				return err
-			}
-		}
-		w.text = append(w.text, ']')
-		if err := w.flushFrom(flushBytes); err != nil {
-			return err
-		}
-	}
-	return w.flushFrom(1)
+	p.Text = append(p.Text, ']')
 }
 
 // Close ends the document. It does not close the underlying writer.
 func (w *Writer) Close() error {
-	if w.err != nil {
-		return w.err
+	p := &w.printer
+	if p.Schema == nil {
+		p.Text = append(p.Text, `{"schema":null,"rows":[`...)
+	} else if p.Rows > 0 {
+		p.Text = append(p.Text, '\n')
 	}
-	if !w.hasSchema {
-		w.text = append(w.text, `{"schema":null,"rows":[`...)
-	} else if w.rows > 0 {
-		w.text = append(w.text, '\n')
-	}
-	w.text = appendNotes(append(w.text, `],"metadata":`...), w.metadata)
-	w.text = appendNotes(append(w.text, `,"exceptions":`...), w.exceptions)
-	w.text = append(w.text, "}\n"...)
-	err := w.flushFrom(1)
-	w.err = cmp.Or(err, errClosed)
-	return err
-}
-
-// flushFrom writes the gathered text if there are at least size bytes of it.
-func (w *Writer) flushFrom(size int) error {
-	if len(w.text) < size {
-		return nil
-	}
-	_, err := w.out.Write(w.text)
-	w.text = w.text[:0]
+	p.Text = appendNotes(append(p.Text, `],"metadata":`...), w.metadata)
+	p.Text = appendNotes(append(p.Text, `,"exceptions":`...), w.exceptions)
+	p.Text = append(p.Text, "}\n"...)
+	err := p.Flush()
+	p.Err = cmp.Or(err, errClosed)
 	return err
 }
 

@@ -39,7 +39,7 @@ type Column struct {
 	Class Class
 	// Append appends the cell in the given row, or reports that it is null.
 	Append func(dst []byte, row int) (_ []byte, null bool)
-	// Borrow is set for the class Text, and spares the copy.
+	// Borrow is set for text, and for bytes, whose class is Word. It gives the cell as it is stored.
 	Borrow func(row int) (_ datatable.Borrowed, null bool)
 }
 
@@ -137,7 +137,9 @@ func openText(table *datatable.Table, index int) (Column, error) {
 
 func openBytes(table *datatable.Table, index int) (Column, error) {
 	cells, err := openBatch(datatable.ReadBorrowed, table, index, batchRows)
-	return cells.column(Word, func(dst []byte, data datatable.Borrowed) []byte { return hex.AppendEncode(dst, data) }), err
+	c := cells.column(Word, func(dst []byte, data datatable.Borrowed) []byte { return hex.AppendEncode(dst, data) })
+	c.Borrow = cells.at
+	return c, err
 }
 
 func spelled[T datatable.Value](class Class, spell func([]byte, T) []byte) opener {

@@ -55,7 +55,10 @@ var needsNoEscape = func() (set [256]bool) {
 
 // AppendString appends a JSON string that is safe to show on a terminal. Bytes that are not UTF-8 become U+FFFD.
 func AppendString[S ~string | ~[]byte](dst []byte, s S) []byte {
-	dst = append(dst, '"')
+	return append(appendEscaped(append(dst, '"'), s), '"')
+}
+
+func appendEscaped[S ~string | ~[]byte](dst []byte, s S) []byte {
 	for {
 		plain := 0
 		for plain < len(s) && needsNoEscape[s[plain]] {
@@ -63,7 +66,7 @@ func AppendString[S ~string | ~[]byte](dst []byte, s S) []byte {
 		}
 		dst, s = append(dst, s[:plain]...), s[plain:]
 		if len(s) == 0 {
-			return append(dst, '"')
+			return dst
 		}
 		r, size := utf8.DecodeRuneInString(string(s[:min(len(s), utf8.UTFMax)]))
 		if r == '"' || r == '\\' {

@@ -13,12 +13,18 @@ import (
 func TestPackagesImportOnlyWhatTheyNeed(t *testing.T) {
 	const self = "github.com/tablewire/tablewire"
 	protobuf := []string{"google.golang.org/protobuf"}
+	const scratch = "github.com/valyala/bytebufferpool"
+	arrow := []string{"github.com/apache/arrow-go", "github.com/goccy/go-json", "github.com/google/", "github.com/klauspost/", "github.com/pierrec/lz4", "github.com/zeebo/xxh3", "golang.org/x/", scratch}
 	allowed := map[string][]string{
 		"databuffer":          nil,
 		"datatable":           nil,
 		"datatable/param":     nil,
 		"datatable/sqltable":  nil,
-		"datatable/tablejson": {"golang.org/x/text"},
+		"datatable/tablejson": {"golang.org/x/text", scratch},
+		"datatable/tablecsv":  {scratch},
+		"httpserver":          {"github.com/klauspost/compress", "golang.org/x/text", scratch},
+		"arrowtable":          arrow,
+		"flightserver":        append([]string{"google.golang.org/"}, arrow...),
 		"sched":               nil,
 		"sched/gate":          nil,
 		"sched/prommetrics":   append([]string{"github.com/prometheus/", "github.com/beorn7/perks", "github.com/cespare/xxhash", "github.com/munnerz/goautoneg", "golang.org/x/sys"}, protobuf...),

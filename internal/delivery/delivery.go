@@ -31,6 +31,11 @@ type Route interface {
 	AwaitRoom() (wait func(context.Context) error)
 	// OwnFormat reports whether the server encodes responses, which then need not be tables.
 	OwnFormat() bool
+	// Encodes reports whether the server's sink computes, and so belongs on the handler's goroutine. See [WithPause].
+	Encodes() bool
+	// Offering returns the function that takes rows in the client's own format. It returns
+	// nil unless sink is the server's own: a scheduler that has wrapped that must see every row.
+	Offering(sink func(context.Context, *databuffer.Buffer) error) func(ctx context.Context, rows any) (taken bool, err error)
 	// Vouch says that response is a table that carries id, which spares the server a look inside.
 	Vouch(response *databuffer.Buffer, id int64)
 	// OnEnd calls report once the response has been written or dropped. Only

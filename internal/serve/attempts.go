@@ -2,6 +2,7 @@ package serve
 
 import (
 	"context"
+	"reflect"
 	"sync"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -148,6 +149,17 @@ func (r *route) Begin(holder delivery.Holder) error {
 func (r *route) AwaitRoom() func(context.Context) error { return r.link.AwaitRoom() }
 
 func (r *route) OwnFormat() bool { return r.server.encoder != nil }
+
+func (r *route) Encodes() bool { return r.offer != nil }
+
+func (r *route) Offering(sink func(context.Context, *databuffer.Buffer) error) func(context.Context, any) (bool, error) {
+	c := (*Call)(r)
+	// Functions cannot be compared, but their code can.
+	if reflect.ValueOf(sink).Pointer() != reflect.ValueOf(c.ownSink).Pointer() {
+		return nil
+	}
+	return c.offerRows
+}
 
 func (r *route) Vouch(response *databuffer.Buffer, id int64) {
 	a := &r.attempts

@@ -93,7 +93,21 @@ func (c *Call) lookUp(ctx context.Context, peer sched.Peer, token string) (_ sch
 	}
 	defer c.server.Recover(&err, "Intake.Authenticate")
 	identity, err := c.server.intake.Authenticate(ctx, peer, token)
-	return identity, withKind(sched.ErrDenied, err)
+	if err = withKind(sched.ErrDenied, err); errors.Is(err, sched.ErrDenied) {
+		err = unauthenticated{err}
+	}
+	return identity, err
+}
+
+// An unauthenticated error is a denial that other credentials might not have met.
+type unauthenticated struct{ error }
+
+func (u unauthenticated) Unwrap() error { return u.error }
+
+// Unauthenticated reports whether [sched.Intake.Authenticate] denied the request.
+func Unauthenticated(err error) bool {
+	_, ok := errors.AsType[unauthenticated](err)
+	return ok
 }
 
 func (c *Call) adopt(identity sched.Identity) {

@@ -31,6 +31,8 @@ type Response struct {
 	Block *databuffer.Buffer
 	// Last is nil only if [Config.Encode] failed.
 	Last *databuffer.Buffer
+	// Err is the failure that Last reports, if the request failed.
+	Err error
 	// Refused is set if the request never reached the scheduler.
 	Refused bool
 }
@@ -54,6 +56,12 @@ type Call struct {
 	attempts  attempts
 	blocks    blockOrder
 	stopTimer func()
+	ownSink   sched.Sink // as it was given to the scheduler
+
+	// These are set only by [Server.Exchange] and [Server.Judge].
+	offer       func(ctx context.Context, rows any) (taken bool, err error)
+	onAdmission func() // takes the scheduler's place
+
 	concluded atomic.Bool
 
 	// These are guarded by the Conn.
@@ -78,6 +86,11 @@ type Arrival struct {
 	Size int64
 	// Streaming is set if the client wants blocks.
 	Streaming bool
+	// Encoder, if set, stands between those blocks and a [Stream].
+	Encoder Encoder
+	// Answer, if set, takes the scheduler's place once the intake has admitted the
+	// request. It is for an answer that is no query's, and offers its rows to the Encoder.
+	Answer func(ctx context.Context, req *sched.Request, offer func(rows any) error) error
 }
 
 // Start takes a decoded request through the intake to the scheduler, or refuses it. It never waits.
@@ -105,6 +118,10 @@ func (c *Call) start(a Arrival, overLimit error) {
 
 // submit gives the request to the scheduler. spent is the part of its timeout that has gone.
 func (c *Call) submit(spent time.Duration) {
+	if c.onAdmission != nil {
+		c.onAdmission()
+		return
+	}
 	if err := c.server.checkParams(c.Request.Params); err != nil {
 		c.refuse(err)
 		return
@@ -115,7 +132,8 @@ func (c *Call) submit(spent time.Duration) {
 	}
 	c.stopTimer, c.Request.Sink = stopTimer, nil
 	if c.streaming {
-		c.Request.Sink = c.sendBlock
+		c.ownSink = c.sendBlock
+		c.Request.Sink = c.ownSink
 	}
 	// Only the scheduler gets the route. A request that a hook makes is no attempt at this one.
 	c.route = delivery.Context{Context: ctx, Route: (*route)(c)}
@@ -171,7 +189,7 @@ func (c *Call) refuse(err error) {
 	c.server.ReportRefusal(&c.Request, err)
 	c.Request = sched.Request{ID: c.id} // nothing pays for the rest while the refusal waits for its reader
 	c.Hold.Release()
-	c.finish(Response{Last: c.server.Failure(&c.Request, err), Refused: true})
+	c.finish(Response{Last: c.server.Failure(&c.Request, err), Err: err, Refused: true})
 }
 
 // Cancel stops the request. A nil cause means [context.Canceled].

@@ -11,7 +11,8 @@
 //
 // If it gives each request a goroutine and blocking writes, as gRPC does, it
 // implements [Stream] and calls [Server.Exchange]. The timing of writes, stalls,
-// shedding and cutting off are then done here (sender.go).
+// shedding and cutting off are then done here (sender.go). A client that
+// wants another format than tables gets an [Encoder] (encoded.go).
 //
 // If many requests share its reader and writer, as in the TCP protocol, it
 // implements [Link] and calls [Call.Start], which never waits.

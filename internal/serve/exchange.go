@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/tablewire/tablewire/databuffer"
-	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/sched"
 )
 
@@ -31,7 +30,8 @@ const (
 )
 
 // Exchange answers stream's request, and returns when the response has left.
-// Refusals and failures are sent as tables, so its error is one that could not be.
+// Refusals and failures are sent as tables, so its error is one that could not be,
+// or with an [Encoder] the one that it ends with.
 func (s *Server) Exchange(conn *Conn, stream Stream) (err error) {
 	x := &exchange{stream: stream, finished: make(chan Response, 1)}
 	s.Init(stream.Context(), &x.Call, conn, x)
@@ -39,29 +39,23 @@ func (s *Server) Exchange(conn *Conn, stream Stream) (err error) {
 	defer x.sender.Close()
 	defer x.End()
 
-	// A request counts from here, or a peer could open any number and never send them.
-	excess := int(conn.inFlight.Add(1)) - s.MaxInFlight
 	defer conn.inFlight.Add(-1)
-	overLimit := conn.refusal
-	if excess > 0 {
-		overLimit = tooManyRequests(s.MaxInFlight)
-	}
-	var arrival Arrival
-	if excess > s.MaxInFlight {
-		err = overLimit // a refusal in a table waits for the request's id, so their number needs a bound too
-	} else {
-		arrival, err = stream.Receive(&x.Request)
-	}
+	arrival, overLimit, err := x.receive(stream.Receive)
 	if err != nil {
-		err = fate.NeverRan(err)
-		if stream.Context().Err() == nil {
-			s.ReportRefusal(&x.Request, err)
-		}
 		return err
 	}
-
+	if arrival.Encoder != nil {
+		x.encoder, x.offer = arrival.Encoder, x.offerToEncoder
+	}
+	if arrival.Answer != nil {
+		x.onAdmission = func() { x.finished <- Response{} }
+	}
 	x.start(arrival, overLimit)
-	err = x.sendResponse(<-x.finished)
+	response := <-x.finished
+	if arrival.Answer != nil && !response.Refused {
+		response.Err = x.answer(arrival.Answer)
+	}
+	err = x.sendResponse(response)
 	if errors.Is(err, ErrWriteTimeout) {
 		s.Logger.Warn("tablewire: ending a call whose reader is stuck", "peer", arrival.Peer.Addr)
 	}
@@ -74,9 +68,16 @@ type exchange struct {
 	stream   Stream
 	sender   *Sender
 	finished chan Response
+
+	encoder Encoder
+	offered int64 // bytes of rows that the encoder took as they were
+	partial error
 }
 
 func (x *exchange) Send(ctx context.Context, block *databuffer.Buffer) error {
+	if x.encoder != nil {
+		return x.encode(ctx, block)
+	}
 	return x.send(ctx, block, Block)
 }
 
@@ -88,6 +89,9 @@ func (x *exchange) Shed(cause error) { x.sender.Shed(cause) }
 func (*exchange) AwaitRoom() func(context.Context) error { return nil }
 
 func (x *exchange) sendResponse(response Response) error {
+	if x.encoder != nil {
+		return x.endEncoded(response)
+	}
 	ctx := x.stream.Context()
 	if !x.streaming {
 		return x.send(ctx, response.Last, Whole)
@@ -104,8 +108,15 @@ func (x *exchange) sendResponse(response Response) error {
 }
 
 func (x *exchange) send(ctx context.Context, table *databuffer.Buffer, part Part) error {
-	size := table.Len()
-	err := x.sender.Send(ctx, table, func(w Write) error {
+	err := x.sender.Send(ctx, table, x.writer(table.Len(), part))
+	if err != nil {
+		x.Drop()
+	}
+	return err
+}
+
+func (x *exchange) writer(size int, part Part) func(Write) error {
+	return func(w Write) error {
 		written, err := x.stream.Write(w, part)
 		if written {
 			x.Wrote(size, size)
@@ -113,9 +124,5 @@ func (x *exchange) send(ctx context.Context, table *databuffer.Buffer, part Part
 			x.Drop()
 		}
 		return err
-	})
-	if err != nil {
-		x.Drop()
 	}
-	return err
 }

@@ -80,6 +80,12 @@ func (s *Sender) Send(ctx context.Context, payload *databuffer.Buffer, write fun
 		payload.Release()
 		return err
 	}
+	s.Post(payload, write)
+	return s.Wait(ctx)
+}
+
+// Post takes ownership of payload, and has it written after those before it.
+func (s *Sender) Post(payload *databuffer.Buffer, write func(Write) error) {
 	previous, t := s.last, &transfer{done: make(chan struct{})}
 	s.last = t
 	// A write can block with no way to interrupt it, so it gets a goroutine.
@@ -97,9 +103,29 @@ func (s *Sender) Send(ctx context.Context, payload *databuffer.Buffer, write fun
 		defer s.watchdog.End()
 		t.err = write(Write{payload, s})
 	}()
+}
+
+// Busy reports whether [Sender.Wait] might have to wait.
+func (s *Sender) Busy() bool {
+	if s.last == nil {
+		return false
+	}
 	select {
-	case <-t.done:
-		return t.err
+	case <-s.last.done:
+		return false
+	default:
+		return true
+	}
+}
+
+// Wait returns when every payload is written, or ctx ends.
+func (s *Sender) Wait(ctx context.Context) error {
+	if s.last == nil {
+		return s.Err()
+	}
+	select {
+	case <-s.last.done:
+		return s.last.err
 	case <-s.gaveUp:
 		return s.because
 	case <-ctx.Done():

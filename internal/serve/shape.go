@@ -32,7 +32,7 @@ func (c *Call) shape(table *databuffer.Buffer, failure error, streaming bool) Re
 	if !sched.NeverRan(failure) || !c.attempts.ruleOut() {
 		failure = fate.Clear(failure)
 	}
-	return Response{Last: c.server.Failure(&c.Request, failure)}
+	return Response{Last: c.server.Failure(&c.Request, failure), Err: failure}
 }
 
 func (c *Call) shapeTable(table *databuffer.Buffer, partial error, streaming bool) (r Response, err error) {

@@ -38,6 +38,15 @@ func (c *Call) sendBlock(ctx context.Context, block *databuffer.Buffer) (err err
 	return c.link.Send(ctx, block)
 }
 
+// offerRows takes its turn among the blocks.
+func (c *Call) offerRows(ctx context.Context, rows any) (taken bool, err error) {
+	if err := c.blocks.begin(); err != nil {
+		return false, err
+	}
+	defer func() { c.blocks.end(err) }()
+	return c.offer(ctx, rows)
+}
+
 // begin also fails once a block is lost, so that a stream never has a gap.
 func (o *blockOrder) begin() error {
 	o.mu.Lock()

@@ -42,7 +42,12 @@ func body(req *sched.Request) (sql string, payload []byte) {
 	if len(req.Params) == 0 {
 		return req.Query, nil
 	}
-	payload = appendString(nil, boundSQLField, req.Query)
+	return "", EncodeBoundQuery(req)
+}
+
+// EncodeBoundQuery returns req's text and parameters as one message.
+func EncodeBoundQuery(req *sched.Request) []byte {
+	payload := appendString(nil, boundSQLField, req.Query)
 	var one []byte
 	for _, p := range req.Params {
 		if one = one[:0]; p.Name != "" {
@@ -51,7 +56,7 @@ func body(req *sched.Request) (sql string, payload []byte) {
 		one = appendValue(one, p.Value)
 		payload = appendBytes(payload, boundParamField, one)
 	}
-	return "", payload
+	return payload
 }
 
 func appendValue(out []byte, v param.Value) []byte {
@@ -93,8 +98,8 @@ func appendBytes(out []byte, field protowire.Number, b []byte) []byte {
 	return protowire.AppendBytes(protowire.AppendTag(out, field, protowire.BytesType), b)
 }
 
-// decodeBoundQuery fills req from payload, which it does not keep.
-func decodeBoundQuery(payload []byte, req *sched.Request) error {
+// DecodeBoundQuery fills req from payload, which it does not keep.
+func DecodeBoundQuery(payload []byte, req *sched.Request) error {
 	if req.Query != "" {
 		return fmt.Errorf("a %s has its text in the payload, so sql must be empty", boundQueryType)
 	}

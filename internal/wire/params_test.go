@@ -54,9 +54,9 @@ func TestBadBoundQueries(t *testing.T) {
 		"unexpected EOF":         tooMany[:3],
 		"more than 65535":        tooMany,
 	} {
-		assert.ErrorContains(t, decodeBoundQuery(payload, new(sched.Request)), want)
+		assert.ErrorContains(t, DecodeBoundQuery(payload, new(sched.Request)), want)
 	}
-	assert.ErrorContains(t, decodeBoundQuery(nil, &sched.Request{Query: "q"}), "sql must be empty")
+	assert.ErrorContains(t, DecodeBoundQuery(nil, &sched.Request{Query: "q"}), "sql must be empty")
 }
 
 func FuzzBoundQuery(f *testing.F) {
@@ -64,12 +64,12 @@ func FuzzBoundQuery(f *testing.F) {
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		var req, again sched.Request
-		if decodeBoundQuery(payload, &req) != nil || param.Validate(req.Params) != nil || len(req.Params) == 0 {
+		if DecodeBoundQuery(payload, &req) != nil || param.Validate(req.Params) != nil || len(req.Params) == 0 {
 			return
 		}
 		_, encoded := body(&req)
 		require.NoError(t, proto.Unmarshal(encoded, new(pb.BoundQuery)))
-		require.NoError(t, decodeBoundQuery(encoded, &again))
+		require.NoError(t, DecodeBoundQuery(encoded, &again))
 		require.Equal(t, req, again)
 	})
 }

@@ -121,12 +121,8 @@ func Decode(msg *pb.ServerRequest, req *sched.Request, decodePayload PayloadDeco
 	if takeFlag(keys, keyCancel) {
 		action = Cancel
 	}
-	if text, ok := take(keys, keyRequestID); ok {
-		id, err := strconv.ParseInt(text, 10, 64)
-		if err != nil {
-			return action, fmt.Errorf("%s is %.40q, not a 64-bit integer", keyRequestID, text)
-		}
-		req.ID = id
+	if err := takeRequestID(req); err != nil {
+		return action, err
 	}
 	switch kind, _ := take(keys, keyPayloadType); {
 	case action == Cancel: // refusing its payload would answer the id twice
@@ -136,7 +132,7 @@ func Decode(msg *pb.ServerRequest, req *sched.Request, decodePayload PayloadDeco
 	case kind == pingPayload:
 		return action, ErrPing
 	case strings.EqualFold(kind, boundQueryType):
-		return action, decodeBoundQuery(msg.GetPayload(), req)
+		return action, DecodeBoundQuery(msg.GetPayload(), req)
 	case !strings.EqualFold(kind, "brokerRequest"):
 		return action, fmt.Errorf("%s is %.40q, not boundQuery, sql or brokerRequest", keyPayloadType, kind)
 	case decodePayload == nil:

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package grpcstream
+package grpcserve
 
 import (
 	"errors"

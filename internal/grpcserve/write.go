@@ -1,4 +1,4 @@
-package grpcstream
+package grpcserve
 
 import (
 	"errors"
@@ -10,27 +10,29 @@ import (
 	"github.com/tablewire/tablewire/sched"
 )
 
-var errNotMarshaled = errors.New("grpcstream: a Message was not encoded by the page codec; create the server with grpcstream.ServerOption()")
+// ErrNotMarshaled means that the server lacks the page codec.
+var ErrNotMarshaled = errors.New("grpcstream: a Message was not encoded by the page codec; create the server with grpcstream.ServerOption()")
 
 // marshalFailure is all that tells gRPC's failure to encode a message from an interceptor's error.
 const marshalFailure = "grpc: error while marshaling"
 
-// write sends w as the payload of m, and waits until gRPC has let go of it.
-func write(stream grpc.ServerStream, m *Message, w serve.Write, log serve.Log) (written bool, err error) {
-	m.Payload, m.loan, m.onProgress = w.Payload, newLoan(), w.Progress
+// Write sends m, whose payload is w's, and waits until gRPC has let go of that.
+func Write(stream grpc.ServerStream, m Tracked, w serve.Write, log serve.Log) (written bool, err error) {
+	loan := newLoan()
+	*m.tracking() = Tracker{loan, w.Progress}
 	err = sendMsg(stream, m, log)
-	m.Payload.Release()
+	w.Payload.Release()
 	ctx := stream.Context()
 	switch {
 	case errors.Is(err, sched.ErrInternal):
-	case err != nil && !m.loan.wasOpened() && strings.Contains(err.Error(), marshalFailure):
-		log.Logger.Error("tablewire: cannot send a response", "error", errors.Join(errNotMarshaled, err))
-		return false, errors.Join(errNotMarshaled, err)
-	case !m.loan.wasOpened():
+	case err != nil && !loan.wasOpened() && strings.Contains(err.Error(), marshalFailure):
+		log.Logger.Error("tablewire: cannot send a response", "error", errors.Join(ErrNotMarshaled, err))
+		return false, errors.Join(ErrNotMarshaled, err)
+	case !loan.wasOpened():
 		return false, err // an interceptor refused, dropped or replaced the message
 	case err == nil:
 		select {
-		case <-m.loan.returned:
+		case <-loan.returned:
 			return ctx.Err() == nil, nil // gRPC also frees what it drops, and then the call has ended
 		case <-ctx.Done():
 			err = ctx.Err()
@@ -38,14 +40,14 @@ func write(stream grpc.ServerStream, m *Message, w serve.Write, log serve.Log) (
 	}
 	// If we gave up on a connection that stays open, gRPC really holds the pages, and they must stay charged.
 	if !w.StuckForGood() {
-		m.loan.writeOff()
+		loan.writeOff()
 	}
 	return false, err
 }
 
 // sendMsg runs the user's interceptors off the handler's goroutine, where their
 // own recovery would not see a panic.
-func sendMsg(stream grpc.ServerStream, m *Message, log serve.Log) (err error) {
+func sendMsg(stream grpc.ServerStream, m Tracked, log serve.Log) (err error) {
 	defer log.Recover(&err, "SendMsg")
 	return stream.SendMsg(m)
 }

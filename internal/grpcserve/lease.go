@@ -1,4 +1,4 @@
-package grpcstream
+package grpcserve
 
 import (
 	"runtime"
@@ -101,6 +101,28 @@ func (p *piece) Free() {
 	if left%(timeslice.WriteBytes/databuffer.PageSize) == 0 {
 		l.slices.Pause() // this is gRPC's writing goroutine
 	}
+}
+
+// A Tracker is a part of a message, by which [Write] follows its payload.
+type Tracker struct {
+	loan       *loan
+	onProgress func()
+}
+
+// A Tracked message embeds a [Tracker].
+type Tracked interface{ tracking() *Tracker }
+
+func (t *Tracker) tracking() *Tracker { return t }
+
+// Lend returns head and m's payload as gRPC's buffers.
+func Lend(m Tracked, head []byte, payload *databuffer.Buffer) mem.BufferSlice {
+	t := m.tracking()
+	l := t.loan
+	if l == nil || !l.open(payload) {
+		l = newLoan()
+		l.open(payload)
+	}
+	return lend(l, head, payload, t.onProgress)
 }
 
 // lend returns head and payload as gRPC's buffers. The loan must be open.

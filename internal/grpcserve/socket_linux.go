@@ -1,4 +1,4 @@
-package grpcstream
+package grpcserve
 
 import (
 	"io"

@@ -1,4 +1,4 @@
-package grpcstream
+package grpcserve
 
 import (
 	"context"
@@ -11,10 +11,10 @@ import (
 	"github.com/tablewire/tablewire/internal/serve"
 )
 
-// connections knows the connections that a service's calls arrive on.
-type connections struct {
+// Connections knows the connections that a service's calls arrive on.
+type Connections struct {
 	mu    sync.Mutex
-	byKey map[connectionKey]*connection
+	byKey map[connectionKey]*Conn
 }
 
 // A connectionKey tells a connection from the others by its addresses, which are
@@ -50,16 +50,17 @@ func isSocketAddr(addr net.Addr) bool {
 	}
 }
 
-type connection struct {
+// A Conn is one connection, and what is arriving on it.
+type Conn struct {
 	*serve.Conn
-	owner  *connections
+	owner  *Connections
 	key    connectionKey
 	refs   int // calls, plus one while the listener's socket is open
 	inflow inflow
 }
 
-// enter returns a call's connection, which it must leave.
-func (cs *connections) enter(ctx context.Context, roster *serve.Roster) *connection {
+// Enter returns a call's connection, which it must exit.
+func (cs *Connections) Enter(ctx context.Context, roster *serve.Roster) *Conn {
 	var key connectionKey
 	if p, ok := peer.FromContext(ctx); ok {
 		key = keyOf(p.Addr, p.LocalAddr)
@@ -68,7 +69,7 @@ func (cs *connections) enter(ctx context.Context, roster *serve.Roster) *connect
 	defer cs.mu.Unlock()
 	c := cs.byKey[key]
 	if c == nil {
-		c = &connection{Conn: roster.Join(), owner: cs}
+		c = &Conn{Conn: roster.Join(), owner: cs}
 		c.nameLocked(key)
 	}
 	c.refs++
@@ -76,7 +77,7 @@ func (cs *connections) enter(ctx context.Context, roster *serve.Roster) *connect
 }
 
 // name lets calls find c, unless it has ended.
-func (c *connection) name(key connectionKey) {
+func (c *Conn) name(key connectionKey) {
 	c.owner.mu.Lock()
 	defer c.owner.mu.Unlock()
 	if c.refs > 0 {
@@ -84,18 +85,19 @@ func (c *connection) name(key connectionKey) {
 	}
 }
 
-func (c *connection) nameLocked(key connectionKey) {
+func (c *Conn) nameLocked(key connectionKey) {
 	cs := c.owner
 	if key == (connectionKey{}) {
 		return
 	}
 	if cs.byKey == nil {
-		cs.byKey = make(map[connectionKey]*connection)
+		cs.byKey = make(map[connectionKey]*Conn)
 	}
 	c.key, cs.byKey[key] = key, c
 }
 
-func (c *connection) leave() {
+// Exit ends a call's use of the connection.
+func (c *Conn) Exit() {
 	c.owner.mu.Lock()
 	defer c.owner.mu.Unlock()
 	c.refs--

@@ -1,4 +1,4 @@
-package grpcstream
+package grpcserve
 
 import (
 	"context"
@@ -14,10 +14,10 @@ func compressed(ctx context.Context) bool {
 	return ok && stream.RecvCompress() != "" && stream.RecvCompress() != encoding.Identity
 }
 
-// sendPlain keeps gRPC from compressing the call's response, as it would if the
+// SendPlain keeps gRPC from compressing the call's response, as it would if the
 // request were. It queues a compressed copy and never says when that has left,
 // so the copy could be neither charged nor timed.
-func sendPlain(stream grpc.ServerStream) {
+func SendPlain(stream grpc.ServerStream) {
 	sender, ok := grpc.ServerTransportStreamFromContext(stream.Context()).(interface{ SendCompress() string })
 	if ok && sender.SendCompress() != "" && !alwaysCompresses(stream) {
 		_ = grpc.SetSendCompressor(stream.Context(), encoding.Identity) // too late if an interceptor has sent the headers

@@ -1,4 +1,4 @@
-package grpcstream
+package grpcserve
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 // A socket is a connection as a watched listener gives it to gRPC.
 type socket struct {
 	net.Conn
-	entry        *connection
+	entry        *Conn
 	writeTimeout time.Duration
 	listening    context.Context
 	ready        *readyReader // nil unless the connection is a plain one
@@ -87,7 +87,7 @@ func (s *socket) Write(p []byte) (int, error) {
 func (s *socket) Close() error {
 	s.closing.Do(func() {
 		s.entry.Disconnected()
-		s.entry.leave()
+		s.entry.Exit()
 	})
 	return s.Conn.Close()
 }

@@ -1,4 +1,4 @@
-package grpcstream
+package grpcserve
 
 import (
 	"io"
@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 	"google.golang.org/grpc/mem"
+
+	"github.com/tablewire/tablewire/internal/serve"
 )
 
 type countingPool struct {
@@ -28,7 +30,7 @@ func (p *countingPool) Put(*[]byte) { p.returned.Add(1) }
 func TestWatchedSocketHasAUserTimeoutAndIdlesWithoutABuffer(t *testing.T) {
 	plain, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	listener := (&Service{WriteTimeout: 7 * time.Second}).Listener(plain)
+	listener := new(Connections).Watch(plain, new(serve.Roster), serve.Limits{WriteTimeout: 7 * time.Second}.WithDefaults())
 	defer listener.Close()
 	client, err := net.Dial("tcp", plain.Addr().String())
 	require.NoError(t, err)

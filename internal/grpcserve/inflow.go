@@ -1,16 +1,14 @@
-package grpcstream
+package grpcserve
 
 import (
 	"slices"
 	"sync"
 
-	"github.com/tablewire/tablewire/internal/pb"
 	"github.com/tablewire/tablewire/internal/serve"
 )
 
 // An arrival is a call that is in RecvMsg.
 type arrival struct {
-	msg   pb.ServerRequest
 	ended chan error // has room for RecvMsg's outcome and for a refusal
 	start int64      // the inflow's total when it began
 }

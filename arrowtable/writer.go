@@ -1,0 +1,206 @@
+package arrowtable
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/retype"
+)
+
+// ContentType is the media type of what a [Writer] writes.
+const ContentType = "application/vnd.apache.arrow.stream"
+
+// A Compression is a codec for the buffers of an IPC stream. The zero value is none.
+type Compression string
+
+// The codecs.
+const (
+	Zstd Compression = "zstd"
+	LZ4  Compression = "lz4"
+)
+
+// compressedBatchBytes keeps the compressing of one batch, which cannot be interrupted, to about a time slice.
+const compressedBatchBytes = 96 << 10
+
+// A Writer turns the tables or record batches of one result into an Arrow IPC stream, in
+// batches of about 1 MiB. After an error every call returns it, and the stream gets no end.
+type Writer struct {
+	// Compression may be set before the first write. A result with dictionaries is not compressed.
+	Compression Compression
+
+	out     messageWriter
+	stream  *ipc.Writer // nil before the schema is known
+	schema  *arrow.Schema
+	codec   []ipc.Option
+	columns datatable.Schema // of the first table
+	seen    datatable.Schema // of all tables together
+	err     error
+}
+
+// NewWriter returns a Writer on w. The stream is complete after [Writer.Close].
+func NewWriter(w io.Writer) *Writer {
+	lender, _ := w.(lender)
+	return &Writer{out: messageWriter{w: w, lender: lender}}
+}
+
+var errClosed = errors.New("arrowtable: Writer used after Close")
+
+// Write adds a table's rows, with the types of [Schema]. A table without a schema adds nothing.
+func (w *Writer) Write(table *datatable.Table) error {
+	if w.err == nil && table.HasSchema() {
+		w.err = w.writeTable(table)
+	}
+	return w.err
+}
+
+func (w *Writer) writeTable(table *datatable.Table) (err error) {
+	if w.columns == nil {
+		w.columns, w.seen = table.Schema(), table.Schema()
+		if err := w.begin(Schema(w.columns)); err != nil {
+			return err
+		}
+	}
+	if w.seen, err = w.seen.Combine(table.Schema()); err != nil {
+		return err
+	}
+	if table, err = retype.To(table, w.columns); err != nil {
+		return err
+	}
+	c, err := newConverter(table, w.columns, w.schema, recycler{})
+	if err != nil {
+		return err
+	}
+	for batch, err := range c.batches(w.batchBytes()) {
+		if err == nil {
+			err = w.send(batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WriteBatch adds a record batch, which the caller still releases.
+func (w *Writer) WriteBatch(batch arrow.RecordBatch) error {
+	if w.err == nil {
+		w.err = w.writeBatch(batch)
+	}
+	return w.err
+}
+
+// Offer is [Writer.WriteBatch] if rows is a record batch. A server calls it for [Write].
+func (w *Writer) Offer(rows any) (taken bool, err error) {
+	batch, ok := rows.(arrow.RecordBatch)
+	if !ok {
+		return false, nil
+	}
+	return true, w.WriteBatch(batch)
+}
+
+func (w *Writer) writeBatch(batch arrow.RecordBatch) error {
+	if err := w.begin(batch.Schema()); err != nil {
+		return err
+	}
+	slices := 0
+	for slice := range slicesOf(batch, int64(w.batchBytes())) {
+		if err := w.send(slice); err != nil {
+			return err
+		}
+		slices++
+	}
+	if slices > 1 && w.out.lender != nil {
+		return w.out.lender.Drain() // the last slice holds the whole batch, and is charged only for itself
+	}
+	return nil
+}
+
+func (w *Writer) batchBytes() int {
+	if w.codec != nil {
+		return compressedBatchBytes
+	}
+	return batchBytes
+}
+
+// begin settles the schema, or checks it against the one that is settled.
+func (w *Writer) begin(schema *arrow.Schema) error {
+	if w.stream != nil {
+		if !schema.Equal(w.schema) {
+			return fmt.Errorf("arrowtable: the schema changed from %.500q to %.500q", w.schema, schema)
+		}
+		return nil
+	}
+	switch w.Compression {
+	case "":
+	case Zstd:
+		w.codec = []ipc.Option{ipc.WithAllocator(heap), ipc.WithZstdLevel(1)}
+	case LZ4:
+		w.codec = []ipc.Option{ipc.WithAllocator(heap), ipc.WithLZ4()}
+	default:
+		return fmt.Errorf("arrowtable: the compression is %.40q, not zstd or lz4", w.Compression)
+	}
+	if hasDictionary(arrow.StructOf(schema.Fields()...)) {
+		w.codec = nil // only an ipc.Writer sends dictionaries, and it would keep megabytes of compressor for each stream
+	}
+	w.schema, w.stream = schema, ipc.NewWriterWithPayloadWriter(&w.out, ipc.WithSchema(schema), ipc.WithAllocator(heap))
+	return w.out.writeSchema(schema)
+}
+
+func hasDictionary(t arrow.DataType) bool {
+	switch t := t.(type) {
+	case *arrow.DictionaryType:
+		return true
+	case arrow.ExtensionType:
+		return hasDictionary(t.StorageType())
+	case arrow.NestedType:
+		for _, field := range t.Fields() {
+			if hasDictionary(field.Type) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (w *Writer) send(batch arrow.RecordBatch) error {
+	if w.codec == nil {
+		w.out.batch = batch
+		defer func() { w.out.batch = nil }()
+		err := w.stream.Write(batch)
+		return cmp.Or(w.out.err, err)
+	}
+	payload, err := ipc.GetRecordBatchPayload(batch, w.codec...)
+	if err != nil {
+		return err
+	}
+	defer payload.Release()
+	return w.out.write(payload)
+}
+
+// Close ends the stream. It does not close the underlying writer.
+func (w *Writer) Close() error {
+	if w.err == nil && w.stream == nil {
+		w.err = w.begin(arrow.NewSchema(nil, nil))
+	}
+	if w.err == nil {
+		w.err = w.out.writeEnd()
+	}
+	err := w.err
+	w.Release()
+	return err
+}
+
+// Release lets go of the last dictionaries, without ending the stream. It does nothing after Close, so it can be deferred.
+func (w *Writer) Release() {
+	w.err = cmp.Or(w.err, errClosed)
+	if w.stream != nil {
+		_ = w.stream.Close() // which writes nothing
+		w.stream = nil
+	}
+}

@@ -1,0 +1,71 @@
+package tablejson
+
+import (
+	"cmp"
+	"io"
+	"strconv"
+
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/celltext"
+)
+
+// A LineWriter writes the tables of one result as NDJSON: an object for each row, on a line
+// of its own, and nothing else. Its cells are those of the JSON form, and as safe to show.
+//
+// A repeated column name gets _2, _3 and so on, so that no value is lost.
+type LineWriter struct {
+	printer celltext.Printer
+	keys    [][]byte // with the punctuation on both sides
+}
+
+// NewLineWriter returns a LineWriter on w.
+func NewLineWriter(w io.Writer) *LineWriter { return &LineWriter{printer: celltext.Printer{Out: w}} }
+
+// Write adds table's rows. After an error, every call returns that error.
+func (w *LineWriter) Write(table *datatable.Table) error {
+	return w.printer.Print(table, w.begin, w.row)
+}
+
+func (w *LineWriter) begin() {
+	for i, name := range distinctNames(w.printer.Schema) {
+		w.keys = append(w.keys, append(celltext.AppendString(celltext.AppendComma(nil, i), name), ':'))
+	}
+}
+
+func (w *LineWriter) row(columns []celltext.Column, row int) {
+	p := &w.printer
+	p.Text = append(p.Text, '{')
+	for i := range columns {
+		p.Text = append(p.Text, w.keys[i]...)
+		p.JSON(&columns[i], row)
+	}
+	p.Text = append(p.Text, "}\n"...)
+}
+
+// Close writes nothing, since the format has no end. It returns the first error.
+func (w *LineWriter) Close() error {
+	err := w.printer.Err
+	w.printer.Err = cmp.Or(err, errClosed)
+	return err
+}
+
+func distinctNames(schema datatable.Schema) []string {
+	taken, repeats := make(map[string]bool, len(schema)), make(map[string]int, len(schema))
+	for _, c := range schema {
+		taken[c.Name] = true
+	}
+	names := make([]string, len(schema))
+	for i, c := range schema {
+		names[i] = c.Name
+		repeats[c.Name]++
+		for repeats[c.Name] > 1 {
+			names[i] = c.Name + "_" + strconv.Itoa(repeats[c.Name])
+			if !taken[names[i]] {
+				break
+			}
+			repeats[c.Name]++
+		}
+		taken[names[i]] = true
+	}
+	return names
+}

@@ -1,0 +1,19 @@
+package delivery
+
+import "context"
+
+// A Pause gives up a request's permit while wait runs.
+type Pause func(wait func() error) error
+
+type pauseKey struct{}
+
+// WithPause returns the context for a sink that is called on the handler's goroutine.
+func WithPause(ctx context.Context, pause Pause) context.Context {
+	return context.WithValue(ctx, pauseKey{}, pause)
+}
+
+// PauseFrom returns ctx's Pause, or nil.
+func PauseFrom(ctx context.Context) Pause {
+	pause, _ := ctx.Value(pauseKey{}).(Pause)
+	return pause
+}

@@ -1,0 +1,170 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/delivery"
+	"github.com/tablewire/tablewire/internal/timeslice"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// An Encoder puts one streamed response in the format that its client asked for,
+// such as Arrow or CSV. Its methods are called one at a time.
+//
+// Under a Runner, Encode and Offer run on the handler's goroutine. So they hold
+// the request's permit, and out charges its memory and ends its time slices.
+type Encoder interface {
+	// Encode sends the rows of block, which it does not keep.
+	Encode(out Output, block *databuffer.Buffer) error
+	// Offer sends rows that are not a table, if they are in the client's format already.
+	Offer(out Output, rows any) (taken bool, err error)
+	// End sends what completes the response, and returns the error that the call ends with.
+	End(out Output, end Ending) error
+}
+
+// An Ending is how a response came out.
+type Ending struct {
+	// Table is the closing table, which stays the caller's.
+	Table *databuffer.Buffer
+	// Failure is why the request stopped. Partial is what its handler reported, and then went on.
+	Failure, Partial error
+}
+
+// An Output takes the pieces that an [Encoder] makes, each of which becomes one [Stream.Write].
+type Output struct {
+	// Context has the request's account, and its time slices.
+	Context context.Context
+	x       *exchange
+	limited bool // pieces count towards the request's size limit, since no table has
+}
+
+// Send takes ownership of piece. It waits only for the one before, so the next is made while this one is written.
+func (o Output) Send(piece *databuffer.Buffer) error {
+	err := o.Drain()
+	if limit := o.x.Request.MaxResponseBytes; o.limited && err == nil {
+		o.x.offered += int64(piece.Len())
+		if limit > 0 && o.x.offered > limit {
+			err = &datatable.SizeError{Size: o.x.offered, Limit: limit}
+		}
+	}
+	if err != nil {
+		piece.Release()
+		return err
+	}
+	o.x.sender.Post(piece, o.x.writer(piece.Len(), Block))
+	timeslice.PollNetwork() // on a busy server the piece is then written in this request's time
+	return nil
+}
+
+// SendForeign is [Output.Send] for bytes that are not in the request's pages. It charges them first.
+func (o Output) SendForeign(piece *databuffer.Buffer) error {
+	err := o.Check()
+	if err == nil {
+		err = o.charge(piece)
+	}
+	if err != nil {
+		piece.Release()
+		return err
+	}
+	return o.Send(piece)
+}
+
+// charge moves piece to the request's account, and waits for room if it must.
+func (o Output) charge(piece *databuffer.Buffer) error {
+	account, ok := databuffer.AccountFrom(o.Context).(databuffer.WaitingAccount)
+	if !ok {
+		return nil
+	}
+	for piece.MoveTo(account) != nil {
+		if err := o.Drain(); err != nil { // the piece before may be all that is in the way
+			return err
+		}
+		charged, err := account.AwaitCharge(o.Context, int64(piece.Len()), int64(piece.Len()))
+		if err != nil {
+			return err
+		}
+		account.Refund(charged)
+	}
+	return nil
+}
+
+// Drain waits, without the request's permit, until every piece has been written.
+func (o Output) Drain() error {
+	wait := func() error { return o.x.sender.Wait(o.Context) }
+	if pause := delivery.PauseFrom(o.Context); pause != nil && o.x.sender.Busy() {
+		return pause(wait)
+	}
+	return wait()
+}
+
+// Check ends the request's time slice, if that is due. Call it every 100 µs or so.
+func (o Output) Check() error {
+	return cmp.Or(timeslice.From(o.Context).Check(o.Context), context.Cause(o.Context))
+}
+
+func (x *exchange) output(ctx context.Context) Output {
+	if delivery.PauseFrom(ctx) == nil {
+		ctx = databuffer.WithAccount(ctx, nil) // this is not the handler's goroutine, and its ticket may have ended
+	}
+	return Output{Context: ctx, x: x}
+}
+
+func (x *exchange) encode(ctx context.Context, block *databuffer.Buffer) (err error) {
+	defer block.Release()
+	defer x.server.Recover(&err, "the result's format")
+	x.notePartial(block)
+	return x.encoder.Encode(x.output(ctx), block)
+}
+
+func (x *exchange) offerToEncoder(ctx context.Context, rows any) (taken bool, err error) {
+	defer x.server.Recover(&err, "the result's format")
+	out := x.output(ctx)
+	out.limited = true
+	return x.encoder.Offer(out, rows)
+}
+
+func (x *exchange) answer(answer func(context.Context, *sched.Request, func(any) error) error) (err error) {
+	defer x.server.Recover(&err, "a call that runs no query")
+	ctx, cancel := x.withTimeout()
+	defer cancel()
+	return answer(ctx, &x.Request, func(rows any) error {
+		_, err := x.offerToEncoder(ctx, rows)
+		return err
+	})
+}
+
+// notePartial keeps the first errors that a table carries.
+func (x *exchange) notePartial(table *databuffer.Buffer) {
+	if x.partial == nil {
+		outline, err := datatable.Peek(table)
+		x.partial = cmp.Or(err, sched.ErrorFrom(outline.Exceptions))
+	}
+}
+
+func (x *exchange) endEncoded(response Response) (err error) {
+	ctx := x.stream.Context()
+	defer func() {
+		// Rows that came before a failure still go out ahead of it.
+		if stuck := x.sender.Wait(ctx); stuck != nil {
+			x.Drop()
+			if err == nil || errors.Is(stuck, ErrWriteTimeout) {
+				err = stuck
+			}
+		}
+	}()
+	defer response.Last.Release()
+	defer x.server.Recover(&err, "the result's format")
+	if response.Block != nil {
+		if err := x.encode(ctx, response.Block); err != nil {
+			return err
+		}
+	}
+	if response.Err == nil && response.Last != nil {
+		x.notePartial(response.Last)
+	}
+	return x.encoder.End(x.output(ctx), Ending{Table: response.Last, Failure: response.Err, Partial: x.partial})
+}

@@ -1,0 +1,88 @@
+package sched
+
+import (
+	"context"
+
+	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/delivery"
+)
+
+// A server that re-encodes blocks, as CSV or Arrow, does so in the request's sink.
+// That is computing, so such a sink is called on the handler's goroutine, under its
+// permit. It is given a way to yield the permit while it waits for its reader.
+
+// inlineBlockBytes lets a block and what it becomes stay in the processor's cache,
+// and both fit in the memory that a stream reserves.
+const inlineBlockBytes = 256 << 10
+
+// inline makes the stream call its sink directly.
+func (r *Result) inline(route delivery.Route) {
+	s := r.stream
+	r.config.BlockBytes = min(r.config.BlockBytes, inlineBlockBytes)
+	s.route, s.ctx = route, delivery.WithPause(s.ctx, func(wait func() error) error {
+		return s.ticket.YieldTurn(s.ctx, func() error {
+			defer s.timeBlocking()()
+			return wait()
+		})
+	})
+}
+
+func (s *stream) sendInline(block *databuffer.Buffer) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.admit(block); err != nil {
+		return err
+	}
+	s.begun = true
+	return s.write(block)
+}
+
+// Offer gives the server rows in a form other than a table, such as an Arrow
+// record batch. If the client reads that form, they are sent as they are, after
+// the rows so far. Otherwise nothing happens, and taken is false.
+//
+// Handlers need not call it: arrowtable.Write does, and builds rows if it must.
+func (r *Result) Offer(rows any) (taken bool, err error) {
+	if !r.calls.enter() {
+		return false, errResultEnded
+	}
+	defer r.leave()
+	if r.err != nil || r.stream == nil || r.stream.route == nil {
+		return false, r.err
+	}
+	offer := r.stream.route.Offering(r.req.Sink)
+	if offer == nil {
+		return false, nil
+	}
+	if r.builder != nil {
+		if err := r.builder.Flush(); err != nil {
+			return false, r.fail(err)
+		}
+	}
+	taken, err = r.stream.offerRows(offer, rows)
+	return taken, r.fail(err)
+}
+
+func (s *stream) offerRows(offer func(context.Context, any) (bool, error), rows any) (taken bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return false, errStreamEnded
+	}
+	taken, err = offer(s.ctx, rows)
+	if taken && err == nil {
+		s.begun = true
+		err = s.ticket.YieldTurn(s.ctx, nil)
+	}
+	return taken, s.explain(err)
+}
+
+// Fail fails the request with err, as a mistake in building rows does, even if the
+// handler goes on and returns nil. It returns the request's first error.
+func (r *Result) Fail(err error) error {
+	if !r.calls.enter() {
+		return errResultEnded
+	}
+	defer r.leave()
+	return r.fail(err)
+}
