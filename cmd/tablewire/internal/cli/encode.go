@@ -2,10 +2,8 @@ package cli
 
 import (
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/tablewire/tablewire/datatable/tablejson"
 )
@@ -18,7 +16,7 @@ func encodeCommand() *cobra.Command {
 		Args:    arguments("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// The bytes hold the table's text as it is, escape codes and all.
-			if file, ok := cmd.OutOrStdout().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+			if isTerminal(cmd.OutOrStdout()) {
 				return errors.New("the output is binary: redirect it to a file or a pipe")
 			}
 			return failed(encode(cmd, args[0]))

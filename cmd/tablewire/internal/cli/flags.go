@@ -1,51 +1,13 @@
 package cli
 
 import (
-	"errors"
-	"io"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
-	"github.com/tablewire/tablewire/cmd/tablewire/internal/render"
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/units"
-	"github.com/tablewire/tablewire/datatable/tablejson"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
 )
-
-// A format is the value of --format.
-type format string
-
-func formatFlag(cmd *cobra.Command) *format {
-	f := format("table")
-	cmd.Flags().Var(&f, "format", "table, json or summary")
-	return &f
-}
-
-func (f *format) Type() string   { return "FORMAT" }
-func (f *format) String() string { return string(*f) }
-
-func (f *format) Set(text string) error {
-	if *f = format(strings.ToLower(text)); f.writer(io.Discard) == nil {
-		return errors.New("want table, json or summary")
-	}
-	return nil
-}
-
-func (f *format) writer(w io.Writer) render.Writer {
-	switch *f {
-	case "table":
-		return render.NewGrid(w)
-	case "json":
-		return tablejson.NewWriter(w)
-	case "summary":
-		return render.NewSummary(w)
-	}
-	return nil
-}
 
 // A size is a flag's number of bytes, such as 4096, 256MiB or 1.5GB.
 type size int64

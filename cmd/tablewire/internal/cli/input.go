@@ -8,19 +8,17 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-
-	"github.com/tablewire/tablewire/databuffer"
 )
 
 // readInput passes the named file, or standard input for "-", to read, and names it in any error.
-func readInput(cmd *cobra.Command, name string, read func(io.Reader) (*databuffer.Buffer, error)) (buf *databuffer.Buffer, err error) {
+func readInput[T any](cmd *cobra.Command, name string, read func(io.Reader) (T, error)) (content T, err error) {
 	defer func() { err = aboutInput(name, err) }()
 	if name == "-" {
 		return read(cmd.InOrStdin())
 	}
 	file, err := os.Open(name)
 	if err != nil {
-		return nil, err
+		return content, err
 	}
 	defer file.Close()
 	return read(file)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/render"
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/sched"
 )
 
 var errFileTooLarge = errors.New("larger than any table can be (2 GiB)")
@@ -21,14 +23,18 @@ func inspectCommand() *cobra.Command {
 		Example: "  tablewire inspect response.bin --format json",
 		Args:    arguments("FILE"),
 	}
-	format := formatFlag(cmd)
+	format := newFormatFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return failed(inspect(cmd, args[0], format.writer(cmd.OutOrStdout())))
+		return failed(inspect(cmd, args[0], format))
 	}
 	return cmd
 }
 
-func inspect(cmd *cobra.Command, name string, out render.Writer) error {
+func inspect(cmd *cobra.Command, name string, flags *formatFlags) error {
+	out, err := flags.writer(cmd.OutOrStdout())
+	if err != nil {
+		return err
+	}
 	buf, err := readInput(cmd, name, readPages)
 	if err != nil {
 		return err
@@ -40,6 +46,9 @@ func inspect(cmd *cobra.Command, name string, out render.Writer) error {
 	}
 	defer table.Release()
 
+	if partial := sched.ErrorFrom(table.Exceptions()); partial != nil && !flags.format.showsErrors() {
+		return aboutInput(name, fmt.Errorf("the table carries an error, which only --format json or table can show: %w", partial))
+	}
 	if grid, ok := out.(*render.Grid); ok {
 		grid.Notes = true
 	}

@@ -22,20 +22,18 @@ func queryCommand() *cobra.Command {
 		whole     bool
 		secure    tlsFlags
 		tokenFile string
+		files     queryIO
 	)
 	cmd := &cobra.Command{
 		Use:   "query URL... TEXT",
 		Short: "Send a query to tcp://HOST:PORT, grpc://HOST:PORT or unix://PATH, and show its result",
 		Example: "  tablewire query tcp://127.0.0.1:8098 'SELECT * FROM orders'\n" +
-			"  tablewire query grpc://127.0.0.1:8090 'mixed 1000000' --format summary",
-		Args: func(cmd *cobra.Command, args []string) error {
-			for len(args) > 2 && strings.Contains(args[1], "://") {
-				args = args[1:]
-			}
-			return arguments("URL", "TEXT")(cmd, args)
-		},
+			"  tablewire query grpc://127.0.0.1:8090 'mixed 1000000' --format summary\n" +
+			"  tablewire query tcp://127.0.0.1:8098 --file report.sql --output report.csv",
+		Args: files.checkArguments,
 	}
-	format, flags := formatFlag(cmd), cmd.Flags()
+	files.register(cmd)
+	flags := cmd.Flags()
 	flags.BoolVar(&whole, "no-stream", false, "ask for the result as one table")
 	flags.Var((*priority)(&req.Priority), "priority", "high, normal or low (default the server's)")
 	flags.Lookup("priority").DefValue = ""
@@ -51,14 +49,18 @@ func queryCommand() *cobra.Command {
 	cmd.SetFlagErrorFunc(explainComment)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		urls, err := parseURLs(args[:len(args)-1])
+		addresses, text, err := files.splitArguments(cmd, args)
+		if err != nil {
+			return err
+		}
+		urls, err := parseURLs(addresses)
 		if err != nil {
 			return err
 		}
 		if err := secure.validate(); err != nil {
 			return err
 		}
-		req.Query, req.SendPriority = args[len(args)-1], flags.Changed("priority")
+		req.Query, req.SendPriority = text, flags.Changed("priority")
 		if !utf8.ValidString(req.Query) || !utf8.ValidString(req.Pool) || !utf8.ValidString(req.Group) {
 			return errors.New("TEXT, --pool and --group must be UTF-8")
 		}
@@ -70,7 +72,9 @@ func queryCommand() *cobra.Command {
 		if err != nil {
 			return failed(err)
 		}
-		return failed(query(cmd.Context(), urls, endpoint.Credentials{TLS: config, Token: token}, &req, whole, format.writer(cmd.OutOrStdout())))
+		return failed(files.deliver(cmd, func(ctx context.Context, out render.Writer) error {
+			return query(ctx, urls, endpoint.Credentials{TLS: config, Token: token}, &req, whole, out)
+		}))
 	}
 	return cmd
 }

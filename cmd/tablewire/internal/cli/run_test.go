@@ -110,7 +110,7 @@ func TestWrongCalls(t *testing.T) {
 		"query x y --priority urgent":                     "urgent",
 		"query x y --timeout -1s":                         "want a duration",
 		"query x y --max-response-size plenty":            "want a size",
-		"inspect x --format csv":                          "want table, json or summary",
+		"inspect x --format xml":                          "want table, json, ndjson, csv, arrow or summary",
 		"encode --\x1b[2J":                                `unknown flag: --\x1b[2J`,
 	} {
 		got := run(t, strings.Fields(call)...)

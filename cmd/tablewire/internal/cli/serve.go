@@ -27,18 +27,19 @@ import (
 var errOneAddress = errors.New("it is given twice, and takes one address")
 
 type serveOptions struct {
-	db           string
-	dbMemory     size
-	tokens       string
-	synthetic    bool
-	addresses    map[string]string // by transport name
-	http         string
-	limits       limitFlags
-	writeTimeout duration
-	drainTimeout duration
-	maxPriority  priority
-	tls          tlsFlags
-	cluster      clusterFlags
+	db             string
+	dbMemory       size
+	tokens         string
+	synthetic      bool
+	addresses      map[string]string // by transport name
+	http           string
+	origins, hosts []string
+	limits         limitFlags
+	writeTimeout   duration
+	drainTimeout   duration
+	maxPriority    priority
+	tls            tlsFlags
+	cluster        clusterFlags
 }
 
 func serveCommand() *cobra.Command {
@@ -100,6 +101,8 @@ func serveCommand() *cobra.Command {
 		options.http = address
 		return endpoint.Transport{}.CheckAddress(address)
 	})
+	flags.StringArrayVar(&options.origins, "allow-origin", nil, "let web pages of this `ORIGIN`, such as https://app.example.com, use --query-http; may be repeated")
+	flags.StringArrayVar(&options.hosts, "allow-host", nil, "let --query-http answer to this host `NAME` without TLS, as behind a proxy; may be repeated")
 	return cmd
 }
 
@@ -111,6 +114,8 @@ func (o *serveOptions) validate() error {
 		return errors.New("--pinot needs --db FILE, whose tables it serves")
 	case o.synthetic && o.dbMemory != 0:
 		return errors.New("--db-memory needs --db FILE")
+	case len(o.origins)+len(o.hosts) > 0 && o.addresses["query-http"] == "":
+		return errors.New("--allow-origin and --allow-host need --query-http")
 	case o.writeTimeout == 0:
 		return errors.New("--write-timeout must be more than 0")
 	case o.drainTimeout == 0:
@@ -147,6 +152,7 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	defer goMemory.fit(0, 0)
 
 	var handler sched.Handler = synthetic.Handler{}
+	var catalog endpoint.Catalog
 	if o.db != "" {
 		dbLimits := sqlitedb.DefaultLimits()
 		dbLimits.TotalMemory = int64(o.dbMemory)
@@ -155,6 +161,7 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 			return err
 		}
 		defer db.Close()
+		catalog = sqlitedb.Catalog{DB: db}
 		handler = pinotsql.Handler{DB: db}
 	}
 	addresses := o.addresses
@@ -170,6 +177,9 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 	node, err := endpoint.Start(ctx, handler, endpoint.Config{
 		Addresses:      addresses,
 		HTTP:           o.http,
+		Catalog:        catalog,
+		Origins:        o.origins,
+		Hosts:          o.hosts,
 		Gate:           gate.Config{Policy: limits.Policy, Limits: limits.Limits, Topic: topic, Node: o.cluster.node},
 		Intake:         access.intake,
 		AcceptParams:   o.db != "",

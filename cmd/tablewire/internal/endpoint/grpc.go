@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
+	"github.com/tablewire/tablewire/flightserver"
 	"github.com/tablewire/tablewire/grpcstream"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/transport/pinot"
@@ -24,18 +25,36 @@ import (
 
 type grpcServer struct {
 	server  *grpc.Server
-	service *grpcstream.Service
+	service grpcService
 	health  *health.Server
 }
 
+type grpcService interface {
+	Register(grpc.ServiceRegistrar) error
+	Listener(net.Listener) net.Listener
+	Drain()
+}
+
 func newGRPCServer(scheduler sched.Scheduler, c Config) (server, error) {
+	return serveGRPC(c, &grpcstream.Service{
+		Scheduler: scheduler, DecodePayload: pinot.DecodePayload, Intake: c.Intake,
+		WriteTimeout: c.WriteTimeout, RequestBudget: c.RequestBudget, Logger: c.Logger,
+	})
+}
+
+func newFlightServer(scheduler sched.Scheduler, c Config) (server, error) {
+	service := &flightserver.Service{Scheduler: scheduler, Intake: c.Intake, WriteTimeout: c.WriteTimeout, RequestBudget: c.RequestBudget, Logger: c.Logger}
+	if c.Catalog != nil {
+		service.Catalog, service.Describe = c.Catalog, c.Catalog.Describe
+	}
+	return serveGRPC(c, service)
+}
+
+func serveGRPC(c Config, service grpcService) (server, error) {
 	s := &grpcServer{
-		server: grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption(), grpc.Creds(credentialsFor(c.TLS)), grpc.WaitForHandlers(true))...),
-		service: &grpcstream.Service{
-			Scheduler: scheduler, DecodePayload: pinot.DecodePayload, Intake: c.Intake,
-			WriteTimeout: c.WriteTimeout, RequestBudget: c.RequestBudget, Logger: c.Logger,
-		},
-		health: health.NewServer(),
+		server:  grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption(), grpc.Creds(credentialsFor(c.TLS)), grpc.WaitForHandlers(true))...),
+		service: service,
+		health:  health.NewServer(),
 	}
 	if err := s.service.Register(s.server); err != nil {
 		return nil, err

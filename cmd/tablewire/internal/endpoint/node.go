@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/monitor"
+	"github.com/tablewire/tablewire/flightserver"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
 	"github.com/tablewire/tablewire/sched/prommetrics"
@@ -35,6 +36,16 @@ type Config struct {
 	// RequestBudget is shared by all the listeners. Nil means one of the default size.
 	RequestBudget *transport.RequestBudget
 	Logger        *slog.Logger
+	// Catalog, if set, is for Flight SQL's clients.
+	Catalog Catalog
+	// Origins and Hosts are those of httpserver.Config.
+	Origins, Hosts []string
+}
+
+// A Catalog describes what a handler can answer.
+type Catalog interface {
+	flightserver.Catalog
+	Describe(context.Context, *sched.Request) (flightserver.Description, error)
 }
 
 // A Node is one scheduler behind a server for each transport.
@@ -96,6 +107,9 @@ func (n *Node) listen(ctx context.Context, url URL, scheduler sched.Scheduler, c
 		return err
 	}
 	n.servers = append(n.servers, server)
+	if url.Transport.Scheme == "http" && config.TLS != nil {
+		url.Transport.Scheme = "https"
+	}
 	return n.serve(ctx, url, server.Serve)
 }
 

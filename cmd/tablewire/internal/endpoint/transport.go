@@ -20,6 +20,7 @@ type Transport struct {
 	Title string
 	// Scheme begins its URLs.
 	Scheme string
+	path   string // ends its URLs
 
 	newServer func(sched.Scheduler, Config) (server, error)
 	newClient func(r *remote, with Credentials, alone bool) error // nil if the command cannot query it
@@ -36,11 +37,13 @@ const unixScheme = "unix"
 // Transports returns every transport.
 func Transports() []Transport {
 	return []Transport{
-		{"tcp", "TCP", "tcp", newTCPServer, newTCPClient},
-		{"gnet", "TCP with gnet", "tcp", newGnetServer, newTCPClient},
-		{"unix", "the TCP protocol on a Unix socket", unixScheme, newTCPServer, newTCPClient},
-		{"grpc", "gRPC", "grpc", newGRPCServer, newGRPCClient},
-		{"pinot", "TCP for Pinot's brokers", "pinot", newPinotServer, nil},
+		{"tcp", "TCP", "tcp", "", newTCPServer, newTCPClient},
+		{"gnet", "TCP with gnet", "tcp", "", newGnetServer, newTCPClient},
+		{"unix", "the TCP protocol on a Unix socket", unixScheme, "", newTCPServer, newTCPClient},
+		{"grpc", "gRPC", "grpc", "", newGRPCServer, newGRPCClient},
+		{"pinot", "TCP for Pinot's brokers", "pinot", "", newPinotServer, nil},
+		{"flight", "Arrow Flight and Flight SQL", "flight", "", newFlightServer, nil},
+		{"query-http", "queries over HTTP, at /query,", "http", queryPath, newHTTPServer, nil},
 	}
 }
 

@@ -26,7 +26,7 @@ func ParseURL(text string) (URL, error) {
 	return URL{}, fmt.Errorf("the URL %q is not tcp://HOST:PORT, grpc://HOST:PORT or unix://PATH", text)
 }
 
-func (u URL) String() string { return u.Transport.Scheme + "://" + u.Address }
+func (u URL) String() string { return u.Transport.Scheme + "://" + u.Address + u.Transport.path }
 
 // CheckAddress returns an error unless address has the form host:port or, for a Unix socket, is a path.
 func (t Transport) CheckAddress(address string) error {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"io"
 	"strconv"
 	"strings"
 	"unicode"
@@ -29,4 +30,18 @@ func Escape(text string) string {
 
 func commandsTerminal(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// EscapeLines returns a writer that applies [Escape] to each line, for CSV on a terminal. No write may end inside a character.
+func EscapeLines(terminal io.Writer) io.Writer { return lineEscaper{terminal} }
+
+type lineEscaper struct{ terminal io.Writer }
+
+func (e lineEscaper) Write(text []byte) (int, error) {
+	lines := strings.Split(string(text), "\r\n")
+	for i, line := range lines {
+		lines[i] = Escape(line)
+	}
+	_, err := io.WriteString(e.terminal, strings.Join(lines, "\n"))
+	return len(text), err
 }
