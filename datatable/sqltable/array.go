@@ -11,19 +11,21 @@ import (
 	"github.com/tablewire/tablewire/datatable"
 )
 
-// arraySetters set a cell from an array as PostgreSQL prints it, such as
-// {1,2} or {a,"b c"}. Their errors say what the cell cannot hold.
-var arraySetters = map[datatable.Type]func(*datatable.Builder, string) error{
-	datatable.TypeIntArray:        arraySetter((*datatable.Builder).IntArray, parseInt),
-	datatable.TypeLongArray:       arraySetter((*datatable.Builder).LongArray, parseLong),
-	datatable.TypeFloatArray:      arraySetter((*datatable.Builder).FloatArray, parseFloat),
-	datatable.TypeDoubleArray:     arraySetter((*datatable.Builder).DoubleArray, parseDouble),
-	datatable.TypeBooleanArray:    arraySetter((*datatable.Builder).BoolArray, strconv.ParseBool),
-	datatable.TypeStringArray:     arraySetter((*datatable.Builder).StringArray, parseString),
-	datatable.TypeBytesArray:      arraySetter((*datatable.Builder).BytesArray, parseBytes),
-	datatable.TypeUUIDArray:       arraySetter((*datatable.Builder).UUIDArray, datatable.ParseUUID),
-	datatable.TypeBigDecimalArray: arraySetter((*datatable.Builder).DecimalArray, datatable.ParseDecimal),
+// arraySetters set a cell from a list, or from an array as PostgreSQL prints it,
+// such as {1,2} or {a,"b c"}. Their errors say what the cell cannot hold.
+var arraySetters = map[datatable.Type]func(*datatable.Builder, any) error{
+	datatable.TypeIntArray:        arraySetter((*datatable.Builder).IntArray, asInt32, parseInt),
+	datatable.TypeLongArray:       arraySetter((*datatable.Builder).LongArray, asInteger, parseLong),
+	datatable.TypeFloatArray:      arraySetter((*datatable.Builder).FloatArray, asFloat32, parseFloat),
+	datatable.TypeDoubleArray:     arraySetter((*datatable.Builder).DoubleArray, asReal, parseDouble),
+	datatable.TypeBooleanArray:    arraySetter((*datatable.Builder).BoolArray, asBoolean, strconv.ParseBool),
+	datatable.TypeStringArray:     arraySetter((*datatable.Builder).StringArray, asString, parseString),
+	datatable.TypeBytesArray:      arraySetter((*datatable.Builder).BytesArray, asBytes, parseBytes),
+	datatable.TypeUUIDArray:       arraySetter((*datatable.Builder).UUIDArray, asUUID, datatable.ParseUUID),
+	datatable.TypeBigDecimalArray: arraySetter((*datatable.Builder).DecimalArray, asDecimal, datatable.ParseDecimal),
 }
+
+func isArray(t datatable.Type) bool { return t >= datatable.TypeIntArray }
 
 var (
 	errNotArray    = errors.New("text that is not an array")
@@ -32,21 +34,48 @@ var (
 	errBounds      = errors.New("an array whose first index is not 1")
 )
 
-func arraySetter[T any](set func(*datatable.Builder, []T), parse func(string) (T, error)) func(*datatable.Builder, string) error {
-	return func(b *datatable.Builder, literal string) error {
-		texts, err := splitArray(literal)
-		if err != nil {
-			return err
+func arraySetter[T any](set func(*datatable.Builder, []T), as func(any) (T, bool), parse func(string) (T, error)) func(*datatable.Builder, any) error {
+	return func(b *datatable.Builder, value any) (err error) {
+		var elements []T
+		if values, ok := value.(list); ok {
+			elements, err = takeList(values, as)
+		} else {
+			elements, err = parseArray(spell(value), parse)
 		}
-		elements := make([]T, len(texts))
-		for i, text := range texts {
-			if elements[i], err = parse(text); err != nil {
-				return fmt.Errorf("an array with %s", sketch(text))
-			}
+		if err == nil {
+			set(b, elements)
 		}
-		set(b, elements)
-		return nil
+		return err
 	}
+}
+
+func takeList[T any](values list, as func(any) (T, bool)) ([]T, error) {
+	elements := make([]T, len(values))
+	for i, value := range values {
+		if value == nil {
+			return nil, errNullElement
+		}
+		element, ok := as(value)
+		if !ok {
+			return nil, fmt.Errorf("an array with %s", sketch(value))
+		}
+		elements[i] = element
+	}
+	return elements, nil
+}
+
+func parseArray[T any](literal string, parse func(string) (T, error)) ([]T, error) {
+	texts, err := splitArray(literal)
+	if err != nil {
+		return nil, err
+	}
+	elements := make([]T, len(texts))
+	for i, text := range texts {
+		if elements[i], err = parse(text); err != nil {
+			return nil, fmt.Errorf("an array with %s", sketch(text))
+		}
+	}
+	return elements, nil
 }
 
 func splitArray(literal string) ([]string, error) {

@@ -23,24 +23,30 @@ func supported(t datatable.Type) bool {
 
 // setCell sets b's next cell, which is null or not an array, and reports
 // whether the cell holds value unchanged. If not, the row must not be ended.
-func setCell(b *datatable.Builder, t datatable.Type, value any) bool {
+func setCell(b *datatable.Builder, c *datatable.Column, value any) bool {
 	if value == nil {
 		b.Null()
-		return true
+		return !c.NotNull
 	}
-	switch t {
+	switch c.Logical.Kind {
+	case datatable.KindDate, datatable.KindTimestamp:
+		return setTime(b, c.Logical, value)
+	case datatable.KindTime, datatable.KindDuration:
+		return setClock(b, c.Logical, value)
+	}
+	switch c.Type {
 	case datatable.TypeInt:
-		v, ok := asInteger(value)
-		b.Int(int32(v))
-		return ok && v == int64(int32(v))
+		v, ok := asInt32(value)
+		b.Int(v)
+		return ok
 	case datatable.TypeLong:
 		v, ok := asInteger(value)
 		b.Long(v)
 		return ok
 	case datatable.TypeFloat:
-		v, ok := asReal(value)
-		b.Float(float32(v))
-		return ok && (v == float64(float32(v)) || math.IsNaN(v))
+		v, ok := asFloat32(value)
+		b.Float(v)
+		return ok
 	case datatable.TypeDouble:
 		v, ok := asReal(value)
 		b.Double(v)
@@ -54,25 +60,37 @@ func setCell(b *datatable.Builder, t datatable.Type, value any) bool {
 		b.Timestamp(v)
 		return ok && fitsTimestamp(v)
 	case datatable.TypeString, datatable.TypeJSON:
-		v := spell(value)
+		v, ok := asString(value)
 		b.String(v)
-		return utf8.ValidString(v)
+		return ok
 	case datatable.TypeUUID:
 		v, ok := asUUID(value)
 		b.UUID(v)
 		return ok
 	case datatable.TypeBigDecimal:
-		v, err := datatable.ParseDecimal(spell(value))
-		b.Decimal(v)
-		return err == nil
+		return setDecimal(b, value)
 	default:
-		v, ok := value.([]byte)
-		if !ok {
-			v = []byte(spell(value))
-		}
+		v, ok := asBytes(value)
 		b.Bytes(v)
+		return ok
+	}
+}
+
+// setDecimal makes no big.Int for a value of up to 38 digits.
+func setDecimal(b *datatable.Builder, value any) bool {
+	if v, ok := value.(int64); ok {
+		b.Decimal128(datatable.NewDecimal128(v, 0))
 		return true
 	}
+	if text, ok := asText(value); ok {
+		if v, err := datatable.ParseDecimal128(text); err == nil {
+			b.Decimal128(v)
+			return true
+		}
+	}
+	v, ok := asDecimal(value)
+	b.Decimal(v)
+	return ok
 }
 
 // fitsDouble refuses even those larger integers that a DOUBLE happens to hold,
@@ -81,13 +99,27 @@ func fitsDouble(v int64) bool { return -1<<53 <= v && v <= 1<<53 }
 
 func fitsTimestamp(v time.Time) bool { return time.UnixMilli(v.UnixMilli()).Equal(v) }
 
+func asInt32(value any) (int32, bool) {
+	v, ok := asInteger(value)
+	return int32(v), ok && v == int64(int32(v))
+}
+
 func asInteger(value any) (int64, bool) {
+	if v, ok := value.(datatable.Decimal); ok {
+		n, err := parseLong(v.PlainString())
+		return n, err == nil
+	}
 	if v, ok := value.(float64); ok {
 		// Comparing bits also refuses -0.0.
 		return int64(v), math.Abs(v) <= 1<<53 && math.Float64bits(float64(int64(v))) == math.Float64bits(v)
 	}
 	v, ok := value.(int64)
 	return v, ok
+}
+
+func asFloat32(value any) (float32, bool) {
+	v, ok := asReal(value)
+	return float32(v), ok && (v == float64(float32(v)) || math.IsNaN(v))
 }
 
 func asReal(value any) (float64, bool) {
@@ -114,6 +146,35 @@ func asUUID(value any) (datatable.UUID, bool) {
 	return v, err == nil
 }
 
+func asDecimal(value any) (datatable.Decimal, bool) {
+	if v, ok := value.(datatable.Decimal); ok {
+		return v, true
+	}
+	v, err := datatable.ParseDecimal(spell(value))
+	return v, err == nil
+}
+
+func asString(value any) (string, bool) {
+	v := spell(value)
+	return v, utf8.ValidString(v)
+}
+
+func asBytes(value any) ([]byte, bool) {
+	if v, ok := value.([]byte); ok {
+		return v, true
+	}
+	return []byte(spell(value)), true
+}
+
+// asText takes only what is text already, whereas asString spells anything.
+func asText(value any) (string, bool) {
+	if v, ok := value.([]byte); ok {
+		return string(v), true
+	}
+	v, ok := value.(string)
+	return v, ok
+}
+
 // spell returns text from which value can be read back exactly.
 func spell(value any) string {
 	switch v := value.(type) {
@@ -125,6 +186,8 @@ func spell(value any) string {
 		return strconv.FormatInt(v, 10)
 	case float64:
 		return spellReal(v)
+	case datatable.Decimal:
+		return v.PlainString()
 	case time.Time:
 		if _, offset := v.Zone(); offset%60 != 0 {
 			v = v.UTC() // RFC 3339 would drop the offset's seconds
@@ -156,6 +219,8 @@ func spellReal(v float64) string {
 // sketch describes a value briefly, for an error.
 func sketch(value any) string {
 	switch v := value.(type) {
+	case nil:
+		return "a null"
 	case []byte:
 		return fmt.Sprintf("a blob of %d bytes", len(v))
 	case string:
@@ -164,13 +229,5 @@ func sketch(value any) string {
 		}
 		return fmt.Sprintf("the text %.40q", v)
 	}
-	return "the value " + spell(value)
-}
-
-// castFor returns the SQL type of a column that would hold value and its neighbours.
-func castFor(value any) string {
-	if kindOf(value) == kindBinary {
-		return "BLOB"
-	}
-	return "TEXT"
+	return fmt.Sprintf("the value %.100s", spell(value))
 }

@@ -1,6 +1,7 @@
 package sqltable
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
 	"slices"
@@ -18,6 +19,7 @@ const (
 	kindSmallInteger kinds = 1 << iota // a DOUBLE holds it
 	kindLargeInteger
 	kindReal
+	kindDecimal
 	kindBoolean
 	kindMillis // a time that a TIMESTAMP holds
 	kindText
@@ -26,36 +28,84 @@ const (
 
 // A column is what is known so far of one of a result's columns.
 type column struct {
+	rule
 	name     string
 	declared string
-	fixed    datatable.Type // zero if the values decide
+	own      func(any) (any, error) // the caller's conversion, which takes the place of the rule's
 	seen     kinds
 }
 
-func describe(rows *sql.Rows, typeOf func(*sql.ColumnType) datatable.Type) ([]column, error) {
+func describe(rows *sql.Rows, db *database, options Options) ([]column, error) {
 	types, err := rows.ColumnTypes()
 	if err != nil {
 		return nil, err
 	}
 	columns := make([]column, len(types))
 	for i, t := range types {
-		c := column{name: t.Name(), declared: t.DatabaseTypeName()}
-		if typeOf != nil {
-			c.fixed = typeOf(t)
-		}
-		if !c.undecided() && !supported(c.fixed) {
+		c := describeColumn(t, db, options)
+		switch {
+		case c.unreadable:
+			return nil, fmt.Errorf("sqltable: column %d (%.80q): the driver cannot read its type; select it as CAST(... AS %s)", i, c.name, db.text)
+		case !c.undecided() && !supported(c.fixed):
 			return nil, fmt.Errorf("sqltable: column %d (%.80q): the type %v is not supported", i, c.name, c.fixed)
+		}
+		if err := c.checkLogical(); err != nil {
+			return nil, fmt.Errorf("sqltable: column %d (%.80q): %w", i, c.name, err)
 		}
 		columns[i] = c
 	}
 	return columns, nil
 }
 
+// describeColumn takes the type from Options.Convert, Options.Type or Options.Dialect, in that order.
+func describeColumn(t *sql.ColumnType, db *database, options Options) column {
+	var own Conversion
+	if options.Convert != nil {
+		own = options.Convert(t)
+	}
+	named := cmp.Or(own.Type, own.Logical.Column("").Type)
+	if named == 0 && options.Type != nil {
+		named = options.Type(t)
+	}
+	c := column{name: t.Name(), declared: t.DatabaseTypeName(), own: own.Value}
+	switch {
+	case named == 0 && options.Dialect != 0:
+		c.rule = db.declare(t)
+	case own.Value == nil:
+		c.rule = db.mend(t, named)
+	}
+	if named != 0 || own.Logical != (datatable.Logical{}) {
+		c.fixed, c.logical = named, own.Logical
+	}
+	if own.Value != nil { // it may return nil
+		c.notNull = false
+	}
+	return c
+}
+
+// checkLogical comes before the builder's own check, because cells are converted by their unit.
+func (c column) checkLogical() error {
+	if c.logical == (datatable.Logical{}) {
+		return nil
+	}
+	if _, err := datatable.ParseLogical(c.logical.String()); err != nil {
+		return err
+	}
+	if stored := c.logical.Column("").Type; stored != c.fixed {
+		return fmt.Errorf("%v is stored as %v, not as %v", c.logical, stored, c.fixed)
+	}
+	return nil
+}
+
 func (c column) undecided() bool { return c.fixed == 0 }
 
 func observe(columns []column, row []any) {
 	for i, value := range row {
-		columns[i].seen |= kindOf(value)
+		if raw, ok := value.([]byte); ok && columns[i].textual && utf8.Valid(raw) {
+			columns[i].seen |= kindText
+		} else {
+			columns[i].seen |= kindOf(value)
+		}
 	}
 }
 
@@ -70,6 +120,8 @@ func kindOf(value any) kinds {
 		return kindLargeInteger
 	case float64:
 		return kindReal
+	case datatable.Decimal:
+		return kindDecimal
 	case bool:
 		return kindBoolean
 	case time.Time:
@@ -97,6 +149,8 @@ func (c column) choose() datatable.Type {
 		return datatable.TypeLong
 	case only(kindSmallInteger | kindReal):
 		return datatable.TypeDouble
+	case only(kindSmallInteger | kindLargeInteger | kindDecimal):
+		return datatable.TypeBigDecimal
 	case only(kindBoolean):
 		return datatable.TypeBoolean
 	case only(kindMillis):

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"fmt"
 	"slices"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -16,11 +15,18 @@ const DefaultLookAheadBytes = 1 << 20
 
 // Options configure [Copy]. The zero value chooses types from the first rows.
 type Options struct {
-	// Type, if set, returns a column's type, or zero to let its values decide.
-	// It suits a strictly typed database: when it names every column's type,
-	// no row is held back. It may return INT, LONG, FLOAT, DOUBLE, BOOLEAN,
+	// Dialect, if set, takes every column's type from its declaration.
+	Dialect Dialect
+
+	// Convert, if set, is called once for each column. It can give the column a
+	// type, and replace its values. It comes before Type, and Type before Dialect.
+	Convert func(*sql.ColumnType) Conversion
+
+	// Type, if set, returns a column's type, or zero to leave it to Dialect or to
+	// the values. When every column's type is known, no row is held back.
+	// It may return INT, LONG, FLOAT, DOUBLE, BOOLEAN,
 	// TIMESTAMP, STRING, JSON, BYTES, UUID or BIG_DECIMAL, or any array but
-	// TIMESTAMP_ARRAY for arrays in PostgreSQL's text form. See [PostgreSQL].
+	// TIMESTAMP_ARRAY for lists and for arrays in PostgreSQL's text form. See [PostgreSQL].
 	Type func(*sql.ColumnType) datatable.Type
 
 	// Wait, if set, is called around every wait for the database, as a handler's
@@ -59,20 +65,29 @@ func (o Options) wait(wait func() error) error {
 // Errors of the driver and of the builder are returned as they are.
 func Copy(ctx context.Context, rows *sql.Rows, open func(datatable.Schema) *datatable.Builder, options Options) error {
 	defer rows.Close()
-	err := copyRows(ctx, rows, open, options)
+	err := copyRows(ctx, rows, open, options, "")
 	if err != nil {
 		_ = options.wait(rows.Close) // which may read the remaining rows
 	}
 	return err
 }
 
-func copyRows(ctx context.Context, rows *sql.Rows, open func(datatable.Schema) *datatable.Builder, options Options) error {
-	columns, err := describe(rows, options.Type)
+// copyRows takes the text of the query, if that is known.
+func copyRows(ctx context.Context, rows *sql.Rows, open func(datatable.Schema) *datatable.Builder, options Options, query string) error {
+	dialect, err := dialectOf(rows, options.Dialect)
+	if err != nil {
+		return err
+	}
+	if dialect == DialectDuckDB && duckDropsRows(query) {
+		return errSeveralResults
+	}
+	db := &databases[dialect]
+	columns, err := describe(rows, db, options)
 	if err != nil {
 		return err
 	}
 	held := backlog{account: databuffer.AccountFrom(ctx)}
-	source := newScanner(ctx, rows, len(columns), options)
+	source := newScanner(ctx, rows, db, columns, options)
 	defer source.release()
 	defer held.release()
 	if slices.ContainsFunc(columns, column.undecided) {
@@ -83,9 +98,9 @@ func copyRows(ctx context.Context, rows *sql.Rows, open func(datatable.Schema) *
 
 	schema := make(datatable.Schema, len(columns))
 	for i, c := range columns {
-		schema[i] = datatable.Column{Name: c.name, Type: c.choose()}
+		schema[i] = datatable.Column{Name: c.name, Type: c.choose(), Logical: c.logical, NotNull: c.notNull}
 	}
-	out := rowWriter{builder: open(schema), schema: schema}
+	out := rowWriter{builder: open(schema), schema: schema, columns: columns, db: db}
 	for _, row := range held.rows {
 		if err := out.write(row); err != nil {
 			return err
@@ -110,13 +125,13 @@ func survey(ctx context.Context, source *scanner, columns []column, held *backlo
 			return err
 		}
 		if full {
-			return replay(ctx, columns, options)
+			return replay(ctx, source.db, columns, options)
 		}
 	}
 	return source.err
 }
 
-func replay(ctx context.Context, columns []column, options Options) error {
+func replay(ctx context.Context, db *database, columns []column, options Options) error {
 	if options.Replay == nil {
 		return nil
 	}
@@ -131,7 +146,7 @@ func replay(ctx context.Context, columns []column, options Options) error {
 	if err != nil {
 		return err
 	}
-	source := newScanner(ctx, rows, len(columns), options)
+	source := newScanner(ctx, rows, db, columns, options)
 	defer source.release()
 	for read := int64(0); (options.ReplayBytes == 0 || read < options.ReplayBytes) && source.next(); {
 		observe(columns, source.row)
@@ -174,49 +189,4 @@ func charge(ctx context.Context, account databuffer.Account, bytes int64) error 
 		return err
 	}
 	return account.Charge(bytes)
-}
-
-// A rowWriter appends rows to a builder, and counts them for its errors.
-type rowWriter struct {
-	builder *datatable.Builder
-	schema  datatable.Schema
-	written int64
-}
-
-func (w *rowWriter) write(row []any) error {
-	for i, value := range row {
-		if t := w.schema[i].Type; t >= datatable.TypeIntArray && value != nil {
-			if err := arraySetters[t](w.builder, spell(value)); err != nil {
-				return w.misfit(i, err.Error(), "TEXT")
-			}
-		} else if !setCell(w.builder, t, value) {
-			return w.misfit(i, sketch(value), castFor(value))
-		}
-	}
-	w.written++
-	return w.builder.EndRow()
-}
-
-func (w *rowWriter) misfit(column int, value, cast string) error {
-	return &ValueError{Row: w.written, Index: column, Column: w.schema[column], value: value, cast: cast}
-}
-
-// A ValueError reports a value that its column's type cannot hold unchanged.
-type ValueError struct {
-	// Row and Index are the positions of the row and the column, from 0.
-	Row    int64
-	Index  int
-	Column datatable.Column
-
-	value, cast string
-}
-
-// Error names the cell, and says why it does not fit.
-func (e *ValueError) Error() string {
-	article := "a"
-	if e.Column.Type == datatable.TypeInt || e.Column.Type == datatable.TypeIntArray {
-		article = "an"
-	}
-	return fmt.Sprintf("sqltable: row %d, column %d (%.80q): %s %v column cannot hold %s; select it as CAST(... AS %s)",
-		e.Row, e.Index, e.Column.Name, article, e.Column.Type, e.value, e.cast)
 }

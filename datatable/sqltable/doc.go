@@ -3,8 +3,11 @@
 //
 // # Column types
 //
+// For PostgreSQL, MySQL, MariaDB and DuckDB, set [Options.Dialect], and each type
+// comes from the column's declaration. [Options.Convert] adds types of your own.
+//
 // A table's columns have one type each, fixed before its first row is sent,
-// while a SQLite column may hold anything. So unless [Options.Type] names a
+// while a SQLite column may hold anything. So unless an option names a
 // column's type, [Copy] looks at the values and takes the first that holds all:
 //
 //	LONG       integers
@@ -17,6 +20,9 @@
 // In a STRING or BYTES column, a number or a time is spelled with every digit
 // needed to read it back: 7, 7.0, 0.30000000000000004, or RFC 3339. A column
 // with nothing but nulls gets the type that its declaration suggests.
+//
+// With the drivers that have a [Dialect], the declarations are still used where
+// the values would mislead, as when a driver gives text or a decimal as []byte.
 //
 // Copy holds only the first rows in memory. For a longer result it can learn
 // about the rest from a second run of the query, [Options.Replay]. A value that

@@ -14,7 +14,7 @@ import (
 func ExampleQuery() {
 	db := sql.OpenDB(&result{declared: "_INT4", values: []any{"{1,2}", nil}}) // stands in for pgx
 	runner, err := sched.New(sched.HandlerFunc(func(ctx context.Context, req *sched.Request, res *sched.Result) error {
-		return sqltable.Query(ctx, db, res.Rows, sqltable.Options{Type: sqltable.PostgreSQL, Wait: res.Yield}, req.Query)
+		return sqltable.Query(ctx, db, res.Rows, sqltable.Options{Dialect: sqltable.DialectPostgreSQL, Wait: res.Yield}, req.Query)
 	}), sched.Config{})
 	if err != nil {
 		log.Fatal(err)

@@ -2,12 +2,15 @@ package sqltable
 
 import (
 	"database/sql"
+	"strconv"
+	"time"
 
 	"github.com/tablewire/tablewire/datatable"
 )
 
-// PostgreSQL is an [Options.Type] for pgx's database/sql driver. It names every
-// column's type, so the schema never depends on the values.
+// PostgreSQL is an [Options.Type] for pgx and lib/pq. It names every
+// column's type, so the schema never depends on the values. [DialectPostgreSQL]
+// does so too, and adds logical types.
 //
 //	smallint, integer               INT
 //	bigint, oid                     LONG
@@ -16,7 +19,7 @@ import (
 //	numeric                         BIG_DECIMAL
 //	json, jsonb                     JSON
 //	date                            TIMESTAMP
-//	timestamp[tz](0) to (3)         TIMESTAMP
+//	timestamp[tz](0) to (3)         TIMESTAMP, with pgx: lib/pq does not give the precision
 //	any finer timestamp[tz]         STRING, in RFC 3339, which keeps the microseconds
 //	arrays of the first five rows   the matching array
 //	arrays of text, JSON or times   STRING_ARRAY, as PostgreSQL prints each element
@@ -57,4 +60,68 @@ var postgresTypes = map[string]datatable.Type{
 	"_TEXT": datatable.TypeStringArray, "_VARCHAR": datatable.TypeStringArray,
 	"_BPCHAR": datatable.TypeStringArray, "_NAME": datatable.TypeStringArray,
 	"_TIMESTAMP": datatable.TypeStringArray, "_TIMESTAMPTZ": datatable.TypeStringArray,
+}
+
+// postgresRules holds the types for which the dialect says more than [PostgreSQL] does.
+var postgresRules = map[string]rule{
+	"INT2":        ofKind(datatable.KindInt16),
+	"OID":         ofKind(datatable.KindUint32).converting(spelledInteger),
+	"XID":         ofKind(datatable.KindUint32).converting(spelledInteger),
+	"CID":         ofKind(datatable.KindUint32).converting(spelledInteger),
+	"FLOAT4":      plain(datatable.TypeFloat).converting(spelledFloat),
+	"DATE":        ofKind(datatable.KindDate),
+	"TIME":        counting(datatable.KindTime, time.Microsecond).converting(timeOfDay),
+	"TIMETZ":      plain(datatable.TypeString).converting(zonedTimeOfDay),
+	"TIMESTAMP":   counting(datatable.KindTimestamp, time.Microsecond),
+	"TIMESTAMPTZ": instants(time.Microsecond),
+}
+
+func declarePostgres(column *sql.ColumnType) rule {
+	name := column.DatabaseTypeName()
+	r, known := postgresRules[name]
+	switch {
+	case known:
+	case name == "NUMERIC":
+		precision, scale, _ := column.DecimalSize()
+		r = decimal(precision, (scale&0x7ff^0x400)-0x400) // the drivers leave its sign in the 11th bit
+	default:
+		r = plain(PostgreSQL(column))
+	}
+	r.textual = name != "BYTEA"
+	return r
+}
+
+func mendPostgres(column *sql.ColumnType, named datatable.Type) rule {
+	name := column.DatabaseTypeName()
+	r := rule{textual: name != "BYTEA"}
+	switch {
+	case name == "FLOAT4" && named == datatable.TypeFloat:
+		r.convert = spelledFloat
+	case name == "OID" && named == datatable.TypeLong:
+		r.convert = spelledInteger
+	case name == "TIMETZ" && named == 0: // as a TIMESTAMP it would lose its offset
+		r.convert = zonedTimeOfDay
+	}
+	return r
+}
+
+// spelledInteger reads an integer that lib/pq left as text.
+func spelledInteger(value any) any {
+	if text, ok := asText(value); ok {
+		if v, err := parseLong(text); err == nil {
+			return v
+		}
+	}
+	return value
+}
+
+// spelledFloat returns the real whose digits lib/pq read as a float64. It goes
+// back through the digits, because rounding twice can give the neighbouring real.
+func spelledFloat(value any) any {
+	if v, ok := value.(float64); ok && v != float64(float32(v)) {
+		if single, err := strconv.ParseFloat(strconv.FormatFloat(v, 'g', -1, 64), 32); err == nil {
+			return single
+		}
+	}
+	return value
 }

@@ -29,5 +29,5 @@ func Query(ctx context.Context, db Queryer, open func(datatable.Schema) *datatab
 	}); err != nil {
 		return err
 	}
-	return copyRows(ctx, rows, open, options)
+	return copyRows(ctx, rows, open, options, query)
 }

@@ -3,13 +3,11 @@ package sqltable
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
-	"strconv"
-	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/timeslice"
 )
 
@@ -17,7 +15,7 @@ import (
 // of Options.Wait over up to 2,000 values.
 const batchBytes = 64 << 10
 
-// A scanner reads rows as the types of [driver.Value]. The values are safe to
+// A scanner reads rows as the values that [column.take] gives. They are safe to
 // keep, but the row is overwritten.
 //
 // Nothing tells whether a driver's next row has arrived, so any of them may be
@@ -29,6 +27,9 @@ type scanner struct {
 	ctx     context.Context
 	pacer   timeslice.Pacer
 	rows    *sql.Rows
+	db      *database
+	columns []column
+	read    int64 // rows
 	fetched []any // the row that targets point into
 	targets []any
 	wait    func(func() error) error
@@ -40,10 +41,11 @@ type scanner struct {
 	charged      int64
 }
 
-func newScanner(ctx context.Context, rows *sql.Rows, columns int, options Options) *scanner {
+func newScanner(ctx context.Context, rows *sql.Rows, db *database, columns []column, options Options) *scanner {
 	s := &scanner{
 		ctx: ctx, pacer: timeslice.NewPacer(ctx), account: databuffer.AccountFrom(ctx),
-		rows: rows, fetched: make([]any, columns), targets: make([]any, columns), wait: options.Wait,
+		rows: rows, db: db, columns: columns,
+		fetched: make([]any, len(columns)), targets: make([]any, len(columns)), wait: options.Wait,
 	}
 	for i := range s.fetched {
 		s.targets[i] = &s.fetched[i]
@@ -117,16 +119,22 @@ func (s *scanner) fetch() error {
 		return err
 	}
 	for i, value := range s.fetched {
-		switch value.(type) {
-		case nil, int64, float64, string, []byte, bool, time.Time:
-		default:
-			var err error
-			if s.fetched[i], err = standardize(value); err != nil {
-				return fmt.Errorf("sqltable: column %d: %w; select it as CAST(... AS TEXT)", i, err)
-			}
+		taken, err := s.columns[i].take(value)
+		if err != nil {
+			return s.failure(i, err)
 		}
+		s.fetched[i] = taken
 	}
+	s.read++
 	return nil
+}
+
+func (s *scanner) failure(column int, cause error) error {
+	c, advice := s.columns[column], ""
+	if c.own == nil {
+		advice = "; select it as CAST(... AS " + s.db.text + "), or set Options.Convert"
+	}
+	return fmt.Errorf("sqltable: row %d, column %d (%.80q): %w%s", s.read, column, c.name, cause, advice)
 }
 
 var errSeveralResults = errors.New("sqltable: the query gives more than one result set, and a table holds only one")
@@ -145,14 +153,6 @@ func (s *scanner) finish() error {
 	return s.rows.Err()
 }
 
-// standardize converts the other types that some drivers give, such as float32.
-func standardize(value any) (driver.Value, error) {
-	if v, ok := value.(uint64); ok && int64(v) < 0 {
-		return strconv.FormatUint(v, 10), nil
-	}
-	return driver.DefaultParameterConverter.ConvertValue(value)
-}
-
 // heapBytes estimates the memory that holding row takes.
 func heapBytes(row []any) int64 {
 	const sliceBytes, boxedBytes = 24, 32
@@ -166,6 +166,12 @@ func payloadBytes(row []any) (n int64) {
 			n += int64(len(v))
 		case []byte:
 			n += int64(len(v))
+		case list:
+			n += heapBytes(v)
+		case datatable.Decimal:
+			if v.Unscaled != nil {
+				n += int64(v.Unscaled.BitLen() / 8)
+			}
 		}
 	}
 	return n
