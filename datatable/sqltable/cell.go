@@ -26,7 +26,7 @@ func supported(t datatable.Type) bool {
 func setCell(b *datatable.Builder, c *datatable.Column, value any) bool {
 	if value == nil {
 		b.Null()
-		return !c.NotNull
+		return true
 	}
 	switch c.Logical.Kind {
 	case datatable.KindDate, datatable.KindTimestamp:
@@ -219,8 +219,6 @@ func spellReal(v float64) string {
 // sketch describes a value briefly, for an error.
 func sketch(value any) string {
 	switch v := value.(type) {
-	case nil:
-		return "a null"
 	case []byte:
 		return fmt.Sprintf("a blob of %d bytes", len(v))
 	case string:

@@ -77,9 +77,6 @@ func describeColumn(t *sql.ColumnType, db *database, options Options) column {
 	if named != 0 || own.Logical != (datatable.Logical{}) {
 		c.fixed, c.logical = named, own.Logical
 	}
-	if own.Value != nil { // it may return nil
-		c.notNull = false
-	}
 	return c
 }
 

@@ -98,7 +98,7 @@ func copyRows(ctx context.Context, rows *sql.Rows, open func(datatable.Schema) *
 
 	schema := make(datatable.Schema, len(columns))
 	for i, c := range columns {
-		schema[i] = datatable.Column{Name: c.name, Type: c.choose(), Logical: c.logical, NotNull: c.notNull}
+		schema[i] = datatable.Column{Name: c.name, Type: c.choose(), Logical: c.logical}
 	}
 	out := rowWriter{builder: open(schema), schema: schema, columns: columns, db: db}
 	for _, row := range held.rows {

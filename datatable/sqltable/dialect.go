@@ -89,7 +89,6 @@ func (db *database) castFor(value any) string {
 type rule struct {
 	fixed   datatable.Type // zero if the values decide
 	logical datatable.Logical
-	notNull bool
 	textual bool // the driver's []byte is text
 	// convert, if set, replaces each value that is not null. It may return a [refusal].
 	convert    func(any) any

@@ -29,12 +29,12 @@ var duckRules = map[string]rule{
 	"INTERVAL":     plain(datatable.TypeString).converting(duckInterval),
 	"TIME":         counting(datatable.KindTime, time.Microsecond).converting(timeOfDay),
 	"TIMETZ":       plain(datatable.TypeString).converting(zonedTimeOfDay),
-	"DATE":         ofKind(datatable.KindDate).converting(finite(unixDays, math.MaxInt32)),
-	"TIMESTAMP_S":  counting(datatable.KindTimestamp, time.Second).converting(finite(time.Time.Unix, math.MaxInt64)),
-	"TIMESTAMP_MS": counting(datatable.KindTimestamp, time.Millisecond).converting(finite(time.Time.UnixMilli, math.MaxInt64)),
-	"TIMESTAMP":    counting(datatable.KindTimestamp, time.Microsecond).converting(finite(time.Time.UnixMicro, math.MaxInt64)),
-	"TIMESTAMP_NS": counting(datatable.KindTimestamp, time.Nanosecond).converting(finite(time.Time.UnixNano, math.MaxInt64)),
-	"TIMESTAMPTZ":  instants(time.Microsecond).converting(finite(time.Time.UnixMicro, math.MaxInt64)),
+	"DATE":         ofKind(datatable.KindDate).converting(infinite(unixDays, math.MaxInt32)),
+	"TIMESTAMP_S":  counting(datatable.KindTimestamp, time.Second).converting(infinite(time.Time.Unix, math.MaxInt64)),
+	"TIMESTAMP_MS": counting(datatable.KindTimestamp, time.Millisecond).converting(infinite(time.Time.UnixMilli, math.MaxInt64)),
+	"TIMESTAMP":    counting(datatable.KindTimestamp, time.Microsecond).converting(infinite(time.Time.UnixMicro, math.MaxInt64)),
+	"TIMESTAMP_NS": counting(datatable.KindTimestamp, time.Nanosecond).converting(infinite(time.Time.UnixNano, math.MaxInt64)),
+	"TIMESTAMPTZ":  instants(time.Microsecond).converting(infinite(time.Time.UnixMicro, math.MaxInt64)),
 }
 
 var arrayOf = map[datatable.Type]datatable.Type{
@@ -58,6 +58,8 @@ func mendDuckDB(column *sql.ColumnType, named datatable.Type) rule {
 		if named != 0 {
 			return rule{}
 		}
+	case "DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS", "TIMESTAMPTZ":
+		return rule{convert: t.scalar.convert}
 	case "UUID":
 		if named != datatable.TypeString {
 			return rule{}
@@ -114,11 +116,15 @@ func (t *duckType) elements(value any) any {
 
 func unixDays(v time.Time) int64 { return v.Unix() / int64(day/time.Second) }
 
-// finite refuses an infinity, which the driver gives as the furthest time that count can say.
-func finite(count func(time.Time) int64, infinity int64) func(any) any {
+// infinite spells an infinity, which the driver gives as the furthest time that count can say.
+func infinite(count func(time.Time) int64, infinity int64) func(any) any {
 	return func(value any) any {
-		if v, ok := value.(time.Time); ok && (count(v) == infinity || count(v) == -infinity) {
-			return refusal("an infinite date or timestamp")
+		v, ok := value.(time.Time)
+		switch {
+		case ok && count(v) == infinity:
+			return "infinity"
+		case ok && count(v) == -infinity:
+			return "-infinity"
 		}
 		return value
 	}

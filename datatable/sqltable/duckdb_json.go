@@ -71,7 +71,7 @@ func (w *jsonWriter) list(element *duckType, value any) {
 func (w *jsonWriter) structure(members []*duckType, value any) {
 	fields, ok := value.(map[string]any)
 	if !ok || len(fields) != len(members) {
-		w.refused = "a struct whose fields have no names of their own"
+		w.refused = foreign(value)
 	}
 	w.text.WriteByte('{')
 	for i, member := range members {

@@ -70,10 +70,16 @@ func cutLabel(text string) (label, rest string) {
 	return "", ""
 }
 
-// readable reports whether the driver has values for t. It has none for TIME_NS and VARIANT.
+// readable reports whether the driver has values for t. It has none for TIME_NS,
+// VARIANT, a struct whose fields have no names, or a map whose keys Go cannot compare.
 func (t *duckType) readable() bool {
-	if t.members == nil {
+	switch {
+	case t.members == nil:
 		return t.scalar.fixed != 0 || t.name == "JSON"
+	case t.name == "STRUCT" && t.members[0].label == "":
+		return false
+	case t.name == "MAP" && slices.Contains([]string{"LIST", "STRUCT", "MAP", "BLOB", "GEOMETRY", "UUID", "BIT"}, t.members[0].name):
+		return false
 	}
 	return !slices.ContainsFunc(t.members, func(member *duckType) bool { return !member.readable() })
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/tablewire/tablewire/datatable"
 )
 
+// mysqlMostDigits is the most that a DECIMAL is declared with, even if it is computed with more.
+const mysqlMostDigits = 65
+
 var mysqlRules = map[string]rule{
 	"BOOLEAN": plain(datatable.TypeBoolean),
 	"TINYINT": ofKind(datatable.KindInt8), "UNSIGNED TINYINT": ofKind(datatable.KindUint8),
@@ -26,6 +29,7 @@ var mysqlRules = map[string]rule{
 	"TIMESTAMP": counting(datatable.KindTimestamp, time.Microsecond).converting(refuseZeroDate),
 }
 
+// declareMySQL never promises not-null: MariaDB says it of columns that a ROLLUP or an outer join fills with nulls.
 func declareMySQL(column *sql.ColumnType) rule {
 	name := column.DatabaseTypeName()
 	r, known := mysqlRules[name]
@@ -34,14 +38,15 @@ func declareMySQL(column *sql.ColumnType) rule {
 	case name == "DECIMAL":
 		precision, scale, _ := column.DecimalSize()
 		r = decimal(precision, scale)
+		if precision >= mysqlMostDigits {
+			r = plain(datatable.TypeBigDecimal)
+		}
 	case mysqlSendsText(name):
 		r = plain(datatable.TypeString)
 	default:
 		r = plain(datatable.TypeBytes)
 	}
 	r.textual = mysqlSendsText(name)
-	nullable, told := column.Nullable()
-	r.notNull = told && !nullable
 	return r
 }
 

@@ -56,9 +56,6 @@ func (e *ValueError) Error() string {
 	if e.Column.Logical.Kind != 0 {
 		name = e.Column.Logical.String()
 	}
-	if e.Column.NotNull {
-		name = "not-null " + name
-	}
 	if strings.HasPrefix(strings.ToUpper(name), "INT") {
 		article = "an"
 	}
