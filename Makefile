@@ -44,10 +44,10 @@ SOAKSEED ?= 0
 soak:
 	go test -race -v -count=1 -timeout 0 -run '^TestSoak$$' ./internal/conformance -soak $(SOAKTIME) -soak.seed $(SOAKSEED)
 
-# Tests that start real servers on loopback. They need PostgreSQL, etcd and etcdctl installed.
+# Tests that start real servers on loopback. They need PostgreSQL, MariaDB, etcd and etcdctl installed, and a C++ compiler for DuckDB.
 integration:
 	go test -p 1 -tags integration ./internal/testing/...
-	cd examples && go test -p 1 -tags integration ./postgres ./export ./responder
+	cd examples && go test -p 1 -tags integration ./databases ./postgres ./export ./responder
 
 # Pinot's own classes against this module. It needs JDK 17 or later, and Maven.
 INTEROP := testdata/interop

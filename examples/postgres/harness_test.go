@@ -9,14 +9,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"database/sql"
-	"fmt"
 	"net"
-	"os"
-	"os/exec"
-	"os/user"
-	"path/filepath"
-	"strconv"
-	"syscall"
 	"testing"
 	"time"
 
@@ -24,52 +17,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tablewire/tablewire/databuffer/databuffertest"
+	"github.com/tablewire/tablewire/examples/internal/dbserver"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
 	"github.com/tablewire/tablewire/transport"
 )
 
 const patience, poll = time.Minute, 10 * time.Millisecond
-
-// startPostgres runs a database of its own on loopback, and returns its URL.
-func startPostgres(t *testing.T) string {
-	installed, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // Debian keeps it off the PATH
-	if initdb, err := exec.LookPath("initdb"); err == nil {
-		installed = append(installed, initdb)
-	}
-	require.NotEmpty(t, installed, "this test needs PostgreSQL's initdb and postgres")
-	bin := filepath.Dir(installed[len(installed)-1])
-
-	dir, err := os.MkdirTemp("", "postgres") // another user could not enter t.TempDir
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
-	var owner syscall.SysProcAttr
-	if os.Geteuid() == 0 { // PostgreSQL does not run as root
-		nobody := must(user.Lookup("nobody"))
-		uid, gid := must(strconv.Atoi(nobody.Uid)), must(strconv.Atoi(nobody.Gid))
-		require.NoError(t, os.Chown(dir, uid, gid))
-		owner.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-	}
-	command := func(name string, args ...string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(bin, name), append(args, "-D", "data")...)
-		cmd.Dir, cmd.SysProcAttr, cmd.Stderr = dir, &owner, t.Output()
-		return cmd
-	}
-	password := rand.Text()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o644))
-	require.NoError(t, command("initdb", "--username=test", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale", "--no-sync").Run())
-
-	free := must(net.Listen("tcp", "127.0.0.1:0"))
-	port := strconv.Itoa(free.Addr().(*net.TCPAddr).Port)
-	require.NoError(t, free.Close())
-	server := command("postgres", "-h", "127.0.0.1", "-p", port, "-k", "", "-F", "-c", "timezone=UTC", "-c", "log_min_messages=panic")
-	require.NoError(t, server.Start())
-	t.Cleanup(func() {
-		assert.NoError(t, server.Process.Signal(os.Interrupt))
-		assert.NoError(t, server.Wait())
-	})
-	return fmt.Sprintf("postgres://test:%s@127.0.0.1:%s/postgres?sslmode=disable", password, port)
-}
 
 // A rig is the example's server in front of a database.
 type rig struct {
@@ -82,7 +36,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	databuffertest.CheckLeaks(t)
-	url := startPostgres(t)
+	url := dbserver.PostgreSQL(t)
 	r := &rig{db: must(sql.Open("pgx", url)), admin: must(sql.Open("pgx", url)), trusted: x509.NewCertPool()}
 	require.Eventually(t, func() bool { return r.admin.Ping() == nil }, patience, poll)
 	r.authority = r.issue("authority")

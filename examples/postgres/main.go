@@ -34,7 +34,7 @@ func newServer(db *sql.DB, identity tls.Certificate, tenants *x509.CertPool) *tr
 	pools := map[string]gate.Pool{gate.DefaultPool: {MaxRunning: new(connections), MaxQueued: new(1000), QueueTimeout: new(5 * time.Minute)}}
 	turns := must(gate.New(gate.Config{Policy: gate.Fair, Limits: gate.Limits{Permits: permits, Pools: pools}}))
 	handler := sched.HandlerFunc(func(ctx context.Context, req *sched.Request, res *sched.Result) error {
-		return sqltable.Query(ctx, db, res.Rows, sqltable.Options{Type: sqltable.PostgreSQL, Wait: res.Yield}, req.Query)
+		return sqltable.Query(ctx, db, res.Rows, sqltable.Options{Dialect: sqltable.DialectPostgreSQL, Wait: res.Yield}, req.Query)
 	})
 	return &transport.Server{
 		Scheduler: must(sched.New(handler, sched.Config{Gate: turns})),

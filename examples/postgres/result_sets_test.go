@@ -12,14 +12,15 @@ import (
 
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/datatable/sqltable"
+	"github.com/tablewire/tablewire/examples/internal/dbserver"
 )
 
 func TestAQueryIsReadToItsEnd(t *testing.T) {
-	db := must(sql.Open("postgres", startPostgres(t)))
+	db := must(sql.Open("postgres", dbserver.PostgreSQL(t)))
 	defer db.Close()
 	require.Eventually(t, func() bool { return db.Ping() == nil }, patience, poll)
 
-	for _, options := range []sqltable.Options{{}, {Type: sqltable.PostgreSQL}, {Wait: func(wait func() error) error { return wait() }}} {
+	for _, options := range []sqltable.Options{{}, {Type: sqltable.PostgreSQL}, {Dialect: sqltable.DialectPostgreSQL}, {Wait: func(wait func() error) error { return wait() }}} {
 		run := func(query string) (rows int, _ error) {
 			var b *datatable.Builder
 			err := sqltable.Query(t.Context(), db, func(schema datatable.Schema) *datatable.Builder {

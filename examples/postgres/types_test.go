@@ -57,11 +57,10 @@ func TestTypes(t *testing.T) {
 	arrives(t, c, "'größe'::text", datatable.TypeString, "größe")
 	arrives(t, c, "'1 month 0.000001 seconds'::interval", datatable.TypeString, "1 mon 00:00:00.000001")
 
-	arrives(t, c, "'2024-02-29 14:00:00.000001+02'::timestamptz", datatable.TypeString, noon.Add(time.Microsecond))
-	arrives(t, c, "'2024-02-29 12:00:00.000001'::timestamp", datatable.TypeString, "2024-02-29T12:00:00.000001Z")
-	arrives(t, c, "'2024-02-29 14:00:00.001+02'::timestamptz(3)", datatable.TypeTimestamp, noon.Add(time.Millisecond))
-	arrives(t, c, "'infinity'::timestamptz", datatable.TypeString, "infinity")
-	arrives(t, c, "'2024-02-29'::date", datatable.TypeTimestamp, noon.Add(-12*time.Hour))
+	arrives(t, c, "'2024-02-29 14:00:00.000001+02'::timestamptz", datatable.TypeLong, noon.Add(time.Microsecond))
+	arrives(t, c, "'2024-02-29 12:00:00.000001'::timestamp", datatable.TypeLong, noon.Add(time.Microsecond))
+	arrives(t, c, "'2024-02-29 14:00:00.001+02'::timestamptz(3)", datatable.TypeLong, noon.Add(time.Millisecond))
+	arrives(t, c, "'2024-02-29'::date", datatable.TypeInt, noon.Add(-12*time.Hour))
 
 	arrives(t, c, "ARRAY[1, -2]", datatable.TypeIntArray, []int32{1, -2})
 	arrives(t, c, "'{}'::bigint[]", datatable.TypeLongArray, []int64{})
