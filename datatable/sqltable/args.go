@@ -12,7 +12,8 @@ import (
 func Args(params []param.Param) []any {
 	args := make([]any, len(params))
 	for i, p := range params {
-		if args[i] = argument(p.Value); p.Name != "" {
+		args[i] = argument(p.Value)
+		if p.Name != "" {
 			args[i] = sql.Named(p.Name, args[i])
 		}
 	}

@@ -19,7 +19,8 @@ func Query(ctx context.Context, db Queryer, open func(datatable.Schema) *datatab
 	running, cancel := context.WithCancel(ctx)
 	var rows *sql.Rows
 	defer func() {
-		if cancel(); rows != nil {
+		cancel()
+		if rows != nil {
 			_ = rows.Close() // the copy has its outcome already
 		}
 	}()

@@ -112,7 +112,8 @@ func (s *scanner) fetch() error {
 	if err := s.pacer.Step(s.ctx, 1); err != nil {
 		return err
 	}
-	if s.ended = !s.rows.Next(); s.ended {
+	s.ended = !s.rows.Next()
+	if s.ended {
 		return s.finish()
 	}
 	if err := s.rows.Scan(s.targets...); err != nil {
