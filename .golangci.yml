@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [interop, integration]
+  build-tags: [interop, integration, clients, duckdb_arrow]
 
 linters:
   default: standard

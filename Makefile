@@ -8,7 +8,7 @@ BUF := go run github.com/bufbuild/buf/cmd/buf@v1.75.0
 
 in_each_module = set -e; for module in $(MODULES); do (cd $$module && $(1)); done
 
-.PHONY: demo test fuzz soak integration interop lint bench footprint generate apicheck cross installcheck
+.PHONY: demo test fuzz soak integration interop clients lint bench footprint generate apicheck cross installcheck
 
 demo:
 	go run ./cmd/tablewire demo
@@ -48,6 +48,7 @@ soak:
 integration:
 	go test -p 1 -tags integration ./internal/testing/...
 	cd examples && go test -p 1 -tags integration ./databases ./postgres ./export ./responder
+	cd examples && go test -tags duckdb_arrow ./duckdb
 
 # Pinot's own classes against this module. It needs JDK 17 or later, and Maven.
 INTEROP := testdata/interop
@@ -59,6 +60,25 @@ interop: $(INTEROP)/build/classpath
 $(INTEROP)/build/classpath: $(INTEROP)/pom.xml
 	mvn --batch-mode --quiet -f $< org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath -Dmdep.outputFile=build/classpath
 	touch $@
+
+# Other people's Flight and HTTP clients against the command. It needs Python 3.11 or later with venv,
+# JDK 17 or later, Maven, curl, and PROJ's database (Debian's proj-data), which PROJ_DB may name.
+CLIENTS := testdata/clients
+JDBC_VERSION := 18.3.0
+JDBC_DRIVER := $(CLIENTS)/build/flight-sql-jdbc-driver-$(JDBC_VERSION).jar
+
+clients: $(CLIENTS)/build/venv/installed $(JDBC_DRIVER)
+	javac -encoding UTF-8 -d $(CLIENTS)/build/classes $(CLIENTS)/Ask.java
+	JDBC_DRIVER=$(CURDIR)/$(JDBC_DRIVER) go test -count=1 -tags clients ./internal/testing/clients $(CLIENTSFLAGS)
+
+$(CLIENTS)/build/venv/installed: $(CLIENTS)/requirements.txt
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: --requirement $<
+	touch $@
+
+$(JDBC_DRIVER):
+	mvn --batch-mode --quiet org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
+		-Dartifact=org.apache.arrow:flight-sql-jdbc-driver:$(JDBC_VERSION) -DoutputDirectory=$(@D)
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

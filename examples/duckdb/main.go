@@ -1,0 +1,93 @@
+//go:build duckdb_arrow
+
+// Duckdb serves a DuckDB file over Flight SQL, in DuckDB's own Arrow batches, to two
+// tenants. When both are busy, gold gets three times the time of basic. SQL can read
+// that database, and no other file or host. Add TLS before you leave loopback.
+//
+//	GOLD_TOKEN=... BASIC_TOKEN=... go run -tags duckdb_arrow ./duckdb -db shop.duckdb
+package main
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"flag"
+	"log"
+	"net"
+	"os"
+
+	"github.com/duckdb/duckdb-go/v2"
+	"google.golang.org/grpc"
+
+	"github.com/tablewire/tablewire/arrowtable"
+	"github.com/tablewire/tablewire/flightserver"
+	"github.com/tablewire/tablewire/grpcstream"
+	"github.com/tablewire/tablewire/sched"
+	"github.com/tablewire/tablewire/sched/gate"
+)
+
+// With one thread, a query works only on the goroutine that holds its permit.
+const confined = "?access_mode=read_only&threads=1&memory_limit=1GiB&enable_external_access=false" +
+	"&autoinstall_known_extensions=false&autoload_known_extensions=false&lock_configuration=true"
+
+type database struct{ *duckdb.Connector }
+
+func (db database) Handle(ctx context.Context, req *sched.Request, res *sched.Result) error {
+	conn, err := db.Connect(ctx) // its own, so that no tenant sees another's temporary tables
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	arrow, err := duckdb.NewArrowFromConn(conn)
+	if err != nil {
+		return err
+	}
+	batches, err := arrow.QueryContext(ctx, req.Query)
+	if err != nil {
+		return err
+	}
+	defer batches.Release()
+	return arrowtable.WriteAll(res, batches)
+}
+
+// tenants holds each group's token.
+type tenants map[string]string
+
+func (t tenants) authenticate(_ context.Context, _ sched.Peer, token string) (sched.Identity, error) {
+	for group, secret := range t {
+		if secret != "" && subtle.ConstantTimeCompare([]byte(token), []byte(secret)) == 1 {
+			return sched.Identity{Name: group, Group: group, MaxPriority: new(sched.Normal)}, nil
+		}
+	}
+	return sched.Identity{}, errors.New("the token is not a tenant's")
+}
+
+func newGate(permits int) *gate.Gate {
+	weights := map[string]gate.GroupLimits{"gold": {Weight: 3}, "basic": {Weight: 1}}
+	return must(gate.New(gate.Config{Policy: gate.Fair, Limits: gate.Limits{Permits: permits, Groups: weights}}))
+}
+
+func serve(listener net.Listener, db database, turns *gate.Gate, t tenants) error {
+	service := &flightserver.Service{Scheduler: must(sched.New(db, sched.Config{Gate: turns})), Intake: sched.Intake{Authenticate: t.authenticate}}
+	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
+	defer server.Stop()
+	if err := service.Register(server); err != nil {
+		return err
+	}
+	return server.Serve(service.Listener(listener))
+}
+
+func main() {
+	address := flag.String("listen", "127.0.0.1:8815", "host:port to serve on")
+	path := flag.String("db", "shop.duckdb", "the database's file")
+	flag.Parse()
+	db := database{must(duckdb.NewConnector(*path+confined, nil))}
+	log.Fatal(serve(must(net.Listen("tcp", *address)), db, newGate(4), tenants{"gold": os.Getenv("GOLD_TOKEN"), "basic": os.Getenv("BASIC_TOKEN")}))
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return v
+}
