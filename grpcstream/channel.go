@@ -32,7 +32,7 @@ func openChannel(target string, config NodeConfig) (*channel, error) {
 		return nil, fmt.Errorf("grpcstream: %s: %w", target, err)
 	}
 	ch := &channel{
-		client: Client{Conn: conn, Token: config.Token, MaxTableBytes: config.MaxTableBytes, Pinot: config.Pinot},
+		client: Client{Conn: conn, Token: config.Token, MaxTableBytes: config.MaxTableBytes, Pinot: config.Pinot, PinotFinalResults: config.PinotFinalResults},
 		conn:   conn, closed: make(chan struct{}),
 	}
 	ch.life, ch.end = context.WithCancelCause(context.Background())

@@ -35,7 +35,15 @@ type Client struct {
 	// Pinot says that the server is Pinot's own, which reads query options only
 	// from the SQL. A request's Options, timeout and other keys then also go
 	// ahead of its query, as quoted SET statements.
+	//
+	// The client then also does what that server does not. It enforces
+	// MaxResponseBytes, and sends each segment's name once. If a request names no
+	// segments and so finds nothing, it fails with [sched.ErrBadRequest].
 	Pinot bool
+	// PinotFinalResults asks Pinot's server for finished aggregates, such as an
+	// average in place of its sum and count. They cannot be combined with another
+	// server's, so use it when one server holds every segment. It needs Pinot.
+	PinotFinalResults bool
 	// Token, if set, goes with every request, for the server's
 	// [sched.Intake.Authenticate]. Without TLS it travels as plain text.
 	Token string
@@ -86,21 +94,37 @@ func (c *Client) Stream(ctx context.Context, req *sched.Request) iter.Seq2[*data
 // envelopeRoom is more than a response's other fields take.
 const envelopeRoom = 1 << 10
 
-// call uses Pinot's method name, which both kinds of server answer to.
 func (c *Client) call(ctx context.Context, req *sched.Request, action wire.Action) (wire.Receiver, error) {
-	if c.Pinot && len(req.Params) > 0 {
+	limit := min(cmp.Or(c.MaxTableBytes, wire.DefaultMaxTableBytes), datatable.MaxTableBytes-envelopeRoom)
+	encode := func() *pb.ServerRequest { return wire.Encode(ctx, wire.WithToken(req, c.Token), req.ID, action) }
+	switch {
+	case !c.Pinot && c.PinotFinalResults:
+		return nil, fate.NeverRan(fmt.Errorf("%w: the client has PinotFinalResults without Pinot", sched.ErrBadRequest))
+	case !c.Pinot:
+		return c.send(ctx, encode, limit)
+	case len(req.Params) > 0:
 		return nil, fate.NeverRan(fmt.Errorf("%w: Pinot's servers take no parameters", sched.ErrBadRequest))
 	}
-	limit := min(cmp.Or(c.MaxTableBytes, wire.DefaultMaxTableBytes), datatable.MaxTableBytes-envelopeRoom)
+	answer, err := newPinotAnswer(req)
+	if err != nil {
+		return nil, fate.NeverRan(err)
+	}
+	receive, err := c.send(ctx, func() *pb.ServerRequest { return forPinot(encode(), c.PinotFinalResults) }, answer.tableLimit(limit))
+	if err != nil {
+		return nil, err
+	}
+	return answer.checked(receive), nil
+}
+
+// send uses Pinot's method name, which both kinds of server answer to. It
+// encodes once it has a connection, so that the timeout is the time then left.
+func (c *Client) send(ctx context.Context, encode func() *pb.ServerRequest, limit int) (wire.Receiver, error) {
 	stream, err := c.Conn.NewStream(ctx, &grpc.StreamDesc{StreamName: methodName, ServerStreams: true},
 		"/"+pinotServiceName+"/"+methodName, CallOption(), grpc.MaxCallRecvMsgSize(limit+envelopeRoom))
 	if err != nil {
 		return nil, fate.NeverRan(fromStatus(err))
 	}
-	request := wire.Encode(ctx, wire.WithToken(req, c.Token), req.ID, action)
-	if c.Pinot {
-		setPinotOptions(request)
-	}
+	request := encode()
 	switch err := stream.SendMsg(request); {
 	case err == nil, errors.Is(err, io.EOF): // on io.EOF the call has ended, and RecvMsg has the reason
 	case status.Code(err) == codes.Internal: // it could not be encoded

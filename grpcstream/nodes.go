@@ -29,6 +29,8 @@ type NodeConfig struct {
 	MaxTableBytes int
 	// Pinot is as in [Client].
 	Pinot bool
+	// PinotFinalResults is as in [Client].
+	PinotFinalResults bool
 	// PingInterval is how often a connection is tested with a call of gRPC's health
 	// service, how long the server has to give any answer, even Unimplemented, and
 	// how long a dial may take. Zero means 10 seconds.

@@ -13,6 +13,30 @@ import (
 // metadata. They stay out of the SQL, which Pinot may log: one is a credential.
 var pinotEnvelopeKeys = []string{"requestid", "correlationid", "brokerid", "enabletrace", "enablestreaming", "payloadtype", "authorization"}
 
+const (
+	pinotFinalResultsKey = "serverReturnFinalResult"
+	pinotMaxBytesKey     = "maxServerResponseSizeBytes"
+)
+
+// forPinot changes request to suit Pinot's own server, and returns it.
+func forPinot(request *pb.ServerRequest, finalResults bool) *pb.ServerRequest {
+	if _, stated := request.GetMetadata()[pinotFinalResultsKey]; finalResults && !stated {
+		request.Metadata[pinotFinalResultsKey] = "true"
+	}
+	request.Segments = eachOnce(request.GetSegments()) // Pinot searches a segment as often as it is named
+	setPinotOptions(request)
+	return request
+}
+
+func eachOnce(names []string) []string {
+	seen := make(map[string]bool, len(names))
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		repeated := seen[name]
+		seen[name] = true
+		return repeated
+	})
+}
+
 // setPinotOptions repeats request's options as SET statements ahead of its SQL.
 // The query's own statements come later, and so win.
 func setPinotOptions(request *pb.ServerRequest) {
