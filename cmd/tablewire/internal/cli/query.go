@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -47,6 +48,7 @@ func queryCommand() *cobra.Command {
 	flags.Func("option", "send `KEY=VALUE` with the request; may be repeated", func(text string) error { return addOption(&req, text) })
 	flags.StringVar(&tokenFile, "token-file", "", "send the token in this `FILE` (default $"+tokenVariable+")")
 	paramFlag(flags, &req.Params)
+	pinot := pinotQueryFlagsOf(flags, &req)
 	secure.registerForClient(flags)
 	cmd.SetFlagErrorFunc(explainComment)
 
@@ -55,7 +57,7 @@ func queryCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := secure.validate(); err != nil {
+		if err := cmp.Or(secure.validate(), pinot.validate(urls)); err != nil {
 			return err
 		}
 		req.Query, req.SendPriority = args[len(args)-1], flags.Changed("priority")
@@ -70,7 +72,7 @@ func queryCommand() *cobra.Command {
 		if err != nil {
 			return failed(err)
 		}
-		return failed(query(cmd.Context(), urls, endpoint.Credentials{TLS: config, Token: token}, &req, whole, format.writer(cmd.OutOrStdout())))
+		return failed(query(cmd.Context(), urls, pinot.addTo(endpoint.Credentials{TLS: config, Token: token}), &req, whole, format.writer(cmd.OutOrStdout())))
 	}
 	return cmd
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/endpoint"
-	"github.com/tablewire/tablewire/cmd/tablewire/internal/pinotsql"
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/sqlitedb"
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/synthetic"
 	"github.com/tablewire/tablewire/sched"
@@ -39,6 +38,7 @@ type serveOptions struct {
 	maxPriority  priority
 	tls          tlsFlags
 	cluster      clusterFlags
+	pinot        pinotServeFlags
 }
 
 func serveCommand() *cobra.Command {
@@ -80,6 +80,7 @@ func serveCommand() *cobra.Command {
 	flags.Var(&options.maxPriority, "max-priority", "lower any request above this priority")
 	options.tls.registerForServer(flags)
 	options.cluster.register(flags)
+	options.pinot.register(flags)
 	for _, t := range endpoint.Transports() {
 		where := " on `HOST:PORT`; port 0 takes a free one"
 		if t.Network() == "unix" {
@@ -120,7 +121,7 @@ func (o *serveOptions) validate() error {
 	case o.tls.authorities != "" && o.tls.certificate == "":
 		return errors.New("--tls-client-ca needs --tls-cert and --tls-key")
 	}
-	return cmp.Or(o.tls.validate(), o.cluster.validate())
+	return cmp.Or(o.tls.validate(), o.cluster.validate(), o.pinot.validate(o.db))
 }
 
 // serve runs until a listener fails, or until ctx has ended and the node has drained.
@@ -155,7 +156,10 @@ func (o *serveOptions) serve(ctx context.Context, messages io.Writer) error {
 			return err
 		}
 		defer db.Close()
-		handler = pinotsql.Handler{DB: db}
+		handler, err = o.pinot.handler(ctx, db)
+		if err != nil {
+			return err
+		}
 	}
 	addresses := o.addresses
 	if len(addresses) == 0 {

@@ -26,6 +26,8 @@ type Client struct{ node failover.Node }
 type Credentials struct {
 	TLS   *tls.Config
 	Token string
+	// Pinot and PinotFinalResults are as in grpcstream.Client.
+	Pinot, PinotFinalResults bool
 }
 
 // A remote is the client of one URL, whose errors say which.

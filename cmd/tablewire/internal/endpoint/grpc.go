@@ -104,6 +104,7 @@ func newGRPCClient(r *remote, with Credentials, _ bool) error {
 	nodes, err := grpcstream.Nodes([]string{"passthrough:///" + url.PathEscape(r.url.Address)}, grpcstream.NodeConfig{
 		DialOptions: []grpc.DialOption{grpc.WithContextDialer(dial), grpc.WithTransportCredentials(credentialsFor(with.TLS))},
 		Token:       with.Token, MaxTableBytes: maxTableBytes,
+		Pinot: with.Pinot, PinotFinalResults: with.PinotFinalResults,
 	})
 	if err == nil {
 		r.Node = nodes[0]

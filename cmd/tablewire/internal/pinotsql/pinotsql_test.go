@@ -24,8 +24,7 @@ const script = `
 	CREATE TABLE "it's ""odd"";"("x"" FROM t --" TEXT, "select" TEXT);
 	INSERT INTO "it's ""odd"";" VALUES ('x', 's');`
 
-// serve returns a function that gives a query's column names, and then each row, as text.
-func serve(t *testing.T) func(*pinot.Query) ([]string, error) {
+func open(t *testing.T, script string) *sqlitedb.DB {
 	databuffertest.CheckLeaks(t)
 	path := filepath.Join(t.TempDir(), "test.db")
 	writer, err := sqlite3.Open(path)
@@ -35,7 +34,12 @@ func serve(t *testing.T) func(*pinot.Query) ([]string, error) {
 	db, err := sqlitedb.Open(t.Context(), path, sqlitedb.DefaultLimits())
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
-	runner, err := sched.New(pinotsql.Handler{DB: db}, sched.Config{})
+	return db
+}
+
+// serve returns a function that gives a query's column names, and then each row, as text.
+func serve(t *testing.T) func(*pinot.Query) ([]string, error) {
+	runner, err := sched.New(pinotsql.Handler{DB: open(t, script)}, sched.Config{})
 	require.NoError(t, err)
 
 	return func(q *pinot.Query) ([]string, error) {
