@@ -18,18 +18,20 @@ import (
 	"github.com/tablewire/tablewire/datatable"
 )
 
-// serveShop runs the command until the test ends, and returns its ports by scheme.
-func serveShop(t *testing.T) map[string]int {
+const shop = `CREATE TABLE orders(id INTEGER, customer TEXT); INSERT INTO orders VALUES (1, 'Ada'), (2, NULL), (3, 'Zoë')`
+
+// serveDatabase runs the command until the test ends, and returns its ports by scheme.
+func serveDatabase(t *testing.T, script string, flags ...string) map[string]int {
 	dir := t.TempDir()
 	program, path := filepath.Join(dir, "tablewire"), filepath.Join(dir, "shop.db")
 	output, err := exec.Command("go", "build", "-o", program, "../../../cmd/tablewire").CombinedOutput()
 	require.NoError(t, err, string(output))
 	db, err := sqlite3.Open(path)
 	require.NoError(t, err)
-	require.NoError(t, db.Exec(`CREATE TABLE orders(id INTEGER, customer TEXT); INSERT INTO orders VALUES (1, 'Ada'), (2, NULL), (3, 'Zoë')`))
+	require.NoError(t, db.Exec(script))
 	require.NoError(t, db.Close())
 
-	cmd := exec.CommandContext(t.Context(), program, "serve", "--db", path, "--pinot", "127.0.0.1:0", "--grpc", "127.0.0.1:0")
+	cmd := exec.CommandContext(t.Context(), program, append([]string{"serve", "--db", path, "--pinot", "127.0.0.1:0", "--grpc", "127.0.0.1:0"}, flags...)...)
 	messages, err := cmd.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
@@ -46,7 +48,7 @@ func serveShop(t *testing.T) map[string]int {
 }
 
 func TestPinotQueriesTheCommand(t *testing.T) {
-	j, ports := startJava(t), serveShop(t)
+	j, ports := startJava(t), serveDatabase(t, shop)
 	const nulls = "SET enableNullHandling=true; "
 	one, two, three, ada, zoe := new("1"), new("2"), new("3"), new("Ada"), new("Zoë")
 	all := [][]*string{{ada, one}, {nil, two}, {zoe, three}}

@@ -24,6 +24,10 @@ type order struct {
 	Stream bool     `json:"stream"`
 	AsText bool     `json:"asText"`
 	Table  []byte   `json:"table"`
+
+	Schema    string            `json:"schema"`
+	Segments  map[string]string `json:"segments"` // each a JSON array of records
+	Directory string            `json:"directory"`
 }
 
 type reply struct {
@@ -51,7 +55,9 @@ func startJava(t *testing.T) *java {
 	jars, err := os.ReadFile(filepath.Join(harnessBuild, "classpath"))
 	require.NoError(t, err, "run these tests with make interop")
 	classpath := filepath.Join(harnessBuild, "classes") + string(filepath.ListSeparator) + string(jars)
-	cmd := exec.Command("java", "-XX:TieredStopAtLevel=1", "-cp", classpath, "Harness")
+	cmd := exec.Command("java", "-XX:TieredStopAtLevel=1",
+		"--add-opens=java.base/java.nio=ALL-UNNAMED", "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED", "-Duser.timezone=UTC",
+		"-cp", classpath, "Harness")
 	cmd.Stderr = t.Output()
 	orders, err := cmd.StdinPipe()
 	require.NoError(t, err)

@@ -20,12 +20,16 @@ import (
 	"github.com/tablewire/tablewire/sched"
 )
 
+func dial(t *testing.T, port int) *grpc.ClientConn {
+	conn, err := grpc.NewClient(fmt.Sprint("127.0.0.1:", port), append(grpcstream.DialTuning(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, conn.Close()) })
+	return conn
+}
+
 func TestOurClientQueriesPinotsServer(t *testing.T) {
 	databuffertest.CheckLeaks(t)
-	address := fmt.Sprint("127.0.0.1:", startJava(t).do(t, order{Verb: "serve"}).Port)
-	conn, err := grpc.NewClient(address, append(grpcstream.DialTuning(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
-	require.NoError(t, err)
-	defer conn.Close()
+	conn := dial(t, startJava(t).do(t, order{Verb: "serve"}).Port)
 	client := &grpcstream.Client{Conn: conn}
 
 	const rows = 75_000

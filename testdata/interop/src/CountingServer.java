@@ -33,8 +33,8 @@ final class CountingServer implements QueryExecutor {
       new DataSchema(new String[] {"id", "name"}, new ColumnDataType[] {ColumnDataType.LONG, ColumnDataType.STRING});
 
   /** Returns the port. The service gets a listener of ours, since its own would not keep to loopback. */
-  static int listen() throws IOException {
-    GrpcQueryServer service = new GrpcQueryServer("interop", 0, new GrpcConfig(Map.of()), null, new CountingServer(),
+  static int listen(QueryExecutor engine) throws IOException {
+    GrpcQueryServer service = new GrpcQueryServer("interop", 0, new GrpcConfig(Map.of()), null, engine,
         new AllowAllAccessFactory().create(), ThreadAccountantUtils.getNoOpAccountant());
     return NettyServerBuilder.forAddress(new InetSocketAddress("127.0.0.1", 0)).addService(service).build().start().getPort();
   }

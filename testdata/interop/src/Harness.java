@@ -42,7 +42,9 @@ public final class Harness {
       case "submit":
         return Map.of("tables", Broker.submit(order));
       case "serve":
-        return Map.of("port", CountingServer.listen());
+        return Map.of("port", CountingServer.listen(new CountingServer()));
+      case "host":
+        return Map.of("port", SegmentServer.listen(order));
       default:
         throw new IllegalArgumentException("unknown verb " + verb);
     }
