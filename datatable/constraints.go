@@ -43,11 +43,44 @@ func (b *Builder) adoptLogical(source Schema) {
 
 // setSchema changes only logical types, so every slot stays where it is.
 func (b *Builder) setSchema(schema Schema) {
-	if p := planFor(schema); p.invalid != nil {
+	switch p := planFor(schema); {
+	case p.invalid != nil:
 		b.fail(p.invalid)
-	} else if b.err == nil {
+	case b.err != nil:
+	case b.rows > 0 && !slices.EqualFunc(b.schema, schema, holdsAllOf):
+		b.rewrite(p)
+	default:
 		b.plan = *p
 	}
+}
+
+// holdsAllOf reports whether every value of a column stays valid as it is when its logical type changes.
+func holdsAllOf(was, now Column) bool {
+	_, _, bounded := now.Logical.bounds()
+	return was.Logical == now.Logical || !bounded && now.Type != TypeBigDecimal
+}
+
+// rewrite appends the pending rows again under a new plan, which checks their ranges and gives decimals its scale.
+func (b *Builder) rewrite(p *plan) {
+	if !b.betweenRows() {
+		return
+	}
+	b.closeWindow()
+	rows, bytes := b.earlierRows, b.earlierBytes
+	pending := b.cut()
+	defer pending.Release()
+	b.plan, b.earlierRows, b.earlierBytes = *p, rows, bytes
+	b.openWindow()
+	if b.err != nil {
+		return
+	}
+	table, err := Decode(pending)
+	if err != nil {
+		b.fail(err)
+		return
+	}
+	defer table.Release()
+	_ = b.AppendRange(table, 0, table.Rows()) // it stays in b.err
 }
 
 // checkBounds looks at the complete rows in the window. Doing so once a page keeps the integers' setters inlined.

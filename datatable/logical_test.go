@@ -265,3 +265,19 @@ func FuzzNote(f *testing.F) {
 		require.Equal(t, table.Schema(), mustDecode(t, stamped.Bytes()).Schema())
 	})
 }
+
+func TestTheJSONFormDropsNothingOfACell(t *testing.T) {
+	parse := func(typ, cell string) error {
+		column := logical(t, typ)
+		table, err := tablejson.Parse(strings.NewReader(
+			`{"schema": [{"name": "c", "type": "` + column.Type.String() + `", "logical": "` + typ + `"}], "rows": [[` + cell + `]]}`))
+		table.Release()
+		return err
+	}
+	require.ErrorContains(t, parse("timestamp(us)", `"2024-01-01T00:00:00+02:00"`), "has no zone")
+	require.ErrorContains(t, parse("date", `"2024-01-01T22:00:00-02:00"`), "has no zone")
+	require.ErrorContains(t, parse("timestamp(ns,UTC)", `"2024-01-01T00:00:00,1234567891Z"`), "no finer")
+	require.ErrorContains(t, parse("uint64", "7.5"), "an integer")
+	require.NoError(t, parse("uint64", "7.0"))
+	require.NoError(t, parse("timestamp(us,UTC)", `"2024-01-01T00:00:00+02:00"`))
+}

@@ -27,4 +27,9 @@
 //	time, duration   "12:00:00.000001"
 //	decimal          a string with no exponent
 //	integers         an integer
+//
+// A timestamp with no offset is read as UTC. Only a column with a zone takes another offset.
+//
+// A stream's schema is written with its first block. If a later block lacks a
+// "notNull" of that one's, the key "nullable" follows the rows, and lists those columns by number.
 package tablejson

@@ -15,7 +15,7 @@ import (
 // Parse reads one document in the JSON form and returns the table's canonical
 // bytes, for the caller to release. The whole document is held in memory.
 //
-// The text is UTF-8, or UTF-16 with a byte order mark. Each of the four keys may
+// The text is UTF-8, or UTF-16 with a byte order mark. Each of the keys may
 // be missing. An error names the line, and for a cell its row and column, which
 // count from 0.
 func Parse(r io.Reader) (*databuffer.Buffer, error) {
@@ -31,7 +31,7 @@ func parse(r io.Reader) (*databuffer.Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, fault, err := root.fields("schema", "rows", "metadata", "exceptions")
+	fields, fault, err := root.fields("schema", "rows", "metadata", "exceptions", "nullable")
 	if err != nil {
 		return nil, fault.errorf("%w", err)
 	}
@@ -55,6 +55,9 @@ func parse(r io.Reader) (*databuffer.Buffer, error) {
 	schema, err := parseSchema(fields["schema"])
 	if err != nil {
 		return nil, err
+	}
+	if err := allowNulls(schema, fields["nullable"]); err != nil {
+		return nil, fields["nullable"].errorf("nullable: %w", err)
 	}
 
 	b := datatable.NewBuilder(context.Background(), schema, datatable.Options{Canonical: true})
@@ -83,6 +86,23 @@ func parseSchema(n node) (datatable.Schema, error) {
 		schema = append(schema, column)
 	}
 	return schema, nil
+}
+
+func allowNulls(schema datatable.Schema, n node) error {
+	if n.isNull() {
+		return nil
+	}
+	columns, err := parseArray(parseInt)(n)
+	if err != nil {
+		return err
+	}
+	for _, i := range columns {
+		if i < 0 || int(i) >= len(schema) {
+			return fmt.Errorf("no column %d in a schema of %d columns", i, len(schema))
+		}
+		schema[i].NotNull = false
+	}
+	return nil
 }
 
 func parseColumn(n node) (column datatable.Column, fault node, err error) {

@@ -3,6 +3,7 @@ package tablejson
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tablewire/tablewire/datatable"
@@ -86,7 +87,7 @@ func parseArray[E any](parse func(node) (E, error)) func(node) ([]E, error) {
 	}
 }
 
-// parseTimestamp refuses what the builder would round.
+// parseTimestamp refuses what the builder would round or drop.
 func parseTimestamp(n node, l datatable.Logical) (time.Time, error) {
 	unit, want := l.Unit, "a time such as 2006-01-02T15:04:05Z, no finer than the column's unit"
 	if l.Kind == datatable.KindDate {
@@ -94,6 +95,9 @@ func parseTimestamp(n node, l datatable.Logical) (time.Time, error) {
 	}
 	text, _ := parseString(n)
 	t, ok := timetext.ParseSQL(text)
+	if _, offset := t.Zone(); ok && offset != 0 && l.Zone == "" {
+		return t, n.mismatch("no offset, since the column has no zone")
+	}
 	if !ok || !t.Truncate(unit).Equal(t) {
 		return t, n.mismatch(want)
 	}
@@ -110,8 +114,9 @@ func parseClock(n node, l datatable.Logical) (int64, error) {
 }
 
 func parseUint64(n node) (uint64, error) {
-	v, err := strconv.ParseUint(string(n.text()), 10, 64)
-	if err != nil {
+	whole, fraction, _ := strings.Cut(string(n.text()), ".")
+	v, err := strconv.ParseUint(whole, 10, 64)
+	if err != nil || strings.TrimLeft(fraction, "0") != "" {
 		return 0, n.mismatch("an integer from 0 to 18446744073709551615")
 	}
 	return v, nil

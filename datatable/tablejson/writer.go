@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/celltext"
@@ -112,12 +113,27 @@ func (w *Writer) Close() error {
 	} else if w.rows > 0 {
 		w.text = append(w.text, '\n')
 	}
-	w.text = appendNotes(append(w.text, `],"metadata":`...), w.metadata)
+	w.text = w.appendNullable(append(w.text, ']'))
+	w.text = appendNotes(append(w.text, `,"metadata":`...), w.metadata)
 	w.text = appendNotes(append(w.text, `,"exceptions":`...), w.exceptions)
 	w.text = append(w.text, "}\n"...)
 	err := w.flushFrom(1)
 	w.err = cmp.Or(err, errClosed)
 	return err
+}
+
+// appendNullable takes back each "notNull" of the first table's that a later table did not have.
+func (w *Writer) appendNullable(dst []byte) []byte {
+	var columns []string
+	for i, column := range w.schema {
+		if column.NotNull && !w.seen[i].NotNull {
+			columns = append(columns, strconv.Itoa(i))
+		}
+	}
+	if columns == nil {
+		return dst
+	}
+	return fmt.Appendf(dst, `,"nullable":[%s]`, strings.Join(columns, ","))
 }
 
 // flushFrom writes the gathered text if there are at least size bytes of it.

@@ -4,11 +4,15 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/testing/tabletest"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
 )
@@ -162,4 +166,156 @@ type schedulerFunc func(context.Context, *sched.Request) *sched.Future
 
 func (f schedulerFunc) SubmitResponse(ctx context.Context, req *sched.Request) *sched.Future {
 	return f(ctx, req)
+}
+
+func tableOf(t *testing.T, schema datatable.Schema, write func(*datatable.Builder) error) *datatable.Table {
+	b := datatable.NewBuilder(t.Context(), schema, datatable.Options{})
+	require.NoError(t, write(b))
+	buf, err := b.Finish()
+	require.NoError(t, err)
+	defer buf.Release()
+	table, err := datatable.Decode(buf)
+	require.NoError(t, err)
+	t.Cleanup(table.Release)
+	return table
+}
+
+// A gathering is a response's rows, and the schema of each of its tables.
+type gathering struct {
+	schemas []datatable.Schema
+	rows    [][]any
+}
+
+func (g *gathering) add(t *testing.T, table *datatable.Table) {
+	reader, err := datatable.ReadRows(table)
+	require.NoError(t, err)
+	g.schemas = append(g.schemas, table.Schema())
+	for _, row := range reader.All() {
+		g.rows = append(g.rows, row)
+	}
+}
+
+func gather(t *testing.T, c client, streamed bool, query string) (got gathering, _ error) {
+	req := &sched.Request{ID: 7, Query: query}
+	if !streamed {
+		table, err := c.Query(t.Context(), req)
+		defer table.Release()
+		if err == nil {
+			got.add(t, table)
+		}
+		return got, err
+	}
+	for table, err := range c.Stream(t.Context(), req) {
+		if err != nil {
+			return got, err
+		}
+		got.add(t, table)
+	}
+	return got, nil
+}
+
+func TestLogicalTypesSurvive(t *testing.T) {
+	overEach(t, func(t *testing.T, start starter) {
+		const times = 100
+		schema := tabletest.LogicalSchema()
+		half := tableOf(t, schema, func(b *datatable.Builder) error { return tabletest.WriteLogical(b, times/2) })
+		var want gathering
+		want.add(t, half)
+		want.add(t, half)
+		direct, err := sched.New(sched.HandlerFunc(func(_ context.Context, req *sched.Request, res *sched.Result) error {
+			res.SetMetadata("numDocsScanned", "1")
+			switch req.Query {
+			case "no rows":
+				res.Rows(schema)
+				return nil
+			case "tables":
+				_ = res.Table(half)
+				return res.Table(half)
+			case "a table and rows":
+				_ = res.Table(half)
+				return tabletest.WriteLogical(res.Rows(schema), times/2)
+			}
+			return tabletest.WriteLogical(res.Rows(schema), times)
+		}), sched.Config{BlockBytes: 16 << 10, Logger: quiet})
+		require.NoError(t, err)
+		// The server must put the right id on this one's answers, and cut a stream from a whole table.
+		restamped := schedulerFunc(func(ctx context.Context, req *sched.Request) *sched.Future {
+			return direct.SubmitResponse(ctx, &sched.Request{ID: req.ID + 1, Query: req.Query})
+		})
+
+		for _, scheduler := range []sched.Scheduler{direct, restamped} {
+			c := start(t, settings{scheduler: scheduler}).connect()
+			for query, rows := range map[string][][]any{"rows": want.rows, "tables": want.rows, "a table and rows": want.rows, "no rows": nil} {
+				for _, streamed := range []bool{false, true} {
+					got, err := gather(t, c, streamed, query)
+					require.NoError(t, err)
+					assert.Equal(t, rows, got.rows, query)
+					require.NotEmpty(t, got.schemas)
+					for _, each := range got.schemas {
+						assert.Equal(t, schema, each, query)
+					}
+				}
+			}
+		}
+	})
+}
+
+// The plain rows are still in the builder when their type becomes known.
+func TestEarlierRowsTakeALaterShardsScale(t *testing.T) {
+	overEach(t, func(t *testing.T, start starter) {
+		prices := datatable.Schema{datatable.Logical{Kind: datatable.KindDecimal, Precision: 9, Scale: 2}.Column("price")}
+		shard := tableOf(t, prices, func(b *datatable.Builder) error {
+			return b.AppendColumns(datatable.Values([]datatable.Decimal128{{Lo: 7}}))
+		})
+		const count = 5000
+		c := start(t, settings{scheduler: runner(t, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+			_ = res.Rows(datatable.Schema{{Name: "price", Type: datatable.TypeBigDecimal}}).AppendColumns(datatable.Values(make([]datatable.Decimal128, count)))
+			return res.Table(shard)
+		})}).connect()
+		for _, streamed := range []bool{false, true} {
+			got, err := gather(t, c, streamed, "")
+			require.NoError(t, err)
+			assert.Equal(t, prices, got.schemas[0])
+			assert.Equal(t, strings.Repeat("[0.00] ", count)+"[7.00]", strings.TrimPrefix(strings.TrimSuffix(fmt.Sprint(got.rows), "]"), "["))
+		}
+	})
+}
+
+func TestShardsWithAndWithoutLogicalTypes(t *testing.T) {
+	overEach(t, func(t *testing.T, start starter) {
+		shard := func(column datatable.Column, value int64) *datatable.Table {
+			return tableOf(t, datatable.Schema{column}, func(b *datatable.Builder) error { return b.AppendColumns(datatable.Values([]int64{value})) })
+		}
+		micros := datatable.Logical{Kind: datatable.KindDuration, Unit: time.Microsecond}.Column("d")
+		shards := map[rune]*datatable.Table{
+			'p': shard(datatable.Column{Name: "d", Type: datatable.TypeLong, NotNull: true}, 1),
+			'u': shard(micros, 2),
+			'n': shard(datatable.Logical{Kind: datatable.KindDuration, Unit: time.Nanosecond}.Column("d"), 3),
+		}
+		c := start(t, settings{scheduler: runner(t, func(_ context.Context, req *sched.Request, res *sched.Result) error {
+			for _, name := range req.Query {
+				_ = res.Table(shards[name]) // a conflict fails the request even so
+			}
+			return nil
+		})}).connect()
+
+		one, two := []any{time.Microsecond}, []any{2 * time.Microsecond}
+		for query, want := range map[string][][]any{"pu": {one, two}, "up": {two, one}} {
+			got, err := gather(t, c, false, query)
+			require.NoError(t, err)
+			assert.Equal(t, gathering{[]datatable.Schema{{micros}}, want}, got)
+		}
+		// A stream's blocks are the shards' own, and its closing table has the schema of all.
+		got, err := gather(t, c, true, "pu")
+		require.NoError(t, err)
+		assert.Equal(t, [][]any{{int64(1)}, two}, got.rows)
+		assert.Equal(t, datatable.Schema{micros}, got.schemas[len(got.schemas)-1])
+
+		for _, query := range []string{"un", "upn", "pun"} {
+			for _, streamed := range []bool{false, true} {
+				_, err := gather(t, c, streamed, query)
+				assert.ErrorContains(t, err, `from "d" duration(us) to "d" duration(ns)`, query)
+			}
+		}
+	})
 }

@@ -130,7 +130,7 @@ func ParseSQL(text string) (time.Time, bool) {
 		clock += "Z"
 	}
 	// Go would drop digits past the ninth.
-	_, fraction, _ := strings.Cut(clock, ".")
+	_, fraction, _ := strings.Cut(strings.Replace(clock, ",", ".", 1), ".")
 	digits := fraction[:len(fraction)-len(strings.TrimLeft(fraction, "0123456789"))]
 	t, err := ParseRFC3339(date + "T" + clock)
 	return t, err == nil && len(strings.TrimRight(digits, "0")) <= 9
