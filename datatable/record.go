@@ -16,6 +16,8 @@ const scanTag = "table"
 type recordLayout struct {
 	fields   []recordField
 	pointers []embeddedPointer // the innermost first
+	// unreachable names an embedded pointer that has columns, but whose type is unexported.
+	unreachable string
 	// hasColumn reports whether an embedded pointer has a column of its own.
 	hasColumn func(reflect.StructField) bool
 }
@@ -66,7 +68,13 @@ func (l *recordLayout) promote(field reflect.StructField, value reflect.Value, e
 	if t.Kind() == reflect.Struct {
 		return l.add(value, enclosing)
 	}
-	if t.Kind() != reflect.Pointer || t.Elem().Kind() != reflect.Struct || !value.CanSet() || slices.Contains(enclosing, t.Elem()) {
+	if t.Kind() != reflect.Pointer || t.Elem().Kind() != reflect.Struct || slices.Contains(enclosing, t.Elem()) {
+		return false
+	}
+	if !value.CanSet() {
+		if inner := (recordLayout{hasColumn: l.hasColumn}); inner.add(reflect.New(t.Elem()).Elem(), enclosing) {
+			l.unreachable = field.Name
+		}
 		return false
 	}
 	if isCell(t.Elem()) && l.hasColumn(field) {

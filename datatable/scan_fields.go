@@ -33,7 +33,7 @@ func (c scanColumn) bind(target reflect.Value) loader {
 	if load == nil {
 		return nil
 	}
-	scanner, scans := target.Addr().Interface().(sql.Scanner)
+	scanner, scans := c.scannerOf(target)
 	kind := target.Kind()
 	zeroIsNull := isSQLNull(target.Type()) || !scans && slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface}, kind)
 	return func(row int) error {
@@ -51,6 +51,12 @@ func (c scanColumn) bind(target reflect.Value) loader {
 	}
 }
 
+// scannerOf passes over the Scan method of a slice, such as pq.StringArray, that can take an array's elements as they are.
+func (c scanColumn) scannerOf(target reflect.Value) (sql.Scanner, bool) {
+	scanner, scans := target.Addr().Interface().(sql.Scanner)
+	return scanner, scans && (target.Kind() != reflect.Slice || c.Type < TypeIntArray)
+}
+
 // isSQLNull matches sql.Null[T], sql.NullString and the like. Setting their fields
 // avoids the allocations of their Scan methods.
 func isSQLNull(t reflect.Type) bool {
@@ -59,7 +65,7 @@ func isSQLNull(t reflect.Type) bool {
 
 // bindPresent returns a loader of cells that are not null.
 func (c scanColumn) bindPresent(target reflect.Value) loader {
-	scanner, scans := target.Addr().Interface().(sql.Scanner)
+	scanner, scans := c.scannerOf(target)
 	switch t := target.Type(); {
 	case c.Type == TypeUnknown:
 		return func(int) error { return nil } // it has no such cell

@@ -1,8 +1,6 @@
 package datatable
 
 import (
-	"database/sql"
-	"database/sql/driver"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -87,6 +85,10 @@ func describeValue(v reflect.Value, wanted Logical) (Column, cellWriter) {
 	case reflect.TypeFor[json.RawMessage]():
 		return describeJSON(v)
 	}
+	valuer := valuerOf(v)
+	if valuer != nil && v.Kind() != reflect.Struct && wanted.Kind == 0 {
+		return describeValuer(valuer, wanted)
+	}
 	for _, describe := range valueWriters {
 		if column, cell := describe(v, wanted); cell.set != nil {
 			column.NotNull = true
@@ -94,8 +96,8 @@ func describeValue(v reflect.Value, wanted Logical) (Column, cellWriter) {
 			return column, cell
 		}
 	}
-	if valuer, ok := v.Addr().Interface().(driver.Valuer); ok && v.Kind() == reflect.Struct {
-		return describeValuer(valuer)
+	if valuer != nil {
+		return describeValuer(valuer, wanted)
 	}
 	if slices.Contains([]reflect.Kind{reflect.Struct, reflect.Map, reflect.Slice, reflect.Array, reflect.Interface}, v.Kind()) {
 		return describeJSON(v)
@@ -105,9 +107,11 @@ func describeValue(v reflect.Value, wanted Logical) (Column, cellWriter) {
 
 type valueWriter func(v reflect.Value, wanted Logical) (Column, cellWriter)
 
+var instants = Logical{Kind: KindTimestamp, Unit: time.Nanosecond, Zone: "UTC"}
+
 var valueWriters = [...]valueWriter{
 	plainly[int64], plainly[float64], plainly[string], plainly[int32], plainly[float32], plainly[bool],
-	writing[time.Time](Logical{Kind: KindTimestamp, Unit: time.Nanosecond, Zone: "UTC"}),
+	writing[time.Time](instants),
 	writing[int8](Logical{Kind: KindInt8}), writing[int16](Logical{Kind: KindInt16}),
 	writing[uint8](Logical{Kind: KindUint8}), writing[uint16](Logical{Kind: KindUint16}),
 	writing[uint32](Logical{Kind: KindUint32}), writing[uint64](Logical{Kind: KindUint64}),
@@ -166,23 +170,5 @@ func describeJSON(v reflect.Value) (Column, cellWriter) {
 			b.failCell(b.at, err)
 		}
 		b.String(string(text))
-	}}
-}
-
-func describeValuer(valuer driver.Valuer) (Column, cellWriter) {
-	var text sql.NullString
-	return Column{Type: TypeString}, cellWriter{set: func(b *Builder) {
-		value, err := valuer.Value()
-		if err == nil {
-			err = text.Scan(value)
-		}
-		if err != nil {
-			b.failCell(b.at, err)
-		}
-		if text.Valid {
-			b.String(text.String)
-		} else {
-			b.Null()
-		}
 	}}
 }

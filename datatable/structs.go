@@ -22,14 +22,15 @@ import (
 //	[]time.Time                 JSON, which keeps the nanoseconds
 //	a pointer or an sql.Null    that of what it holds
 //	json.RawMessage             JSON
-//	another driver.Valuer       STRING, if it is a struct
+//	another driver.Valuer       STRING, if it is a struct, or an integer whose Value is text
 //	any other struct, map,
 //	slice, array or interface   JSON, by encoding/json
 //
 // A nil pointer, slice, map or interface is null. A column that can have no null is NotNull.
 //
 // A tag such as `logical:"date"` or `logical:"decimal(15,2)"` sets a column's
-// logical type, in the form of [ParseLogical]. Nanoseconds hold only the years
+// logical type, in the form of [ParseLogical]. A Valuer can so be a date, a
+// timestamp or a decimal. Nanoseconds hold only the years
 // 1678 to 2261, so for others, such as the zero time's, use `logical:"timestamp(us,UTC)"`.
 func WriteSlice[T any](open func(Schema) *Builder, rows []T) error {
 	var record T
@@ -97,6 +98,9 @@ func newRecordWriter(record reflect.Value) (*recordWriter, error) {
 	layout := recordLayout{hasColumn: func(reflect.StructField) bool { return true }}
 	if record.Kind() != reflect.Struct || !layout.add(record, nil) {
 		return nil, fmt.Errorf("datatable: a row must be a struct with exported fields, not %v", rowType)
+	}
+	if layout.unreachable != "" {
+		return nil, fmt.Errorf("datatable: field %s of %v: its fields cannot be read; export its type, embed it by value, or skip it with the tag `table:\"-\"`", layout.unreachable, rowType)
 	}
 	slices.Reverse(layout.pointers)
 	w.pointers = append(w.pointers, layout.pointers...)
