@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -45,6 +46,7 @@ func queryCommand() *cobra.Command {
 	flags.Func("option", "send `KEY=VALUE` with the request; may be repeated", func(text string) error { return addOption(&req, text) })
 	flags.StringVar(&tokenFile, "token-file", "", "send the token in this `FILE` (default $"+tokenVariable+")")
 	paramFlag(flags, &req.Params)
+	pinot := pinotQueryFlagsOf(flags, &req)
 	secure.registerForClient(flags)
 	cmd.SetFlagErrorFunc(explainComment)
 
@@ -57,7 +59,7 @@ func queryCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := secure.validate(); err != nil {
+		if err := cmp.Or(secure.validate(), pinot.validate(urls)); err != nil {
 			return err
 		}
 		req.Query, req.SendPriority = text, flags.Changed("priority")
@@ -73,7 +75,7 @@ func queryCommand() *cobra.Command {
 			return failed(err)
 		}
 		return failed(files.deliver(cmd, func(ctx context.Context, out render.Writer) error {
-			return query(ctx, urls, endpoint.Credentials{TLS: config, Token: token}, &req, whole, out)
+			return query(ctx, urls, pinot.addTo(endpoint.Credentials{TLS: config, Token: token}), &req, whole, out)
 		}))
 	}
 	return cmd
