@@ -1,2 +1,0 @@
-// Package readme tests the code in the project's README.
-package readme
