@@ -26,27 +26,38 @@ func whileSound[T any](b *Builder, elements []T) iter.Seq[T] {
 	}
 }
 
+// inPlace sets the slot of an array of n elements of the given size, and returns where to write
+// them. It returns false, and does nothing, unless the array is next and fits in the current page.
+func (b *Builder) inPlace(t Type, n, size int) (elements []byte, ok bool) {
+	spare := b.variable.BorrowSpare()
+	if uint64(n)*uint64(size) > uint64(len(spare)) || b.expected() != t {
+		return nil, false
+	}
+	b.setRef(t, n)
+	b.variable.Advance(n * size)
+	return spare, true
+}
+
 // IntArray sets an INT_ARRAY cell. Like every array setter, it takes nil as empty, not null.
 func (b *Builder) IntArray(v []int32) {
-	if !b.wants(TypeIntArray) {
-		return
-	}
-	b.setRef(TypeIntArray, len(v))
-	if spare := b.variable.BorrowSpare(); len(v) <= len(spare)/4 {
+	if out, ok := b.inPlace(TypeIntArray, len(v), 4); ok {
 		for i, x := range v {
-			binary.BigEndian.PutUint32(spare[4*i:], uint32(x))
+			binary.BigEndian.PutUint32(out[4*i:], uint32(x))
 		}
-		b.variable.Advance(4 * len(v))
-		return
-	}
-	for x := range whileSound(b, v) {
-		b.putUint32(&b.variable, uint32(x))
+	} else if b.beginArray(TypeIntArray, len(v)) {
+		for x := range whileSound(b, v) {
+			b.putUint32(&b.variable, uint32(x))
+		}
 	}
 }
 
 // LongArray sets a LONG_ARRAY cell, or a TIMESTAMP_ARRAY cell from Unix milliseconds.
 func (b *Builder) LongArray(v []int64) {
-	if b.beginArray(TypeLongArray, len(v)) {
+	if out, ok := b.inPlace(TypeLongArray, len(v), 8); ok {
+		for i, x := range v {
+			binary.BigEndian.PutUint64(out[8*i:], uint64(x))
+		}
+	} else if b.beginArray(TypeLongArray, len(v)) {
 		for x := range whileSound(b, v) {
 			b.putUint64(&b.variable, uint64(x))
 		}
@@ -55,7 +66,11 @@ func (b *Builder) LongArray(v []int64) {
 
 // FloatArray sets a FLOAT_ARRAY cell.
 func (b *Builder) FloatArray(v []float32) {
-	if b.beginArray(TypeFloatArray, len(v)) {
+	if out, ok := b.inPlace(TypeFloatArray, len(v), 4); ok {
+		for i, x := range v {
+			binary.BigEndian.PutUint32(out[4*i:], javaBits32(x))
+		}
+	} else if b.beginArray(TypeFloatArray, len(v)) {
 		for x := range whileSound(b, v) {
 			b.putUint32(&b.variable, javaBits32(x))
 		}
@@ -64,7 +79,11 @@ func (b *Builder) FloatArray(v []float32) {
 
 // DoubleArray sets a DOUBLE_ARRAY cell.
 func (b *Builder) DoubleArray(v []float64) {
-	if b.beginArray(TypeDoubleArray, len(v)) {
+	if out, ok := b.inPlace(TypeDoubleArray, len(v), 8); ok {
+		for i, x := range v {
+			binary.BigEndian.PutUint64(out[8*i:], javaBits64(x))
+		}
+	} else if b.beginArray(TypeDoubleArray, len(v)) {
 		for x := range whileSound(b, v) {
 			b.putUint64(&b.variable, javaBits64(x))
 		}

@@ -172,6 +172,7 @@ func (c *checker) allValid(t Type, slots []uint64) bool {
 		return false
 	}
 	c.unclaimed -= int(total)
+	c.wideDecimals = c.wideDecimals || t == TypeBigDecimal && least+excess > maxSize128
 	return true
 }
 
@@ -209,6 +210,7 @@ func (c *checker) checkValue(p *parser, t Type, n int) {
 		} else if n > maxDecimalSize {
 			p.failf("a decimal of %d bytes is over the limit of %d", n, maxDecimalSize)
 		}
+		c.wideDecimals = c.wideDecimals || n > maxSize128
 		p.skip(n)
 	case TypeObject:
 		p.skip(4)

@@ -42,7 +42,7 @@ func (d *dictionary) release() {
 // not need distinct entries, and a lookup that misses costs more than the copy.
 type sharing struct {
 	lookups, misses uint32
-	skip            uint32 // strings still to be added without a lookup
+	skip            uint32 // units of text still to be added without a lookup
 	pause           uint32 // the last skip, which doubles while trials keep failing
 }
 
@@ -50,7 +50,7 @@ const (
 	sharingTrial       = 2048 // lookups between decisions
 	minPause, maxPause = 32 << 10, 4 << 20
 	worthwhileBytes    = 6  // what a lookup must save on average, unless half of them hit
-	alwaysShared       = 64 // a repeat longer than this wastes too much to risk
+	pauseUnit          = 64 // bytes, so that a pause wastes no more on long strings than on short ones
 )
 
 // recordMiss also ends a trial, so that a hit need only be counted.
@@ -78,27 +78,24 @@ func (b *Builder) intern(s string, cell int) uint32 {
 		d.index = newStringIndex(max(d.slots, minIndexSlots))
 	}
 	share := &b.sharing[uint(cell)/4]
-	if share.skip > 0 && len(s) <= alwaysShared && s != "" {
-		share.skip--
-		if spare := d.entries.BorrowSpare(); len(spare) >= 4+maxInlineKey && isWordy(s) {
-			// Most text is short and ASCII, and then three words check it and copy it.
-			if k := wordsOf(s); k.ascii() {
-				k.putEntry((*[4 + maxInlineKey]byte)(spare), len(s))
-				d.entries.Advance(4 + len(s))
-				d.count++
-				return uint32(d.count - 1)
-			}
-		}
+	if units := uint(len(s)-1) / pauseUnit; units < uint(share.skip) { // never for the empty string
+		share.skip -= uint32(units) + 1
 		return b.addEntry(s, cell)
 	}
 
 	var k key
 	var slot *indexSlot
-	if isWordy(s) {
-		k = wordsOf(s)
+	switch {
+	case len(s) > maxInlineKey:
+		k, slot = d.index.findLong(s, d.entries.Len()+4)
+	case len(s) >= 8:
+		k = threeWords(s)
 		slot = d.index.findInline(k, len(s))
-	} else {
-		k, slot = d.index.find(s, d.entries.Len()+4)
+	case s != "":
+		k.first = tinyWord(s)
+		fallthrough
+	default:
+		slot = d.index.findInline(k, len(s))
 	}
 	if slot.size != 0 {
 		share.lookups++
@@ -136,6 +133,17 @@ func (b *Builder) addIndexed(s string, cell int, k key, slot *indexSlot) uint32 
 }
 
 func (b *Builder) addEntry(s string, cell int) uint32 {
+	d := &b.dictionary
+	if spare := d.entries.BorrowSpare(); len(spare) >= 4+maxEightWords && uint(len(s)-1) < maxEightWords && copyShort((*[maxEightWords]byte)(spare[4:]), s) {
+		binary.BigEndian.PutUint32(spare, uint32(len(s)))
+		d.entries.Advance(4 + len(s))
+		d.count++
+		return uint32(d.count - 1)
+	}
+	return b.addAnyEntry(s, cell)
+}
+
+func (b *Builder) addAnyEntry(s string, cell int) uint32 {
 	if !utf8.ValidString(s) {
 		b.failCell(cell, errInvalidUTF8)
 		return 0

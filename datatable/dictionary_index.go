@@ -1,7 +1,6 @@
 package datatable
 
 import (
-	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
@@ -15,34 +14,13 @@ const (
 	maxLoadInverse = 2
 	// maxIndexedStrings holds the index, which no account pays for, to 4 MiB.
 	maxIndexedStrings = 64 << 10
-	maxInlineKey      = 24
+	maxInlineKey      = maxThreeWords
 )
 
 // A key stands for a string in the index. Together with its length, it is the
 // whole of a short one, which is then found without a call or a second memory
 // access. For a longer one it is the hash, and the offset in the entries.
 type key struct{ first, middle, last uint64 }
-
-// isWordy reports whether three overlapping words cover s.
-func isWordy(s string) bool { return uint(len(s)-8) <= maxInlineKey-8 }
-
-func wordsOf(s string) key {
-	last := uint(len(s) - 8)
-	return key{wordAt(s), wordAt(s[last/2:]), wordAt(s[last:])}
-}
-
-func wordAt(s string) uint64 { return binary.LittleEndian.Uint64([]byte(s[:8])) }
-
-func (k key) ascii() bool { return (k.first|k.middle|k.last)&0x8080808080808080 == 0 }
-
-// putEntry writes the dictionary entry of a wordy string.
-func (k key) putEntry(out *[4 + maxInlineKey]byte, length int) {
-	last := min(uint(length-8), maxInlineKey-8)
-	binary.BigEndian.PutUint32(out[:], uint32(length))
-	binary.LittleEndian.PutUint64(out[4:], k.first)
-	binary.LittleEndian.PutUint64(out[4+last/2:], k.middle)
-	binary.LittleEndian.PutUint64(out[4+last:], k.last)
-}
 
 // A stringIndex is an open-addressing hash table. Its seeds are random, so data cannot be made to collide.
 type stringIndex struct {
@@ -97,16 +75,9 @@ func (x *stringIndex) findInline(k key, length int) *indexSlot {
 	}
 }
 
-// find is findInline for a string that is not wordy. It also returns the key to store, were s added at offset.
-func (x *stringIndex) find(s string, offset int) (key, *indexSlot) {
-	var k key
-	if len(s) < 8 {
-		for i := range len(s) {
-			k.first = k.first<<8 | uint64(s[i])
-		}
-		return k, x.findInline(k, len(s))
-	}
-	k = key{first: maphash.String(x.longSeed, s), last: uint64(offset)}
+// findLong is findInline for a longer string. It also returns the key to store, were s added at offset.
+func (x *stringIndex) findLong(s string, offset int) (key, *indexSlot) {
+	k := key{first: maphash.String(x.longSeed, s), last: uint64(offset)}
 	for i := uint(k.first); ; i++ {
 		slot := &x.slots[i&uint(len(x.slots)-1)]
 		if slot.size == 0 || slot.first == k.first && int64(slot.size) == int64(len(s))+1 && x.holds(uint32(slot.last), s) {
@@ -117,6 +88,9 @@ func (x *stringIndex) find(s string, offset int) (key, *indexSlot) {
 
 // holds reports whether s is what the entries have at offset.
 func (x *stringIndex) holds(offset uint32, s string) bool {
+	if stored := x.pages[offset/databuffer.PageSize][offset%databuffer.PageSize:]; len(s) <= len(stored) {
+		return string(stored[:len(s)]) == s
+	}
 	for s != "" {
 		stored := x.pages[offset/databuffer.PageSize][offset%databuffer.PageSize:]
 		n := min(len(stored), len(s))

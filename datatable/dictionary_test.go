@@ -95,7 +95,7 @@ func TestABadByteAnywhereIsRefusedWhileSharingIsStopped(t *testing.T) {
 	for i := range distinct {
 		distinct[i] = fmt.Sprint(i)
 	}
-	for _, text := range withEachByte(26, "\x80") {
+	for _, text := range withEachByte(66, "\x80") {
 		b := datatable.NewBuilder(context.Background(), schemaOf(datatable.TypeString), datatable.Options{})
 		require.NoError(t, b.AppendColumns(datatable.Values(distinct)))
 		b.String(text)

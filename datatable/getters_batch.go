@@ -1,6 +1,9 @@
 package datatable
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"time"
+)
 
 // These read a batch of the commonest cells without a call for each.
 
@@ -56,5 +59,28 @@ func getAllIntArrays(v *valueReader, slots []uint64, dst [][]int32) {
 		for j, out := 0, dst[i]; j < len(out); j++ {
 			out[j] = int32(binary.BigEndian.Uint32(data[4*j : 4*j+4 : 4*j+4]))
 		}
+	}
+}
+
+func getAllDecimal128s(v *valueReader, slots []uint64, dst []Decimal128) {
+	for i, slot := range slots {
+		offset, n := v.follow(slot)
+		if data := v.near(offset, maxSize128); data != nil {
+			dst[i] = decodeDecimal128((*[maxSize128]byte)(data), n)
+		} else {
+			dst[i] = getDecimal128(v, slot, Decimal128{})
+		}
+	}
+}
+
+func getAllTimes(v *valueReader, slots []uint64, dst []time.Time) {
+	for i, slot := range slots {
+		dst[i] = getTime(v, slot, time.Time{})
+	}
+}
+
+func getAllBools(_ *valueReader, slots []uint64, dst []bool) {
+	for i, slot := range slots {
+		dst[i] = slot == 1
 	}
 }

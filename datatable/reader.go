@@ -69,6 +69,9 @@ func newReader[T any](table *Table, column int, b *binding[T]) (*Reader[T], erro
 // firstMisfit returns the first row whose value a T would not hold, or -1. Finding it now means that At cannot fail.
 func (r *Reader[T]) firstMisfit(c Column) int {
 	holds := r.binding.holds
+	if r.binding.typ == TypeBigDecimal && !r.table.live().wideDecimals {
+		return -1
+	}
 	if least, most, bounded := c.Logical.bounds(); bounded && slices.Contains(r.binding.kinds, c.Logical.Kind) {
 		unused := 64 - 8*r.slots.size
 		holds = func(_ *valueReader, slot uint64) bool {
@@ -168,7 +171,7 @@ func (r *Reader[T]) fillValues(dst []T, row int) {
 	for len(dst) > 0 {
 		slots := batch[:min(len(batch), len(dst))]
 		r.slots.load(&r.fixed, slots, row)
-		if r.binding.getAll != nil && (r.slots.size == 8 || r.values.dictionary.count() > 0) {
+		if r.binding.getAll != nil && (r.binding.typ != TypeString || r.values.dictionary.count() > 0) {
 			for i := range r.nulls.within(row, row+len(slots)) {
 				slots[i] = 0 // a placeholder need not be valid, and this is: an empty value, or the first string
 			}

@@ -25,10 +25,11 @@ type layout struct {
 	requestID    int64
 	hasRequestID bool
 	rowFormat
-	fixed      int      // offset of the fixed section
-	variable   int      // offset of the variable section
-	nulls      []rowSet // by column; nil if no cell is null
-	dictionary dictionaryView
+	fixed        int      // offset of the fixed section
+	variable     int      // offset of the variable section
+	nulls        []rowSet // by column; nil if no cell is null
+	wideDecimals bool     // some decimal may be too long for a Decimal128
+	dictionary   dictionaryView
 }
 
 // Decode checks a serialized table and returns a handle that shares buf's
