@@ -58,3 +58,11 @@ func TestOutputNeverLeavesACutFile(t *testing.T) {
 
 	run(t, "query", url, "numeric 1", "--output", filepath.Join(dir, "missing", "rows.csv")).fails(1, "rows.csv")
 }
+
+func TestOutputDoesNotGuessAtAnExtension(t *testing.T) {
+	url, file := serve(t, "--synthetic")[0], filepath.Join(t.TempDir(), "rows.parquet")
+	run(t, "query", url, "numeric 1", "--output", file).fails(2, `".parquet", which is not a format`)
+	assert.NoFileExists(t, file)
+	run(t, "query", url, "numeric 1", "--output", file, "--format", "csv").succeeds()
+	assert.FileExists(t, file)
+}

@@ -6,10 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -27,6 +24,7 @@ type queryIO struct {
 
 func (q *queryIO) register(cmd *cobra.Command) {
 	q.formatFlags = newFormatFlags(cmd)
+	cmd.PreRunE = q.chooseFormat
 	cmd.Flags().Func("file", "read the query from this `FILE` in place of TEXT; - is standard input", into(&q.file, fileName))
 	cmd.Flags().Func("output", "write the result to this `FILE`, only if it is whole; its extension sets the default format", into(&q.output, fileName))
 }
@@ -75,19 +73,20 @@ func readQuery(r io.Reader) (string, error) {
 	return string(text), nil
 }
 
+// chooseFormat lets the output's extension stand in for --format.
+func (q *queryIO) chooseFormat(cmd *cobra.Command, _ []string) (err error) {
+	if !cmd.Flags().Changed("format") {
+		q.format, err = formatOfFile(q.output)
+	}
+	return err
+}
+
 // deliver calls fetch with the writer that the flags ask for.
 func (q *queryIO) deliver(cmd *cobra.Command, fetch func(context.Context, render.Writer) error) error {
 	if q.output == "" || q.output == "-" {
 		return q.show(cmd.Context(), cmd, cmd.OutOrStdout(), fetch)
 	}
-	if implied := formatOfFile(q.output); implied != "" && !cmd.Flags().Changed("format") {
-		q.format = implied
-	}
-	// Ending by the context leaves time to remove the unfinished file.
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop)
-	return writeFile(q.output, func(file io.Writer) error { return q.show(ctx, cmd, file, fetch) })
+	return writeFile(cmd.Context(), q.output, func(ctx context.Context, file io.Writer) error { return q.show(ctx, cmd, file, fetch) })
 }
 
 func (q *queryIO) show(ctx context.Context, cmd *cobra.Command, out io.Writer, fetch func(context.Context, render.Writer) error) error {
