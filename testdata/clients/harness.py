@@ -18,8 +18,9 @@ COUNTING = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 
 
 def failing_at(row):
-    """Returns a query that ends with "malformed JSON" at a row."""
-    return COUNTING + f"SELECT iif(i < {row}, i, json('{{' || i)) AS i FROM n"
+    """Returns a query that ends with "malformed JSON" at a row. A join counts faster than recursion does."""
+    return f"""WITH RECURSIVE n(i) AS MATERIALIZED (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT 2000)
+        SELECT iif(i < {row}, i, json('{{' || i)) AS i FROM (SELECT a.i * 2000 + b.i + 1 AS i FROM n a CROSS JOIN n b)"""
 
 
 def endless(mark):

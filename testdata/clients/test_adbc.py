@@ -65,8 +65,8 @@ class ADBC(harness.Case):
         self.assertEqual("tablewire", self.db.adbc_get_info()["vendor_name"])
 
     def test_refusals(self):
-        with self.assertRaisesRegex(dbapi.ProgrammingError, "no such table: nothing"):
-            self.ask("SELECT * FROM nothing")
+        with self.assertRaisesRegex(dbapi.ProgrammingError, "no such table: absent"):
+            self.ask("SELECT * FROM absent")
         with self.assertRaisesRegex(dbapi.Error, "read"):
             self.ask("DELETE FROM metadata")
         with self.assertRaisesRegex(dbapi.NotSupportedError, "no writes"):

@@ -48,8 +48,8 @@ class Flight(harness.Case):
         self.assertEqual([(None,)], rows_of(table))
 
     def test_refusals(self):
-        with self.assertRaisesRegex(pa.ArrowInvalid, "no such table: nothing"):
-            self.get("SELECT * FROM nothing").read_all()
+        with self.assertRaisesRegex(pa.ArrowInvalid, "no such table: absent"):
+            self.get("SELECT * FROM absent").read_all()
         with self.assertRaisesRegex(pa.ArrowException, "pool"):
             self.get("SELECT 1", tablewire_pool="nowhere").read_all()
         with self.assertRaises(flight.FlightTimedOutError):

@@ -106,7 +106,7 @@ class HTTP(harness.Case):
     def test_late_failure_in_the_other_pairs_of_version_and_encoding(self):
         for form in *FORMATS, "datatable":
             for version, encoding in ("1.1", "gzip"), ("1.1", "zstd"), ("2", "identity"), ("2", "gzip"):
-                self.assert_curl_is_cut(600_000, form, version, encoding)
+                self.assert_curl_is_cut(1_000_000, form, version, encoding)
 
     def test_parameters(self):
         request = json.dumps({"query": "SELECT ? AS n, :city AS city", "params": [7, {"name": "city", "value": "Zürich"}]})
@@ -115,10 +115,10 @@ class HTTP(harness.Case):
 
     def test_refusal(self):
         with self.assertRaises(urllib.error.HTTPError) as caught:
-            post("SELECT * FROM nothing", "csv", "identity")
+            post("SELECT * FROM absent", "csv", "identity")
         with caught.exception as response:
             self.assertEqual(400, response.status)
-            self.assertIn("no such table: nothing", str(json.load(response)))
+            self.assertIn("no such table: absent", str(json.load(response)))
 
     def test_leaving_cancels(self):
         for version in VERSIONS.values():

@@ -22,13 +22,19 @@ func startJava(t *testing.T) func(t *testing.T, verb, url, text string) result {
 	require.FileExists(t, driver, `run "make clients"`)
 	cmd := exec.CommandContext(t.Context(), "java", "--add-opens=java.base/java.nio=ALL-UNNAMED", "-XX:TieredStopAtLevel=1",
 		"-cp", driver+string(os.PathListSeparator)+sources+"/build/classes", "Ask")
-	cmd.Stderr = t.Output()
+	var logged strings.Builder // long even when all is well
+	cmd.Stderr = &logged
 	orders, err := cmd.StdinPipe()
 	require.NoError(t, err)
 	stdout, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
+	t.Cleanup(func() {
+		_ = cmd.Wait() // the test's context has killed it
+		if t.Failed() {
+			t.Logf("%.4000s", logged.String())
+		}
+	})
 	answers := json.NewDecoder(stdout)
 	return func(t *testing.T, verb, url, text string) (got result) {
 		_, err := fmt.Fprintf(orders, "%s\tjdbc:arrow-flight-sql://%s\t%s\n", verb, url, text)
@@ -48,23 +54,28 @@ func (r result) texts(t *testing.T, column string) (cells []string) {
 	return cells
 }
 
+// once undoes a fault of the driver: a plain Statement lists the columns twice if it finds no rows.
+func (r result) once() result {
+	if half := len(r.Columns) / 2; len(r.Rows) == 0 && slices.Equal(r.Columns[:half], r.Columns[half:]) {
+		r.Columns = r.Columns[:half]
+	}
+	return r
+}
+
+// Compression has no test here, since the driver has no codecs.
 func TestJDBC(t *testing.T) {
 	t.Parallel()
 	s, ask, tables := serve(t, "--db", projDB), startJava(t), projTables(t)
 	url := s.flight + "?useEncryption=false"
 
 	t.Run("every table", func(t *testing.T) {
-		checkEveryTable(t, tables, func(query string) result { return ask(t, "query", url, query) })
 		checkEveryTable(t, tables, func(query string) result { return ask(t, "prepare", url, query) })
-	})
-	t.Run("compression", func(t *testing.T) {
-		for _, codec := range []string{"zstd", "lz4"} {
-			got := ask(t, "query", url+"&tablewire-compression="+codec, "SELECT * FROM alias_name")
-			t.Log(codec, len(got.Rows), got.Error)
-		}
+		checkEveryTable(t, tables, func(query string) result { return ask(t, "query", url, query).once() })
 	})
 	t.Run("an empty result", func(t *testing.T) {
-		assert.Equal(t, result{Columns: []string{"key", "value"}, Rows: [][]string{}}, ask(t, "query", url, "SELECT * FROM metadata WHERE 0"))
+		for _, verb := range []string{"query", "prepare"} {
+			assert.Equal(t, result{Columns: []string{"key", "value"}, Rows: [][]string{}}, ask(t, verb, url, "SELECT * FROM metadata WHERE 0").once())
+		}
 	})
 	t.Run("an expression has the type of its values", func(t *testing.T) {
 		for _, verb := range []string{"query", "prepare"} {
@@ -72,8 +83,9 @@ func TestJDBC(t *testing.T) {
 			assert.Equal(t, [][]string{{"long 2", spell(0.5), "bytes 00ff", "null"}}, got.Rows, got.Error)
 		}
 	})
-	t.Run("parameters", func(t *testing.T) {
-		t.Log(ask(t, "bind", url, "SELECT ?"))
+	t.Run("parameters fail, since the driver needs their types and SQLite has none", func(t *testing.T) {
+		assert.Contains(t, ask(t, "bind", url, "SELECT ?").Error, "parameter ordinal 1 out of range")
+		assert.Contains(t, ask(t, "prepare", url, "SELECT ?").Error, "no value")
 	})
 	t.Run("the list of tables", func(t *testing.T) {
 		assert.ElementsMatch(t, slices.Collect(maps.Keys(tables)), ask(t, "tables", url, "TABLE").texts(t, "TABLE_NAME"))
@@ -81,7 +93,7 @@ func TestJDBC(t *testing.T) {
 		assert.Equal(t, result{Columns: []string{"tablewire"}, Rows: [][]string{}}, ask(t, "product", url, ""))
 	})
 	t.Run("refusals", func(t *testing.T) {
-		assert.Contains(t, ask(t, "query", url, "SELECT * FROM nothing").Error, "no such table: nothing")
+		assert.Contains(t, ask(t, "query", url, "SELECT * FROM absent").Error, "no such table: absent")
 		assert.Contains(t, ask(t, "update", url, "DELETE FROM metadata").Error, "read")
 		assert.Contains(t, ask(t, "query", url+"&tablewire-pool=nowhere", "SELECT 1").Error, "nowhere")
 	})

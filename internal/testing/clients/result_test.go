@@ -17,7 +17,7 @@ const (
 	counting = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 	endless  = "/* endless */ " + counting + "SELECT i FROM n"
 	// failsLate fails after several batches.
-	failsLate = counting + "SELECT iif(i < 600000, i, json('{' || i)) FROM n"
+	failsLate = counting + "SELECT iif(i < 1500000, i, json('{' || i)) FROM n"
 )
 
 // A result is what a client read, and the error that ended it.
