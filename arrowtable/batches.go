@@ -116,11 +116,7 @@ func (c *converter) cut(from, size int) int {
 
 func (c *converter) batch(from, to int) (arrow.RecordBatch, error) {
 	arrays := make([]arrow.Array, 0, len(c.columns))
-	defer func() {
-		for _, a := range arrays {
-			a.Release()
-		}
-	}()
+	defer func() { releaseAll(arrays) }()
 	for i, column := range c.columns {
 		data, err := column.convert(from, to)
 		if err == nil {

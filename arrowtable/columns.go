@@ -93,6 +93,9 @@ func openColumn(s source) (column, error) {
 	if s.Type == datatable.TypeString || s.Type == datatable.TypeJSON || s.Type == datatable.TypeBytes {
 		return borrowed(s)
 	}
+	if s.Type == datatable.TypeBigDecimal {
+		return decimalTexts(s)
+	}
 	return spelled(s)
 }
 

@@ -69,23 +69,43 @@ func validText(values []byte, starts []int32) bool {
 // spelled is for the types that Arrow lacks, which become text.
 func spelled(s source) (column, error) {
 	cells, err := celltext.Open(s.table, s.index, s.Column, celltext.Readable)
+	return texts(s, func(dst []byte, row int) []byte {
+		dst, _ = cells.Append(dst, row)
+		return dst
+	}), err
+}
+
+func decimalTexts(s source) (column, error) {
+	reader, err := datatable.Read[datatable.Decimal](s.table, s.index)
+	return texts(s, func(dst []byte, row int) []byte { return append(dst, spellDecimal(reader.At(row))...) }), err
+}
+
+// spellDecimal uses an exponent only where the scale would be lost without one.
+func spellDecimal(d datatable.Decimal) string {
+	if d.Scale < 0 {
+		return d.String()
+	}
+	return d.PlainString()
+}
+
+func texts(s source, spell func(dst []byte, row int) []byte) column {
 	var scratch []byte
 	return column{
 		width: offsetBytes,
 		weigh: func(weights []int64, first int) {
 			for i := range weights {
-				scratch, _ = cells.Append(scratch[:0], first+i)
+				scratch = spell(scratch[:0], first+i)
 				weights[i] += int64(len(scratch))
 			}
 		},
 		convert: func(from, to int) (arrow.ArrayData, error) {
 			return built(s, from, to, func(b *array.StringBuilder, row int) error {
-				scratch, _ = cells.Append(scratch[:0], row)
+				scratch = spell(scratch[:0], row)
 				b.BinaryBuilder.Append(scratch)
 				return nil
 			})
 		},
-	}, err
+	}
 }
 
 // built gives each cell that is not null to one of arrow-go's builders.
@@ -125,7 +145,7 @@ func lists(s source) (column, error) {
 	case datatable.TypeUUIDArray:
 		return textLists(s, datatable.Read[[]datatable.UUID], datatable.UUID.String)
 	case datatable.TypeBigDecimalArray:
-		return textLists(s, datatable.Read[[]datatable.Decimal], datatable.Decimal.PlainString)
+		return textLists(s, datatable.Read[[]datatable.Decimal], spellDecimal)
 	default:
 		return textLists(s, datatable.Read[[]string], func(v string) string { return v })
 	}

@@ -2,6 +2,7 @@ package arrowtable
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -9,8 +10,8 @@ import (
 )
 
 // slicesOf yields batch in runs of rows that take about size bytes in a message. Each is released when its turn ends.
-func slicesOf(batch arrow.RecordBatch, size int64) iter.Seq[arrow.RecordBatch] {
-	return func(yield func(arrow.RecordBatch) bool) {
+func slicesOf(batch arrow.RecordBatch, size int64) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
 		rows := int(batch.NumRows())
 		weigh := func(from, to int) (bytes int64) {
 			for _, column := range batch.Columns() {
@@ -27,8 +28,12 @@ func slicesOf(batch arrow.RecordBatch, size int64) iter.Seq[arrow.RecordBatch] {
 			for bytes := weigh(from, from+n); n > 1 && bytes > size+size/4; bytes = weigh(from, from+n) {
 				n = max(1, int(float64(n)*float64(size)/float64(bytes)))
 			}
-			slice := compactSlice(batch, from, from+n)
-			more := yield(slice)
+			slice, err := compactSlice(batch, from, from+n)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			more := yield(slice, nil)
 			slice.Release()
 			if !more {
 				return
@@ -59,7 +64,15 @@ func sizeOf(a arrow.Array, from, to int) int64 {
 			}
 		}
 		return bytes
-	case *array.ListView, *array.LargeListView: // whose values may lie in any order
+	case *array.ListView, *array.LargeListView:
+		bytes := 2 * offsetBytes * rows
+		for start, end := range valueRuns(a.(array.ListLike), from, to) {
+			bytes += sizeOf(a.(array.ListLike).ListValues(), int(start), int(end))
+		}
+		return bytes
+	case *array.RunEndEncoded:
+		first, last := a.GetPhysicalIndex(from), a.GetPhysicalIndex(to-1)
+		return sizeOf(a.RunEndsArr(), first, last+1) + sizeOf(a.Values(), first, last+1)
 	case array.ListLike:
 		start, _ := a.ValueOffsets(from)
 		_, end := a.ValueOffsets(to - 1)
@@ -77,65 +90,43 @@ func sizeOf(a arrow.Array, from, to int) int64 {
 	return int64(float64(util.TotalArraySize(a)) * float64(rows) / float64(a.Len()))
 }
 
-// sharedBytes returns the bytes of the views nested in data, which every slice must carry whole.
-func sharedBytes(data arrow.ArrayData, nested bool) (bytes int64) {
-	if _, isView := data.DataType().(arrow.BinaryViewDataType); isView && nested {
+// sharedBytes returns the bytes of views' text in data. Unless all is set, it counts
+// only those within unions, which are not copied, and so go whole with every slice.
+func sharedBytes(data arrow.ArrayData, all bool) (bytes int64) {
+	t := storageOf(data.DataType())
+	if _, isView := t.(arrow.BinaryViewDataType); isView && all {
 		for _, buffer := range data.Buffers()[2:] {
-			bytes += int64(buffer.Len())
+			if buffer != nil {
+				bytes += int64(buffer.Len())
+			}
 		}
 	}
 	for _, child := range data.Children() {
-		bytes += sharedBytes(child, true)
+		bytes += sharedBytes(child, all || arrow.IsUnion(t.ID()))
 	}
 	return bytes
 }
 
-// compactSlice copies the text of views, since a slice of one would be sent with all the rest.
-func compactSlice(batch arrow.RecordBatch, from, to int) arrow.RecordBatch {
-	if to-from == int(batch.NumRows()) && !hasSparseView(batch) {
+// compactSlice returns rows of batch that can be sent without the rest.
+func compactSlice(batch arrow.RecordBatch, from, to int) (arrow.RecordBatch, error) {
+	whole := to-from == int(batch.NumRows())
+	if whole && !slices.ContainsFunc(batch.Columns(), needsDetaching) {
 		batch.Retain()
-		return batch
+		return batch, nil
 	}
-	columns := make([]arrow.Array, batch.NumCols())
+	columns := make([]arrow.Array, 0, batch.NumCols())
+	defer func() { releaseAll(columns) }() // once the batch has retained them
 	for i, column := range batch.Columns() {
-		switch column := column.(type) {
-		case *array.StringView:
-			columns[i] = copyViews(column, array.NewStringViewBuilder(heap), from, to)
-		case *array.BinaryView:
-			columns[i] = copyViews(column, array.NewBinaryViewBuilder(heap), from, to)
-		default:
-			columns[i] = array.NewSlice(column, int64(from), int64(to))
+		slice, err := detach(column, int64(from), int64(to))
+		if err != nil {
+			return nil, columnError(i, batch.ColumnName(i), err)
 		}
-		defer columns[i].Release() //nolint:gocritic // once the batch has retained them
+		columns = append(columns, slice)
 	}
-	return array.NewRecordBatch(batch.Schema(), columns, int64(to-from))
+	return array.NewRecordBatch(batch.Schema(), columns, int64(to-from)), nil
 }
 
-// hasSparseView reports whether a column is a view of a small part of its buffers.
-func hasSparseView(batch arrow.RecordBatch) bool {
-	for _, column := range batch.Columns() {
-		if _, isView := column.(array.ViewLike); isView && sharedBytes(column.Data(), true) > 2*sizeOf(column, 0, column.Len()) {
-			return true
-		}
-	}
-	return false
-}
-
-func copyViews[T string | []byte](source interface {
-	arrow.Array
-	Value(int) T
-}, b interface {
-	array.Builder
-	Append(T)
-}, from, to int,
-) arrow.Array {
-	defer b.Release()
-	for row := from; row < to; row++ {
-		if source.IsNull(row) {
-			b.AppendNull()
-		} else {
-			b.Append(source.Value(row))
-		}
-	}
-	return b.NewArray()
+func needsDetaching(a arrow.Array) bool {
+	shared := sharedBytes(a.Data(), true)
+	return holds(a.DataType(), arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW) || shared > 0 && shared > 2*sizeOf(a, 0, a.Len())
 }

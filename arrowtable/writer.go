@@ -109,8 +109,11 @@ func (w *Writer) writeBatch(batch arrow.RecordBatch) error {
 		return err
 	}
 	slices := 0
-	for slice := range slicesOf(batch, int64(w.batchBytes())) {
-		if err := w.send(slice); err != nil {
+	for slice, err := range slicesOf(batch, int64(w.batchBytes())) {
+		if err == nil {
+			err = w.send(slice)
+		}
+		if err != nil {
 			return err
 		}
 		slices++
@@ -145,27 +148,11 @@ func (w *Writer) begin(schema *arrow.Schema) error {
 	default:
 		return fmt.Errorf("arrowtable: the compression is %.40q, not zstd or lz4", w.Compression)
 	}
-	if hasDictionary(arrow.StructOf(schema.Fields()...)) {
+	if holds(arrow.StructOf(schema.Fields()...), arrow.DICTIONARY) {
 		w.codec = nil // only an ipc.Writer sends dictionaries, and it would keep megabytes of compressor for each stream
 	}
 	w.schema, w.stream = schema, ipc.NewWriterWithPayloadWriter(&w.out, ipc.WithSchema(schema), ipc.WithAllocator(heap))
 	return w.out.writeSchema(schema)
-}
-
-func hasDictionary(t arrow.DataType) bool {
-	switch t := t.(type) {
-	case *arrow.DictionaryType:
-		return true
-	case arrow.ExtensionType:
-		return hasDictionary(t.StorageType())
-	case arrow.NestedType:
-		for _, field := range t.Fields() {
-			if hasDictionary(field.Type) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func (w *Writer) send(batch arrow.RecordBatch) error {
