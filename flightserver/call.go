@@ -52,10 +52,7 @@ func (c *call) arrive(req *sched.Request, decode func(*sched.Request) error) (se
 		err = decode(req)
 	}
 	if err != nil {
-		if !isStatus(err) {
-			err = serve.BadRequest(err)
-		}
-		return serve.Arrival{}, err
+		return serve.Arrival{}, serve.BadRequest(err)
 	}
 	return serve.Arrival{Peer: c.peer, Size: serve.SizeOf(req, c.size) + serve.HeaderSize(c.peer.Metadata)}, nil
 }

@@ -7,8 +7,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 
@@ -79,11 +77,11 @@ func decodeHandle(handle []byte, req *sched.Request) error {
 func unsupported(command proto.Message) error {
 	switch command.(type) {
 	case nil:
-		return status.Error(codes.Unimplemented, "this call needs a Flight SQL command")
+		return unsupportedf("this call needs a Flight SQL command")
 	case *flight.CommandStatementUpdate, *flight.CommandPreparedStatementUpdate, *flight.CommandStatementIngest,
 		*flight.ActionBeginTransactionRequest, *flight.ActionEndTransactionRequest, *flight.ActionBeginSavepointRequest, *flight.ActionEndSavepointRequest:
 		return errReadOnly
 	default:
-		return status.Errorf(codes.Unimplemented, "this server does not support %s", proto.MessageName(command).Name())
+		return unsupportedf("this server does not support %s", proto.MessageName(command).Name())
 	}
 }

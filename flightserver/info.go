@@ -7,8 +7,6 @@ import (
 	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tablewire/tablewire/arrowtable"
@@ -65,7 +63,7 @@ func (u unaryCalls) GetSchema(ctx context.Context, descriptor *flight.FlightDesc
 		}
 		description, err := u.service.describe(ctx, req)
 		if err == nil && description.Columns == nil {
-			err = status.Error(codes.Unimplemented, "a query's schema is not known until it runs")
+			err = unsupportedf("a query's schema is not known until it runs")
 		}
 		result = &flight.SchemaResult{Schema: serialize(description.Columns)}
 		return err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,8 +30,15 @@ func decodeParams(messages []*flight.FlightData) (params []param.Param, err erro
 			err = fmt.Errorf("the parameters are malformed: %.200v", cause)
 		}
 	}()
-	if len(messages) == 1 && len(messages[0].GetDataHeader()) == 0 {
+	messages = slices.DeleteFunc(slices.Clone(messages), func(m *flight.FlightData) bool { return len(m.GetDataHeader()) == 0 }) // such as a lone descriptor
+	if len(messages) == 0 {
 		return nil, nil
+	}
+	check := headerCheck{dictionaries: make(map[int64]bool)}
+	for _, message := range messages {
+		if err := check.message(message); err != nil {
+			return nil, err
+		}
 	}
 	reader, err := arrowflight.NewRecordReader((*received)(&messages), ipc.WithAllocator(&limitedAllocator{memory.NewGoAllocator(), 2 * maxPutBytes}))
 	if err != nil {
@@ -74,10 +82,10 @@ type limitedAllocator struct {
 }
 
 func (a *limitedAllocator) take(size int) {
-	a.left -= size
-	if a.left < 0 || size < 0 {
+	if size > a.left || size < 0 {
 		panic("they are too large") // an allocator has no other way to refuse
 	}
+	a.left -= size
 }
 
 func (a *limitedAllocator) Allocate(size int) []byte {
@@ -92,16 +100,12 @@ func (a *limitedAllocator) Reallocate(size int, old []byte) []byte {
 
 // paramsOf goes by way of a table, which brings Arrow's many types down to a few.
 func paramsOf(batch arrow.RecordBatch) ([]param.Param, error) {
-	if batch.NumCols() > param.MaxCount {
-		return nil, fmt.Errorf("there are more than %d parameters", param.MaxCount)
-	}
-	if err := array.ValidateRecordFull(batch); err != nil {
-		return nil, fmt.Errorf("the parameters are malformed: %w", err)
-	}
 	schema := arrowtable.TableSchema(batch.Schema())
 	for i, c := range schema {
-		if _, nested := batch.Column(i).DataType().(arrow.NestedType); nested {
-			return nil, fmt.Errorf("parameter %d is a %.40s, which a query cannot take", i+1, batch.Column(i).DataType().Name())
+		if c.Type != datatable.TypeUnknown { // arrow-go's own null arrays fail its validation, and are never read
+			if err := array.ValidateFull(batch.Column(i)); err != nil {
+				return nil, fmt.Errorf("parameter %d is malformed: %w", i+1, err)
+			}
 		}
 		schema[i].NotNull = false
 		schema[i].Name = strings.ToValidUTF8(c.Name, "?")

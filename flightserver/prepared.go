@@ -8,8 +8,6 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tablewire/tablewire/datatable"
@@ -41,7 +39,7 @@ func (c *call) doAction() error {
 			handle = wire.EncodeBoundQuery(req)
 			return nil
 		case nil:
-			return cmp.Or(err, status.Errorf(codes.Unimplemented, "this server does not support the action %.40q", action.GetType()))
+			return cmp.Or(err, unsupportedf("this server does not support the action %.40q", action.GetType()))
 		default:
 			return unsupported(command)
 		}

@@ -3,6 +3,7 @@ package flightserver
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -13,20 +14,34 @@ import (
 	"github.com/tablewire/tablewire/sched"
 )
 
-var errReadOnly = status.Error(codes.Unimplemented, "this server only answers queries: it has no writes and no transactions")
+// An unsupportedError refuses what Flight has and this server does not.
+type unsupportedError string
 
-func isStatus(err error) bool {
-	_, ok := err.(interface{ GRPCStatus() *status.Status }) //nolint:errorlint // a handler's error that wraps another server's status is not ours
-	return ok
+func (e unsupportedError) Error() string { return string(e) }
+func (unsupportedError) Unwrap() error   { return sched.ErrBadRequest }
+
+func unsupportedf(format string, args ...any) error {
+	return unsupportedError(fmt.Sprintf(format, args...))
 }
+
+const errReadOnly unsupportedError = "this server only answers queries: it has no writes and no transactions"
 
 // statusError returns err as a status whose message begins with its reason word.
 func statusError(err error) error {
-	if err == nil || isStatus(err) {
+	if err == nil {
+		return nil
+	}
+	if refusal, ok := errors.AsType[unsupportedError](err); ok {
+		return status.Error(codes.Unimplemented, "unsupported: "+refusal.Error())
+	}
+	// A handler may choose its own status, but one that it only wraps is another server's.
+	if own, ok := err.(interface{ GRPCStatus() *status.Status }); ok && passable(own.GRPCStatus().Code()) { //nolint:errorlint // as it says
 		return err
 	}
 	return status.Error(codeOf(err), sched.ExceptionFor(err).Message)
 }
+
+func passable(code codes.Code) bool { return code != codes.OK && code != codes.ResourceExhausted }
 
 // codeOf never gives ResourceExhausted, which Python shows as an internal error.
 func codeOf(err error) codes.Code {

@@ -1,0 +1,81 @@
+package flightserver_test
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/tablewire/tablewire/arrowtable"
+	"github.com/tablewire/tablewire/flightserver"
+	"github.com/tablewire/tablewire/grpcstream"
+	"github.com/tablewire/tablewire/sched"
+)
+
+// A spy sees each segment of the bodies that gRPC is given.
+type spy struct {
+	grpc.ServerStream
+	see func(segment []byte)
+}
+
+func (s spy) SendMsg(m any) error {
+	for segment := range m.(*grpcstream.Message).Payload.BorrowSegments() {
+		s.see(segment)
+	}
+	return s.ServerStream.SendMsg(m)
+}
+
+func TestABatchGoesOutWithoutACopyAndIsThenReleased(t *testing.T) {
+	const rows = 600_000 // over the client's limit for a message
+	mem := memory.NewCheckedAllocator(memory.NewGoAllocator())
+	var values atomic.Pointer[[]byte]
+	var sent, shared atomic.Int64
+	client, _ := serve(t, new(flightserver.Service), func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+		b := array.NewRecordBuilder(mem, arrow.NewSchema([]arrow.Field{{Name: "n", Type: arrow.PrimitiveTypes.Int64}}, nil))
+		defer b.Release()
+		b.Field(0).(*array.Int64Builder).AppendValues(make([]int64, rows), nil)
+		batch := b.NewRecordBatch()
+		defer batch.Release()
+		values.Store(new(batch.Column(0).Data().Buffers()[1].Bytes()))
+		return arrowtable.Write(res, batch)
+	}, grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+		return next(service, spy{stream, func(segment []byte) {
+			if own, at := *values.Load(), int(shared.Load()); at < len(own) && &segment[0] == &own[at] {
+				shared.Add(int64(len(segment)))
+			}
+			sent.Add(int64(len(segment)))
+		}})
+	}))
+	ask := func(key, value string) ([]string, error) {
+		sent.Store(0)
+		shared.Store(0)
+		defer func() {
+			assert.Eventually(t, func() bool { return mem.CurrentAlloc() == 0 }, time.Minute, time.Millisecond)
+		}()
+		return fetch(metadata.AppendToOutgoingContext(t.Context(), key, value), client, []byte("q"))
+	}
+
+	got, err := ask("tablewire-priority", "low")
+	require.NoError(t, err)
+	assert.Len(t, got, rows)
+	assert.EqualValues(t, 8*rows, shared.Load())
+
+	for _, compression := range []string{"zstd", "lz4"} {
+		got, err := ask("tablewire-compression", compression)
+		require.NoError(t, err)
+		assert.Len(t, got, rows)
+		assert.Less(t, sent.Load(), int64(rows))
+	}
+
+	_, err = ask("tablewire-maxServerResponseSizeBytes", "2000000")
+	assertStatus(t, err, codes.FailedPrecondition, "too_large")
+}
