@@ -72,18 +72,28 @@ func (h *Handler) chooseFormat(query url.Values, accept []string) (Format, error
 	return h.formats[i], nil
 }
 
-// negotiate returns which of offers an Accept or Accept-Encoding header names with the most weight,
-// or -1 if it names none. Of equals, the earlier offer wins.
+// negotiate returns which of offers an Accept or Accept-Encoding header gives the most weight, or -1
+// if it gives none any. Of equals, one that is named beats one under a wildcard, and then the earlier wins.
 func negotiate(header, offers []string) int {
-	best, bestWeight := -1, 0.0
+	weights := make(map[string]float64)
 	for item := range strings.SplitSeq(strings.Join(header, ","), ",") {
 		name, parameters, _ := mime.ParseMediaType(item) // a malformed item names nothing
-		weight := 1.0
+		weights[name] = 1
 		if q, ok := parameters["q"]; ok {
-			weight, _ = strconv.ParseFloat(q, 64)
+			weights[name], _ = strconv.ParseFloat(q, 64)
 		}
-		if i := slices.Index(offers, name); i >= 0 && (weight > bestWeight || weight == bestWeight && i < best) {
-			best, bestWeight = i, weight
+	}
+	best, bestWeight, bestRank := -1, 0.0, 0
+	for i, offer := range offers {
+		kind, _, _ := strings.Cut(offer, "/")
+		for rank, name := range [...]string{strings.ToLower(offer), kind + "/*", "*/*"} {
+			weight, ok := weights[name]
+			if ok && (weight > bestWeight || weight == bestWeight && rank < bestRank) {
+				best, bestWeight, bestRank = i, weight, rank
+			}
+			if ok {
+				break
+			}
 		}
 	}
 	return best

@@ -21,7 +21,7 @@ const (
 )
 
 // encodings are in order of preference.
-func encodings() []string { return []string{"zstd", "gzip"} }
+func encodings() []string { return []string{"zstd", "gzip", "identity"} }
 
 var zstdWriters = sync.Pool{New: func() any {
 	w, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(zstdWindow), // the options are valid

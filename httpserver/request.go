@@ -85,7 +85,7 @@ func (x *exchange) chooseEncoding() error {
 	}
 	x.format, err = x.handler.chooseFormat(query, x.request.Header.Values("Accept"))
 	x.body.contentType = x.format.contentType
-	if i := negotiate(x.request.Header.Values("Accept-Encoding"), encodings()); i >= 0 {
+	if i := negotiate(x.request.Header.Values("Accept-Encoding"), encodings()); i >= 0 && encodings()[i] != "identity" {
 		x.body.encoding = encodings()[i]
 	}
 	return err

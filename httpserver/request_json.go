@@ -77,7 +77,8 @@ func decodeParam(element json.RawMessage) (param.Param, error) {
 	case text == "" && object.Type != "null":
 		return param.Param{}, errors.New(`it has no "value"`)
 	case text == "" || text == "null":
-		return param.Named(object.Name, param.Null()), nil
+		_, err := param.ParseKind(cmp.Or(object.Type, "null"))
+		return param.Named(object.Name, param.Null()), err
 	case text[0] == '{' || text[0] == '[':
 		return param.Param{}, errors.New("its value is not a string, a number, a boolean or null")
 	case text[0] == '"':
