@@ -1,8 +1,6 @@
 package sched
 
 import (
-	"context"
-
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/internal/delivery"
 )
@@ -63,13 +61,14 @@ func (r *Result) Offer(rows any) (taken bool, err error) {
 	return taken, r.fail(err)
 }
 
-func (s *stream) offerRows(offer func(context.Context, any) (bool, error), rows any) (taken bool, err error) {
+func (s *stream) offerRows(offer delivery.Offer, rows any) (taken bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
 		return false, errStreamEnded
 	}
-	taken, err = offer(s.ctx, rows)
+	taken, bytes, err := offer(s.ctx, rows)
+	s.sent += bytes
 	if taken && err == nil {
 		s.begun = true
 		err = s.ticket.YieldTurn(s.ctx, nil)

@@ -35,13 +35,16 @@ type Route interface {
 	Encodes() bool
 	// Offering returns the function that takes rows in the client's own format. It returns
 	// nil unless sink is the server's own: a scheduler that has wrapped that must see every row.
-	Offering(sink func(context.Context, *databuffer.Buffer) error) func(ctx context.Context, rows any) (taken bool, err error)
+	Offering(sink func(context.Context, *databuffer.Buffer) error) Offer
 	// Vouch says that response is a table that carries id, which spares the server a look inside.
 	Vouch(response *databuffer.Buffer, id int64)
 	// OnEnd calls report once the response has been written or dropped. Only
 	// the last attempt to ask is told of any bytes.
 	OnEnd(report func(Receipt))
 }
+
+// An Offer sends rows if they are in the client's own format, and says how many bytes that took.
+type Offer func(ctx context.Context, rows any) (taken bool, bytes int64, err error)
 
 // A Holder is what holds memory or a pool slot for an attempt.
 type Holder interface {

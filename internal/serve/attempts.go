@@ -152,7 +152,7 @@ func (r *route) OwnFormat() bool { return r.server.encoder != nil }
 
 func (r *route) Encodes() bool { return r.offer != nil }
 
-func (r *route) Offering(sink func(context.Context, *databuffer.Buffer) error) func(context.Context, any) (bool, error) {
+func (r *route) Offering(sink func(context.Context, *databuffer.Buffer) error) delivery.Offer {
 	c := (*Call)(r)
 	// Functions cannot be compared, but their code can.
 	if reflect.ValueOf(sink).Pointer() != reflect.ValueOf(c.ownSink).Pointer() {

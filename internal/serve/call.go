@@ -59,7 +59,7 @@ type Call struct {
 	ownSink   sched.Sink // as it was given to the scheduler
 
 	// These are set only by [Server.Exchange] and [Server.Judge].
-	offer       func(ctx context.Context, rows any) (taken bool, err error)
+	offer       delivery.Offer
 	onAdmission func() // takes the scheduler's place
 
 	concluded atomic.Bool

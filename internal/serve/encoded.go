@@ -120,11 +120,13 @@ func (x *exchange) encode(ctx context.Context, block *databuffer.Buffer) (err er
 	return x.encoder.Encode(x.output(ctx), block)
 }
 
-func (x *exchange) offerToEncoder(ctx context.Context, rows any) (taken bool, err error) {
+func (x *exchange) offerToEncoder(ctx context.Context, rows any) (taken bool, bytes int64, err error) {
 	defer x.server.Recover(&err, "the result's format")
 	out := x.output(ctx)
 	out.limited = true
-	return x.encoder.Offer(out, rows)
+	before := x.offered
+	taken, err = x.encoder.Offer(out, rows)
+	return taken, x.offered - before, err
 }
 
 func (x *exchange) answer(answer func(context.Context, *sched.Request, func(any) error) error) (err error) {
@@ -132,7 +134,7 @@ func (x *exchange) answer(answer func(context.Context, *sched.Request, func(any)
 	ctx, cancel := x.withTimeout()
 	defer cancel()
 	return answer(ctx, &x.Request, func(rows any) error {
-		_, err := x.offerToEncoder(ctx, rows)
+		_, _, err := x.offerToEncoder(ctx, rows)
 		return err
 	})
 }

@@ -39,9 +39,9 @@ func (c *Call) sendBlock(ctx context.Context, block *databuffer.Buffer) (err err
 }
 
 // offerRows takes its turn among the blocks.
-func (c *Call) offerRows(ctx context.Context, rows any) (taken bool, err error) {
+func (c *Call) offerRows(ctx context.Context, rows any) (taken bool, bytes int64, err error) {
 	if err := c.blocks.begin(); err != nil {
-		return false, err
+		return false, 0, err
 	}
 	defer func() { c.blocks.end(err) }()
 	return c.offer(ctx, rows)
