@@ -114,9 +114,13 @@ func TestSlowLookupsHoldUpNeitherTheirConnectionNorOthers(t *testing.T) {
 		for range 5 {
 			slow = append(slow, inBackground(t.Context(), c, fetchWhole, withToken("slow")))
 		}
-		lookups.await(t, 2)
-		requireRows(t, srv.connect(), fetchWhole, 1)
-		assert.EqualValues(t, 2, lookups.blocked.Load(), "a connection has half")
+		if has(t, connections) {
+			lookups.await(t, 2)
+			requireRows(t, srv.connect(), fetchWhole, 1)
+			assert.EqualValues(t, 2, lookups.blocked.Load(), "a connection has half")
+		} else {
+			lookups.await(t, 4)
+		}
 		close(lookups.open)
 		for _, done := range slow {
 			require.NoError(t, await(t, done))

@@ -78,6 +78,9 @@ func TestOneFailureSparesTheRestOfItsConnection(t *testing.T) {
 		c := start(t, settings{scheduler: r, limits: transport.Limits{MaxRequestBytes: 64 << 10}}).connect()
 		bystander := h.hold(t, c, fetch, 100)
 		for i, failure := range failures {
+			if failure.req.Options != nil && !has(t, requestMessage) { // gRPC and net/http limit headers themselves
+				continue
+			}
 			_, err := fetch(t.Context(), c, &failure.req)
 			require.ErrorIs(t, err, failure.want, "failure %d", i)
 			requireRows(t, c, fetch, 1)
@@ -89,6 +92,7 @@ func TestOneFailureSparesTheRestOfItsConnection(t *testing.T) {
 
 func TestTableOverTheClientsLimitFailsAlone(t *testing.T) {
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
+		needs(t, ownClient)
 		h := newHoldingPoint()
 		srv := start(t, settings{scheduler: limitedRunner(t, gate.Limits{Permits: 2}, h.handle)})
 		c, _ := srv.dial(srv.address, 100<<10)
@@ -212,6 +216,7 @@ func TestStreamIsChargedAsItsBytesArrive(t *testing.T) {
 
 func TestStreamIsChargedForOneBlockAtATime(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
+		needs(t, ownClient)
 		c := start(t, settings{scheduler: runner(t, counting)}).connect()
 		budget := &databuffer.Budget{Limit: 5 << 20 / 4}
 		for range 2 {

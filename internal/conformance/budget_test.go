@@ -127,6 +127,9 @@ func TestRequestBudgetCountsWhatIsDecoded(t *testing.T) {
 	}
 	overEach(t, func(t *testing.T, start starter) {
 		for _, req := range []sched.Request{{Query: "1", Options: options}, {Query: "1", Segments: make([]string, 20000)}} {
+			if req.Segments != nil && !has(t, requestMessage) {
+				continue
+			}
 			b := startBudgeted(t, start, 1<<20, settings{}) // each is some 40 KB on the wire, and 320 KB decoded
 			c := b.connect()
 			held := b.hold(t, c, fetchWhole, 1)
@@ -178,7 +181,7 @@ func TestRequestBudgetIsGivenBack(t *testing.T) {
 			func(r *sched.Request) { r.Group = "panic" },
 			func(r *sched.Request) { r.Group, r.Timeout = "held", 20*time.Millisecond },
 			func(r *sched.Request) { r.Pool = "absent" },
-			func(r *sched.Request) { r.Options = map[string]string{"payloadType": "unknown"} },
+			func(r *sched.Request) { r.Options = map[string]string{malformedKey(t): "unknown"} },
 		} {
 			failing := req
 			change(&failing)

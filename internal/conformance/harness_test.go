@@ -6,6 +6,7 @@ import (
 	"iter"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"slices"
 	"sync"
@@ -42,6 +43,8 @@ type settings struct {
 	serverTLS, clientTLS *tls.Config
 	// accept, if set, stands in front of the listener.
 	accept func(net.Listener) (net.Conn, error)
+	// middleware, if set, stands in front of an HTTP handler.
+	middleware func(http.Handler) http.Handler
 }
 
 // A server is running until the test ends.
@@ -70,14 +73,20 @@ var transports = []struct {
 	{"tls", startTLS},
 	{"gnet", startGnet},
 	{"grpc", startGRPC},
+	{"flight", startFlight},
+	{"http", startHTTP},
+	{"h2", startH2},
 }
 
 // framed are the transports that speak the TCP protocol.
 var framed = []string{"tcp", "unix", "tls", "gnet"}
 
+// encoding are the transports that put blocks through an encoder.
+var encoding = []string{"flight", "http", "h2"}
+
 // overEach runs test over every transport, and checks that no page, goroutine or descriptor is left.
 func overEach(t *testing.T, test func(t *testing.T, start starter)) {
-	over(t, append([]string{"grpc"}, framed...), test)
+	over(t, slices.Concat(framed, []string{"grpc"}, encoding), test)
 }
 
 func over(t *testing.T, names []string, test func(t *testing.T, start starter)) {

@@ -7,7 +7,8 @@ import (
 	"errors"
 	"io"
 	"net"
-	"strings"
+	"path"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -56,7 +57,7 @@ func shutDownWithAnUnreadAnswer(t *testing.T, quiet time.Duration) {
 	together(t, func(t *testing.T, start starter) {
 		r := runner(t, counting)
 		srv := start(t, settings{scheduler: r})
-		if srv.network != "tcp" || strings.HasSuffix(t.Name(), "grpc") {
+		if srv.network != "tcp" || !slices.Contains(framed, path.Base(t.Name())) {
 			t.Skip("only for the TCP protocol on TCP")
 		}
 		p := srv.raw(t)

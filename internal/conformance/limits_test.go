@@ -31,17 +31,24 @@ func TestRequestsInFlightAreLimitedPerConnection(t *testing.T) {
 		_, err := fetchWhole(t.Context(), c, rows(3))
 		require.ErrorIs(t, err, sched.ErrOverloaded)
 		assert.ErrorContains(t, err, "2 requests in flight")
-		requireRows(t, srv.connect(), fetchWhole, 4)
+		if has(t, connections) { // otherwise the limit is the server's
+			requireRows(t, srv.connect(), fetchWhole, 4)
+		}
 
 		close(h.released)
 		require.NoError(t, await(t, first))
 		require.NoError(t, await(t, second))
+		if !has(t, wholeTables) { // a stream counts until its call has ended
+			eventually(t, "there is room", func() bool { return await(t, inBackground(t.Context(), c, fetchWhole, rows(3))) == nil })
+			return
+		}
 		requireRows(t, c, fetchWhole, 3)
 	})
 }
 
 func TestConnectionsAreLimited(t *testing.T) {
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
+		needs(t, connections)
 		srv := start(t, settings{scheduler: runner(t, counting), limits: transport.Limits{MaxConnections: 1}})
 		first, hangUpFirst := srv.dial(srv.address, 0)
 		requireRows(t, first, fetch, 1)
@@ -63,6 +70,7 @@ func TestConnectionsAreLimited(t *testing.T) {
 
 func TestSilentConnectionsPastTheLimitAreClosed(t *testing.T) {
 	together(t, func(t *testing.T, start starter) {
+		needs(t, connections)
 		srv := start(t, settings{scheduler: runner(t, counting), limits: transport.Limits{MaxConnections: 1, ReadTimeout: time.Second}})
 		c := srv.connect()
 		requireRows(t, c, fetchWhole, 1)

@@ -21,6 +21,7 @@ func observedRunner(t *testing.T, handler sched.HandlerFunc) (*sched.Runner, <-c
 
 func TestReportCountsTheBytesThatArrive(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
+		needs(t, wholeTables)
 		r, reports := observedRunner(t, counting)
 		c := start(t, settings{scheduler: r}).connect()
 
@@ -53,6 +54,7 @@ func TestReportCountsTheBytesThatArrive(t *testing.T) {
 
 func TestPipelinedRequestsAreEachCreditedTheirOwnBytes(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
+		needs(t, wholeTables)
 		r, reports := observedRunner(t, counting)
 		c := start(t, settings{scheduler: r}).connect()
 		var results []<-chan error
@@ -77,6 +79,10 @@ func TestReportLeavesOutBytesThatWereNeverWritten(t *testing.T) {
 		srv.close()
 		report := await(t, reports)
 		assert.True(t, report.Dropped)
+		if !has(t, wholeTables) {
+			assert.Less(t, report.SentBytes, int64(3<<20)/2)
+			return
+		}
 		assert.Greater(t, report.ResponseBytes, int64(3<<20))
 		assert.Less(t, report.SentBytes, report.ResponseBytes/2)
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,6 +27,7 @@ func TestResultsArriveWhole(t *testing.T) {
 
 func TestLargeTableArrivesInPages(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
+		needs(t, wholeTables)
 		c := start(t, settings{scheduler: runner(t, counting)}).connect()
 		table, err := c.Query(t.Context(), rows(256*rowsPerMiB))
 		require.NoError(t, err)
@@ -45,6 +47,7 @@ func TestLargeTableArrivesInPages(t *testing.T) {
 
 func TestStreamIsCutIntoBlocksAndEndsWithStatistics(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
+		needs(t, notes)
 		c := start(t, settings{scheduler: runner(t, func(ctx context.Context, req *sched.Request, res *sched.Result) error {
 			res.SetMetadata("numDocsScanned", "12")
 			return counting(ctx, req, res)
@@ -53,7 +56,11 @@ func TestStreamIsCutIntoBlocksAndEndsWithStatistics(t *testing.T) {
 		req.ID = 77
 		got, err := fetchStream(t.Context(), c, req)
 		require.NoError(t, err)
-		assert.InDelta(t, 9, got.tables, 1)
+		if has(t, wholeTables) {
+			assert.InDelta(t, 9, got.tables, 1)
+		} else {
+			assert.InDelta(t, 33, got.tables, 1, "an encoder gets smaller blocks")
+		}
 		assert.Equal(t, map[string]string{"requestId": "77", "numDocsScanned": "12"}, got.notes.Metadata)
 	})
 }
@@ -90,26 +97,32 @@ func TestRequestFieldsReachTheHandler(t *testing.T) {
 		table, err := c.Query(t.Context(), &sent)
 		require.NoError(t, err)
 		table.Release()
-		assert.Equal(t, sent, await(t, seen))
+		got := await(t, seen)
+		if !has(t, requestMessage) {
+			got.Query, got.Sink = strings.TrimSpace(got.Query), nil
+			sent.Segments, sent.Options = nil, map[string]string{"enablenullhandling": "true"}
+		}
+		assert.Equal(t, sent, got)
 	})
 }
 
+var errorCodes = map[error]datatable.Code{
+	sched.ErrClosed: 210, sched.ErrOverloaded: 211, sched.ErrStaleEpoch: 211, sched.ErrQueueTimeout: 240,
+	sched.ErrResourceLimit: 245, sched.ErrRejected: 245, sched.ErrWouldDeadlock: 450, sched.ErrInternal: 450,
+	sched.ErrDenied: 180, sched.ErrBadRequest: 700, context.Canceled: 503, context.DeadlineExceeded: 250,
+	datatable.ErrTooLarge: 503, databuffer.ErrOverBudget: 245,
+}
+
 func TestErrorsKeepTheirKindAndCode(t *testing.T) {
-	kinds := map[error]datatable.Code{
-		sched.ErrClosed: 210, sched.ErrOverloaded: 211, sched.ErrStaleEpoch: 211, sched.ErrQueueTimeout: 240,
-		sched.ErrResourceLimit: 245, sched.ErrRejected: 245, sched.ErrWouldDeadlock: 450, sched.ErrInternal: 450,
-		sched.ErrDenied: 180, sched.ErrBadRequest: 700, context.Canceled: 503, context.DeadlineExceeded: 250,
-		datatable.ErrTooLarge: 503, databuffer.ErrOverBudget: 245,
-	}
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
 		next := make(chan error, 1)
 		c := start(t, settings{scheduler: runner(t, func(context.Context, *sched.Request, *sched.Result) error {
 			return <-next
 		})}).connect()
-		for kind, code := range kinds {
+		for kind, code := range errorCodes {
 			next <- fmt.Errorf("detail: %w", kind)
 			_, err := fetch(t.Context(), c, rows(1))
-			for other := range kinds {
+			for other := range errorCodes {
 				assert.Equal(t, other == kind, errors.Is(err, other), "%v as %v", err, other) //nolint:errorlint // identity is the point
 			}
 			var exception datatable.Exception
@@ -165,7 +178,9 @@ func TestSchedulerThatIgnoresTheSinkAndTheID(t *testing.T) {
 		got, err := fetch(t.Context(), c, &sched.Request{ID: 8})
 		require.NoError(t, err)
 		assert.EqualValues(t, 3*rowsPerMiB, got.rows)
-		assert.Equal(t, map[string]string{"requestId": "8", "totalDocs": "4"}, got.notes.Metadata)
+		if has(t, notes) {
+			assert.Equal(t, map[string]string{"requestId": "8", "totalDocs": "4"}, got.notes.Metadata)
+		}
 
 		_, err = fetch(t.Context(), c, &sched.Request{MaxResponseBytes: 1 << 20})
 		assert.ErrorIs(t, err, datatable.ErrTooLarge)
@@ -215,6 +230,7 @@ func TestBrokenSchedulersGiveInternalErrors(t *testing.T) {
 
 func TestClientChargesItsContextsAccount(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
+		needs(t, ownClient)
 		c := start(t, settings{scheduler: runner(t, counting)}).connect()
 		budget := &databuffer.Budget{Limit: 3 << 20}
 		ctx := databuffer.WithAccount(t.Context(), budget)
@@ -236,6 +252,9 @@ func TestBadKeysAreRefusedByName(t *testing.T) {
 	bothWays(t, func(t *testing.T, start starter, fetch fetcher) {
 		c := start(t, settings{scheduler: runner(t, counting)}).connect()
 		for key, value := range map[string]string{"priority": "urgent", "timeoutMs": "-1", "memoryEstimateBytes": "1GB", "payloadType": "xml"} {
+			if key == "payloadType" && !has(t, requestMessage) {
+				continue
+			}
 			req := rows(1)
 			req.Options = map[string]string{key: value}
 			_, err := fetch(t.Context(), c, req)

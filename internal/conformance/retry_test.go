@@ -107,9 +107,11 @@ func TestNeverRanAndRetryableAgreeOnBothSides(t *testing.T) {
 			assert.False(t, sched.NeverRan(err), "the first attempt began")
 		}
 		for _, err := range errorsOf(t.Context(), gone.connect(), new(sched.Request)) {
-			assert.True(t, sched.NeverRan(err) && sched.Retryable(err), err)
+			if has(t, ownClient) {
+				assert.True(t, sched.NeverRan(err) && sched.Retryable(err), err)
+			}
 		}
-		for _, err := range errorsOf(t.Context(), backend, &sched.Request{Options: map[string]string{"payloadType": "nope"}}) {
+		for _, err := range errorsOf(t.Context(), backend, &sched.Request{Options: map[string]string{malformedKey(t): "nope"}}) {
 			assert.True(t, sched.NeverRan(err) && !sched.Retryable(err), err)
 		}
 	})
@@ -117,6 +119,7 @@ func TestNeverRanAndRetryableAgreeOnBothSides(t *testing.T) {
 
 func TestErrorsThatShareACodeAllArrive(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
+		needs(t, notes)
 		kinds := []error{sched.ErrStaleEpoch, sched.ErrOverloaded, sched.ErrRejected, databuffer.ErrOverBudget, sched.ErrResourceLimit}
 		c := start(t, settings{scheduler: runnerOf(t, func(_ context.Context, req *sched.Request, res *sched.Result) error {
 			for _, kind := range kinds {

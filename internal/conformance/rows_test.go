@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -45,7 +46,7 @@ func writeRows(b *datatable.Builder, count int64) error {
 
 // counting answers a query that is a number with that many rows.
 func counting(_ context.Context, req *sched.Request, res *sched.Result) error {
-	count, err := strconv.ParseInt(req.Query, 10, 64)
+	count, err := strconv.ParseInt(strings.TrimSpace(req.Query), 10, 64)
 	if err != nil {
 		return err
 	}

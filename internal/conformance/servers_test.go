@@ -106,17 +106,29 @@ func serveFrames(t *testing.T, s settings, srv frameServer, listener net.Listene
 }
 
 func startGRPC(t *testing.T, s settings) *server {
+	service := &grpcstream.Service{
+		Scheduler: s.scheduler, Intake: s.intake, Logger: s.logger,
+		MaxInFlight: s.limits.MaxInFlight, MaxConnections: s.limits.MaxConnections,
+		ReadTimeout: s.limits.ReadTimeout, WriteTimeout: s.limits.WriteTimeout, RequestBudget: s.limits.RequestBudget,
+	}
+	return serveGRPC(t, s, service, func(conn *grpc.ClientConn, maxTableBytes int) client {
+		return &grpcstream.Client{Conn: conn, MaxTableBytes: maxTableBytes}
+	})
+}
+
+type grpcService interface {
+	Register(grpc.ServiceRegistrar) error
+	Listener(net.Listener) net.Listener
+	Drain()
+}
+
+func serveGRPC(t *testing.T, s settings, service grpcService, clientOf func(conn *grpc.ClientConn, maxTableBytes int) client) *server {
 	listener := listen(t, s.address)
 	options := []grpc.ServerOption{grpcstream.ServerOption(), grpc.Creds(credentialsOf(s.serverTLS))}
 	if s.limits.MaxRequestBytes > 0 {
 		options = append(options, grpc.MaxRecvMsgSize(s.limits.MaxRequestBytes))
 	}
 	gs := grpc.NewServer(options...)
-	service := &grpcstream.Service{
-		Scheduler: s.scheduler, Intake: s.intake, Logger: s.logger,
-		MaxInFlight: s.limits.MaxInFlight, MaxConnections: s.limits.MaxConnections,
-		ReadTimeout: s.limits.ReadTimeout, WriteTimeout: s.limits.WriteTimeout, RequestBudget: s.limits.RequestBudget,
-	}
 	require.NoError(t, service.Register(gs))
 	go func() { _ = gs.Serve(service.Listener(hookedListener{listener, s.accept})) }()
 	t.Cleanup(gs.Stop)
@@ -136,7 +148,7 @@ func startGRPC(t *testing.T, s settings) *server {
 			require.NoError(t, err)
 			hangUp := func() { _ = conn.Close() }
 			t.Cleanup(hangUp)
-			return &grpcstream.Client{Conn: conn, MaxTableBytes: maxTableBytes}, hangUp
+			return clientOf(conn, maxTableBytes), hangUp
 		},
 	}
 }

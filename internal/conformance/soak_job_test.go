@@ -128,6 +128,11 @@ func (j *job) fetch(ctx context.Context, c client) (*verifier, error) {
 func (j *job) readWhole(ctx context.Context, c client, got *verifier) error {
 	table, err := c.Query(ctx, &j.request)
 	defer table.Release()
+	_, isHTTP := c.(httpClient)
+	_, isFlight := c.(flightClient)
+	if (isHTTP || isFlight) && err != nil { // which stream even this, and so may have rows before the error
+		return err
+	}
 	if (table == nil) == (err == nil) {
 		return fmt.Errorf("%w: not exactly one of a table and an error (%w)", errWrong, err)
 	}

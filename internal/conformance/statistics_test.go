@@ -36,6 +36,7 @@ func TestBadMetadataStopsTheWorkAtOnce(t *testing.T) {
 func TestSerializationTimeIsMeasuredOnRequest(t *testing.T) {
 	const key = "responseSerializationCpuTimeNs"
 	overEach(t, func(t *testing.T, start starter) {
+		needs(t, wholeTables)
 		for _, measure := range []bool{false, true} {
 			r, err := sched.New(sched.HandlerFunc(counting), sched.Config{MeasureSerialization: measure})
 			require.NoError(t, err)

@@ -158,6 +158,9 @@ func TestPeerTextCannotForgeALogLine(t *testing.T) {
 			return nil
 		}}}).connect()
 		for _, req := range []*sched.Request{{Query: hostile}, {Group: hostile}} {
+			if req.Group != "" && !has(t, requestMessage) { // a header cannot hold it
+				continue
+			}
 			_, err := fetchWhole(t.Context(), c, req)
 			require.ErrorIs(t, err, sched.ErrInternal)
 			record := strings.TrimSuffix(await(t, records), "\n")

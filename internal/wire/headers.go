@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"context"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -70,19 +69,4 @@ func asBearer(credentials string) string {
 		return credentials
 	}
 	return "Bearer " + password
-}
-
-// EncodeHeaders returns the headers for req's keys, as [DecodeHeaders] reads them.
-func EncodeHeaders(req *sched.Request) map[string][]string {
-	headers := map[string][]string{HeaderPrefix + strings.ToLower(keyRequestID): {strconv.FormatInt(req.ID, 10)}}
-	eachKey(context.Background(), req, Answer, func(key, value string) {
-		switch key {
-		case keyPayloadType:
-		case KeyAuthorization:
-			headers[key] = []string{value}
-		default:
-			headers[HeaderPrefix+strings.ToLower(key)] = []string{value}
-		}
-	})
-	return headers
 }
