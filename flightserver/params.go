@@ -128,6 +128,9 @@ func paramsOf(batch arrow.RecordBatch) ([]param.Param, error) {
 	}
 	params := make([]param.Param, len(schema))
 	for i, cell := range rows.At(0) {
+		if day, ok := cell.(time.Time); ok && schema[i].Logical.Kind == datatable.KindDate {
+			cell = day.Format(time.DateOnly) // as a time it would equal none of SQLite's dates
+		}
 		value, ok := valueOf(cell)
 		if !ok {
 			return nil, fmt.Errorf("parameter %d is a %s, which a query cannot take; send it as text", i+1, schema[i].TypeName())

@@ -66,7 +66,7 @@ func TestPreparedStatementsTakeTypedParameters(t *testing.T) {
 		{"a", arrow.BinaryTypes.Binary, `"AAE="`, "a=bytes 0001"},
 		{"a", arrow.FixedWidthTypes.Boolean, `true`, "a=bool true"},
 		{"a", arrow.FixedWidthTypes.Timestamp_us, `1500000`, "a=time 1970-01-01T00:00:01.5Z"},
-		{"a", arrow.FixedWidthTypes.Date32, `1`, "a=time 1970-01-02T00:00:00Z"},
+		{"a", arrow.FixedWidthTypes.Date32, `1`, "a=text 1970-01-02"},
 		{"a", &arrow.Decimal128Type{Precision: 5, Scale: 2}, `"1.50"`, "a=decimal 1.50"},
 		{"a", arrow.PrimitiveTypes.Int64, `null`, "a=null null"},
 		{"a", arrow.Null, `null`, "a=null null"},
