@@ -24,7 +24,8 @@ def failing_at(row):
 
 
 def endless(mark):
-    return f"/* {mark} */ {COUNTING} SELECT i FROM n"
+    """Its rows are wide, so that the server's survey of their types ends soon."""
+    return f"/* {mark} */ {COUNTING} SELECT zeroblob(1000) AS i FROM n"
 
 
 def silent(mark):

@@ -41,7 +41,8 @@ class ADBC(harness.Case):
     def test_parameters(self):
         for values in (-(2**63), 0.1, "Zoë'; --", b"\0\xff", None), (1, 2.0, "", b"", "again"):
             self.assert_rows([values], rows_of(self.ask("SELECT ?, ?, ?, ?, ?", values)))
-        self.assert_rows([(2, 1)], rows_of(self.ask("SELECT :b, :a", {"a": 1, "b": 2})))
+        named = pa.record_batch({"a": [1], "b": [2]})  # the driver refuses a dict
+        self.assert_rows([(2, 1)], rows_of(self.ask("SELECT :b, :a", named)))
         others = True, datetime.datetime(2024, 2, 29, 12), decimal.Decimal("1.25")
         self.assert_rows([(1, "2024-02-29 12:00:00", 1.25)], rows_of(self.ask("SELECT ?, ?, ?", others)))
         with self.assertRaisesRegex(dbapi.ProgrammingError, "no value"):
@@ -92,7 +93,7 @@ class ADBC(harness.Case):
     def test_closing_a_cursor_cancels(self):
         with self.db.cursor() as cursor:
             cursor.execute(harness.endless("ADBC leaves"))
-            self.assertEqual((1,), cursor.fetchone())
+            self.assertEqual((bytes(1000),), cursor.fetchone())
             self.await_running("ADBC leaves", True)
         self.await_running("ADBC leaves", False)
 

@@ -1,58 +1,13 @@
-"""curl and urllib fetch, and Python's csv and json, and pyarrow, read."""
+"""Results, parameters, refusals and credentials over HTTP."""
 
-import csv
-import gzip
-import http.client
 import io
 import json
 import subprocess
 import urllib.error
-import urllib.request
-
-import pyarrow as pa
 
 import harness
 import oracle
-
-URL = f"http://{harness.HTTP}/query"
-FORMATS = "json", "ndjson", "csv", "arrow"
-VERSIONS = {"1.1": "--http1.1", "2": "--http2-prior-knowledge"}
-ENCODINGS = "identity", "gzip", "zstd"
-
-
-def curl(query, url, *flags):
-    """Returns the process, whose last line of stderr has the status, the HTTP version and the encoding."""
-    facts = "%{stderr}%{http_code} %{http_version} %header{content-encoding}"
-    return subprocess.run(["curl", "-q", "-sSf", "--noproxy", "*", "-w", facts, "--data-binary", query, *flags, url], capture_output=True)
-
-
-def over(version, encoding):
-    return VERSIONS[version], "--compressed", "-H", f"Accept-Encoding: {encoding}"
-
-
-def post(query, form, encoding):
-    """Returns the body as a stream."""
-    response = urllib.request.urlopen(urllib.request.Request(f"{URL}?format={form}&exact=true", query.encode(), {"Accept-Encoding": encoding}))
-    assert response.headers.get("Content-Encoding", "identity") == encoding, response.headers
-    if encoding == "zstd":
-        return io.BufferedReader(pa.CompressedInputStream(response, "zstd"))
-    return gzip.open(response) if encoding == "gzip" else response
-
-
-def parse(form, body):
-    """Returns the column names, if the body has them, and the rows."""
-    if form == "arrow":
-        table = pa.ipc.open_stream(body).read_all()
-        return table.column_names, harness.rows_of(table)
-    text = io.TextIOWrapper(body, "utf-8", newline="")
-    if form == "csv":
-        header, *rows = csv.reader(text, strict=True)
-        return header, rows
-    if form == "json":
-        result = json.load(text)
-        return [column["name"] for column in result["schema"]], result["rows"]
-    objects = [json.loads(line) for line in text]
-    return list(objects[0]) if objects else None, [o.values() for o in objects]
+from web import FORMATS, URL, VERSIONS, curl, over, parse, post
 
 
 def as_cell_of(want, form, got):
@@ -79,34 +34,14 @@ class HTTP(harness.Case):
             for name in oracle.tables():
                 with self.subTest(form=form, table=name):
                     query = oracle.select(name)
-                    with post(query, form, "identity") as body:
-                        self.assert_table(name, form, body)
+                    with post(query, form, "identity") as response:
+                        plain = response.read()
+                    self.assert_table(name, form, io.BytesIO(plain))
                     for version, encoding in ("1.1", "gzip"), ("2", "zstd"):
                         done = curl(query, f"{URL}?format={form}&exact=true", *over(version, encoding))
                         self.assertEqual((0, f"200 {version} {encoding}"), (done.returncode, done.stderr.decode()))
-                        self.assert_table(name, form, io.BytesIO(done.stdout))
-
-    def assert_curl_is_cut(self, row, form, version, encoding):
-        with self.subTest(form=form, version=version, encoding=encoding):
-            done = curl(harness.failing_at(row), f"{URL}?format={form}", *over(version, encoding))
-            self.assertGreater(len(done.stdout), row // 2, done.stderr)
-            self.assertNotEqual(0, done.returncode)
-
-    def test_failure_at_the_three_millionth_row_fails_curl(self):
-        for form in *FORMATS, "datatable":
-            self.assert_curl_is_cut(3_000_000, form, "1.1", "identity")
-            self.assert_curl_is_cut(3_000_000, form, "2", "zstd")
-
-    def test_failure_at_the_three_millionth_row_fails_python(self):
-        for form in FORMATS:
-            for encoding in "identity", "gzip":
-                with self.subTest(form=form, encoding=encoding), post(harness.failing_at(3_000_000), form, encoding) as body:
-                    self.assertRaises((http.client.IncompleteRead, ConnectionError, EOFError), parse, form, body)
-
-    def test_late_failure_in_the_other_pairs_of_version_and_encoding(self):
-        for form in *FORMATS, "datatable":
-            for version, encoding in ("1.1", "gzip"), ("1.1", "zstd"), ("2", "identity"), ("2", "gzip"):
-                self.assert_curl_is_cut(1_000_000, form, version, encoding)
+                        if done.stdout != plain:  # the same bytes need no second reading
+                            self.assert_table(name, form, io.BytesIO(done.stdout))
 
     def test_parameters(self):
         request = json.dumps({"query": "SELECT ? AS n, :city AS city", "params": [7, {"name": "city", "value": "Zürich"}]})

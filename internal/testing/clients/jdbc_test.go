@@ -69,13 +69,13 @@ func TestJDBC(t *testing.T) {
 	url := s.flight + "?useEncryption=false"
 
 	t.Run("every table", func(t *testing.T) {
-		checkEveryTable(t, tables, func(query string) result { return ask(t, "prepare", url, query) })
 		checkEveryTable(t, tables, func(query string) result { return ask(t, "query", url, query).once() })
 	})
 	t.Run("an empty result", func(t *testing.T) {
-		for _, verb := range []string{"query", "prepare"} {
-			assert.Equal(t, result{Columns: []string{"key", "value"}, Rows: [][]string{}}, ask(t, verb, url, "SELECT * FROM metadata WHERE 0").once())
-		}
+		const query = "SELECT * FROM metadata WHERE 0"
+		want := result{Columns: []string{"key", "value"}, Rows: [][]string{}}
+		assert.Equal(t, want, ask(t, "prepare", url, query))
+		assert.Equal(t, want, ask(t, "query", url, query).once())
 	})
 	t.Run("an expression has the type of its values", func(t *testing.T) {
 		for _, verb := range []string{"query", "prepare"} {

@@ -15,9 +15,9 @@ import (
 
 const (
 	counting = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
-	endless  = "/* endless */ " + counting + "SELECT i FROM n"
-	// failsLate fails after several batches.
-	failsLate = counting + "SELECT iif(i < 1500000, i, json('{' || i)) FROM n"
+	// The rows are wide, so that the server's survey of their types ends soon.
+	endless   = "/* endless */ " + counting + "SELECT i, zeroblob(1000) FROM n"
+	failsLate = counting + "SELECT iif(i < 20000, i, json('{' || i)), zeroblob(1000) FROM n"
 )
 
 // A result is what a client read, and the error that ended it.
