@@ -26,23 +26,33 @@ import (
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
-// With one thread, a query works only on the goroutine that holds its permit.
-const confined = "?access_mode=read_only&threads=1&memory_limit=1GiB&enable_external_access=false" +
-	"&autoinstall_known_extensions=false&autoload_known_extensions=false&lock_configuration=true"
-
 type database struct{ *duckdb.Connector }
 
+// With one thread, a query works only under its permit. DuckDB builds each result whole before it is sent.
+func open(path string) database {
+	db := must(duckdb.NewConnector(path+"?access_mode=read_only&threads=1&enable_external_access=false&autoload_known_extensions=false", nil))
+	conn := must(db.Connect(context.Background())).(*duckdb.Conn)
+	defer conn.Close()
+	// Without this, COPY could still overwrite the database's own file, even from inside a SELECT.
+	must(conn.ExecContext(context.Background(), "SET disabled_filesystems = 'LocalFileSystem'; SET lock_configuration = true", nil))
+	return database{db}
+}
+
 func (db database) Handle(ctx context.Context, req *sched.Request, res *sched.Result) error {
-	conn, err := db.Connect(ctx) // its own, so that no tenant sees another's temporary tables
+	conn, err := db.Connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	arrow, err := duckdb.NewArrowFromConn(conn)
+	statement, err := conn.Prepare(req.Query) // it refuses more than one
 	if err != nil {
 		return err
 	}
-	batches, err := arrow.QueryContext(ctx, req.Query)
+	defer statement.Close()
+	if kind, _ := statement.(*duckdb.Stmt).StatementType(); kind != duckdb.STATEMENT_TYPE_SELECT {
+		return errors.New("send one SELECT") // ATTACH and DETACH would affect the other tenant
+	}
+	batches, err := must(duckdb.NewArrowFromConn(conn)).QueryContext(ctx, req.Query)
 	if err != nil {
 		return err
 	}
@@ -70,10 +80,7 @@ func newGate(permits int) *gate.Gate {
 func serve(listener net.Listener, db database, turns *gate.Gate, t tenants) error {
 	service := &flightserver.Service{Scheduler: must(sched.New(db, sched.Config{Gate: turns})), Intake: sched.Intake{Authenticate: t.authenticate}}
 	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
-	defer server.Stop()
-	if err := service.Register(server); err != nil {
-		return err
-	}
+	must(service, service.Register(server))
 	return server.Serve(service.Listener(listener))
 }
 
@@ -81,8 +88,7 @@ func main() {
 	address := flag.String("listen", "127.0.0.1:8815", "host:port to serve on")
 	path := flag.String("db", "shop.duckdb", "the database's file")
 	flag.Parse()
-	db := database{must(duckdb.NewConnector(*path+confined, nil))}
-	log.Fatal(serve(must(net.Listen("tcp", *address)), db, newGate(4), tenants{"gold": os.Getenv("GOLD_TOKEN"), "basic": os.Getenv("BASIC_TOKEN")}))
+	log.Fatal(serve(must(net.Listen("tcp", *address)), open(*path), newGate(4), tenants{"gold": os.Getenv("GOLD_TOKEN"), "basic": os.Getenv("BASIC_TOKEN")}))
 }
 
 func must[T any](v T, err error) T {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"fmt"
@@ -16,7 +17,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
-	"github.com/duckdb/duckdb-go/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
@@ -33,6 +33,7 @@ const goldToken, basicToken = "one", "two"
 type shop struct {
 	client *flightsql.Client
 	turns  *gate.Gate
+	path   string
 }
 
 func start(t *testing.T) shop {
@@ -43,13 +44,12 @@ func start(t *testing.T) shop {
 	require.NoError(t, err)
 	require.NoError(t, writer.Close())
 
-	connector, err := duckdb.NewConnector(path+confined, nil)
-	require.NoError(t, err)
+	db := open(path)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	s, served := shop{turns: newGate(1)}, make(chan error, 1)
+	s, served := shop{turns: newGate(1), path: path}, make(chan error, 1)
 	go func() {
-		served <- serve(listener, database{connector}, s.turns, tenants{"gold": goldToken, "basic": basicToken, "unset": ""})
+		served <- serve(listener, db, s.turns, tenants{"gold": goldToken, "basic": basicToken, "unset": ""})
 	}()
 	s.client, err = flightsql.NewClient(listener.Addr().String(), nil, nil, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)
@@ -59,7 +59,7 @@ func start(t *testing.T) shop {
 		assert.ErrorIs(t, <-served, net.ErrClosed)
 		s.turns.Close()
 		assert.NoError(t, s.turns.Wait(context.Background()))
-		assert.NoError(t, connector.Close())
+		assert.NoError(t, db.Close())
 	})
 	return s
 }
@@ -125,15 +125,25 @@ func TestSQLReachesNoFileAndNoHost(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "secret.csv"), []byte("a\n1\n"), 0o600))
 	web := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Error("SQL fetched", r.URL) }))
 	defer web.Close()
+	const disabled, notSelect = "disabled by configuration", "send one SELECT"
+	overwrite := "COPY orders TO '" + s.path + "' (FORMAT csv, USE_TMP_FILE false)"
+	before, err := os.ReadFile(s.path)
+	require.NoError(t, err)
 	for query, refusal := range map[string]string{
-		"FROM read_csv('" + dir + "/secret.csv')": "disabled by configuration",
-		"FROM glob('" + dir + "/*')":              "disabled by configuration",
-		"COPY orders TO '" + dir + "/copy.csv'":   "disabled by configuration",
-		"ATTACH '" + dir + "/other.duckdb'":       "disabled by configuration",
-		"FROM read_csv('" + web.URL + "/a.csv')":  "disabled by configuration",
-		"INSTALL httpfs FROM '" + web.URL + "'":   "disabled by configuration",
-		"SET enable_external_access = true":       "locked",
-		"DELETE FROM orders":                      "read-only",
+		"FROM read_csv('" + dir + "/secret.csv')": disabled,
+		"FROM glob('" + dir + "/*')":              disabled,
+		"FROM read_csv('" + web.URL + "/a.csv')":  disabled,
+		"COPY orders TO '" + dir + "/copy.csv'":   disabled,
+		"ATTACH '" + dir + "/other.duckdb'":       notSelect,
+		"ATTACH ':memory:' AS m (READ_WRITE)":     notSelect,
+		"INSTALL httpfs FROM '" + web.URL + "'":   notSelect,
+		"SET enable_external_access = true":       notSelect,
+		"DELETE FROM orders":                      notSelect,
+		overwrite:                                 notSelect,
+		"EXPLAIN ANALYZE " + overwrite:            notSelect,
+		overwrite + "; SELECT 1":                  "multi-statement",
+		"FROM query($$" + overwrite + "$$)":       "single SELECT",
+		"WITH c AS (" + overwrite + ") SELECT 1":  disabled,
 	} {
 		_, err := s.ask(t.Context(), goldToken, query, ignore)
 		assert.ErrorContains(t, err, refusal, query)
@@ -141,4 +151,7 @@ func TestSQLReachesNoFileAndNoHost(t *testing.T) {
 	files, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	assert.Len(t, files, 1)
+	after, err := os.ReadFile(s.path)
+	require.NoError(t, err)
+	assert.True(t, bytes.Equal(before, after), "the database's file has changed")
 }
