@@ -44,14 +44,18 @@ type checker struct {
 	unclaimed int
 }
 
-// claim runs read over the variable section from offset, and counts what it consumed.
-func (c *checker) claim(offset int, read func(p *parser)) {
+// seek moves to offset in the variable section, and reports whether that is inside it.
+func (c *checker) seek(offset int) bool {
 	p := &c.values
 	p.at, p.end = c.variable, c.variable+c.header.lengths[variableSection]
-	if p.skip(offset) {
-		read(p)
-	}
-	if c.unclaimed -= p.at - c.variable - offset; p.err == nil && c.unclaimed < 0 {
+	return p.skip(offset)
+}
+
+// claim counts what has been read since the seek to offset.
+func (c *checker) claim(offset int) {
+	p := &c.values
+	c.unclaimed -= p.at - c.variable - offset
+	if p.err == nil && c.unclaimed < 0 {
 		p.failf("values overlap")
 	}
 }
@@ -73,12 +77,11 @@ func (c *checker) checkTrailer() error {
 		if length == 0 {
 			continue
 		}
-		c.claim(offset, func(p *parser) {
-			if start := p.at; p.skip(length) {
-				p.at, p.end = start, p.at
-				*c.nullsFor(column) = decodeNulls(p, rows)
-			}
-		})
+		if bitmap := &c.values; c.seek(offset) && bitmap.skip(length) {
+			bitmap.at, bitmap.end = bitmap.at-length, bitmap.at
+			*c.nullsFor(column) = decodeNulls(bitmap, rows)
+		}
+		c.claim(offset)
 		if c.values.err != nil {
 			return fmt.Errorf("%w, in the null bitmap of %s", c.values.err, c.schema.describe(column))
 		}
@@ -135,7 +138,10 @@ func (c *checker) checkColumn(column int, slots []uint64, first int) (badRow int
 		case t == TypeUnknown, n == 0 && (t == TypeMap || t == TypeObject || t == TypeUUID || t == TypeBigDecimal):
 			c.nullsFor(column).add(row)
 		default:
-			c.claim(offset, func(p *parser) { c.checkValue(p, t, n) })
+			if c.seek(offset) {
+				c.checkValue(&c.values, t, n)
+			}
+			c.claim(offset)
 		}
 		if c.values.err != nil {
 			return row, false

@@ -2,6 +2,7 @@ package datatable
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/tablewire/tablewire/databuffer"
 )
@@ -94,30 +95,52 @@ func (b *Builder) cut() *databuffer.Buffer {
 		fixedSection:      b.fixed.Len(),
 		variableSection:   b.variable.Len(),
 	}}
-	head := make([]byte, 0, headerSize+len(b.notes.exceptions)+4)
-	head = appendInt(append(h.appendTo(head), b.notes.exceptions...), b.dictionary.count)
-
-	entries, fixed, variable := b.dictionary.finish(), b.fixed.Finish(), b.variable.Finish()
 	b.earlierRows += int64(b.rows)
 	b.earlierBytes += size
 	b.rows, b.paced = 0, 0
-	if size > databuffer.PageSize {
-		return joinAndRelease(databuffer.Wrap(head), entries, databuffer.Wrap(b.encodedSchema),
-			fixed, variable, databuffer.Adopt(nil, b.notes.metadata, b.note))
+	if size <= databuffer.PageSize {
+		// Charging last means that an account with room for the rows has room for the table.
+		return b.charged(b.compact(h))
 	}
+	head := b.appendHead(make([]byte, 0, headerSize+len(b.notes.exceptions)+4), h)
+	return joinAndRelease(databuffer.Wrap(head), b.dictionary.finish(), databuffer.Wrap(b.encodedSchema),
+		b.fixed.Finish(), b.variable.Finish(), databuffer.Adopt(nil, b.notes.metadata, b.note))
+}
 
-	// A small table would pin three pages that are mostly empty, so it moves
-	// into one. Each section is then at most one segment.
-	var page databuffer.Writer
-	for _, part := range [...][]byte{head, entries.BorrowAt(0), b.encodedSchema, fixed.BorrowAt(0), variable.BorrowAt(0), b.notes.metadata, b.note} {
-		_, _ = page.Write(part) // only an account can refuse
+// appendHead appends all that comes before the dictionary's entries.
+func (b *Builder) appendHead(out []byte, h header) []byte {
+	return appendInt(append(h.appendTo(out), b.notes.exceptions...), b.dictionary.count)
+}
+
+// pageWriters holds empty writers that have no account.
+var pageWriters = sync.Pool{New: func() any { return new(databuffer.Writer) }}
+
+// compact moves a small table into one page, since it would pin three that are mostly empty.
+func (b *Builder) compact(h header) *databuffer.Buffer {
+	page := pageWriters.Get().(*databuffer.Writer)
+	_ = page.Grow() // only an account can refuse this, or a write
+	page.Advance(len(b.appendHead(page.BorrowSpare()[:0], h)))
+	moveSection(page, &b.dictionary.entries)
+	b.dictionary.release()
+	_, _ = page.Write(b.encodedSchema)
+	moveSection(page, &b.fixed)
+	moveSection(page, &b.variable)
+	_, _ = page.Write(b.notes.metadata)
+	_, _ = page.Write(b.note)
+	table := page.Finish()
+	pageWriters.Put(page)
+	return table
+}
+
+// moveSection copies a section of at most one segment to page, and empties it.
+func moveSection(page, section *databuffer.Writer) {
+	if section.Len() == 0 {
+		section.Release()
+		return
 	}
-	entries.Release()
-	fixed.Release()
-	variable.Release()
-
-	// Charging last means that an account with room for the rows has room for the table.
-	return b.charged(page.Finish())
+	written := section.Finish()
+	defer written.Release()
+	_, _ = page.Write(written.BorrowAt(0))
 }
 
 // charged takes a table of one page, and returns it charged. It returns nil if the account refuses.

@@ -17,8 +17,9 @@ type Table struct {
 
 // A layout is where everything lies in a table's bytes.
 type layout struct {
-	refs atomic.Int32
-	buf  *databuffer.Buffer
+	refs  atomic.Int32
+	buf   *databuffer.Buffer
+	first Table // the handle that Decode returns
 
 	header       header
 	exceptions   []Exception
@@ -44,13 +45,8 @@ func Decode(buf *databuffer.Buffer) (*Table, error) {
 		l.release()
 		return nil, err
 	}
-	return newTable(l), nil
-}
-
-func newTable(l *layout) *Table {
-	t := new(Table)
-	t.shared.Store(l)
-	return t
+	l.first.shared.Store(l)
+	return &l.first, nil
 }
 
 func (t *Table) live() *layout {
@@ -72,7 +68,9 @@ func (l *layout) release() {
 func (t *Table) Retain() *Table {
 	l := t.live()
 	l.refs.Add(1)
-	return newTable(l)
+	t = new(Table)
+	t.shared.Store(l)
+	return t
 }
 
 // Release gives up the handle. Releasing a nil Table does nothing; releasing a

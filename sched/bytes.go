@@ -22,7 +22,7 @@ func (r *Runner) Process(ctx context.Context, req *Request) (*databuffer.Buffer,
 // returns the future now and queues run. If ctx ends first, the future fails
 // without waiting for run. Calling run after that, or twice, does nothing.
 func (r *Runner) NewTask(ctx context.Context, req *Request) (run func(), future *Future) {
-	future = r.newFuture(req, delivery.From(ctx))
+	future = &Future{origin: r.originOf(req, delivery.From(ctx))}
 	process := func() { future.Settle(r.Process(ctx, req)) }
 	// The gate refuses a request whose context has ended, with the fitting error.
 	claim := context.AfterFunc(ctx, process)

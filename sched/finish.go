@@ -28,6 +28,10 @@ func (r *Result) finish() (answer *databuffer.Buffer, err error) {
 }
 
 func (r *Result) finishWhole() (answer *databuffer.Buffer, err error) {
+	notes := r.notes
+	if notes.Metadata == nil {
+		notes.Metadata = notesFor(r.req.ID).Metadata // unlike r.metadata's, this map stays on the stack
+	}
 	switch {
 	case len(r.opaque) == 1:
 		answer = r.opaque[0].Retain() // which, unlike Join, does not copy the list of segments
@@ -36,12 +40,12 @@ func (r *Result) finishWhole() (answer *databuffer.Buffer, err error) {
 	case r.shared != nil:
 		rows := r.shared.Buffer()
 		defer rows.Release()
-		answer, err = r.notes.Attach(rows)
+		answer, err = notes.Attach(rows)
 	case r.schema != nil:
-		_ = r.rows().SetNotes(r.notes) // Finish reports its error
+		_ = r.rows().SetNotes(notes) // Finish reports its error
 		return r.builder.Finish()
 	default:
-		answer, err = r.notes.Encode()
+		answer, err = notes.Encode()
 	}
 	if limit := r.req.MaxResponseBytes; err == nil && limit > 0 && int64(answer.Len()) > limit {
 		defer answer.Release()
@@ -65,7 +69,7 @@ func (r *Result) finishStream() (*databuffer.Buffer, error) {
 	if r.isOpaque {
 		return databuffer.Join(), nil
 	}
-	return r.notes.Encode()
+	return datatable.Notes{Metadata: r.metadata(), Exceptions: r.notes.Exceptions}.Encode()
 }
 
 // lastBlock returns the rows not yet sent, or nil. An empty result still sends its schema, but no other block is empty.

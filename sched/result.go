@@ -29,7 +29,7 @@ type Result struct {
 
 	calls calls // guards the fields below against goroutines that outlive the handler
 
-	notes   datatable.Notes
+	notes   datatable.Notes // its Metadata is nil while that would hold only the request id
 	partial error
 	err     error
 
@@ -42,7 +42,7 @@ type Result struct {
 }
 
 func newResult(ctx context.Context, req *Request, ticket gate.Ticket, config Config, shed context.CancelCauseFunc) *Result {
-	r := &Result{ctx: ctx, req: req, ticket: ticket, config: config, notes: notesFor(req.ID)}
+	r := &Result{ctx: ctx, req: req, ticket: ticket, config: config}
 	if req.Sink != nil {
 		r.stream = &stream{ctx: ctx, req: req, ticket: ticket, config: config, shed: shed}
 	}
@@ -61,7 +61,15 @@ func (r *Result) fail(err error) error {
 }
 
 // isBlank reports whether the answer has no schema, and no metadata but its request id.
-func (r *Result) isBlank() bool { return r.schema == nil && len(r.notes.Metadata) == 1 }
+func (r *Result) isBlank() bool { return r.schema == nil && len(r.notes.Metadata) <= 1 }
+
+// metadata returns the answer's, to read or change.
+func (r *Result) metadata() map[string]string {
+	if r.notes.Metadata == nil {
+		r.notes.Metadata = notesFor(r.req.ID).Metadata
+	}
+	return r.notes.Metadata
+}
 
 var errMixedAnswer = errors.New("sched: the handler answered both with a Buffer and with a table")
 
@@ -166,7 +174,7 @@ func (r *Result) Table(table *datatable.Table) error {
 		if earlier, ok := r.notes.Metadata[key]; ok {
 			value = combine(key, earlier, value)
 		}
-		r.notes.Metadata[key] = value
+		r.metadata()[key] = value
 	}
 	for _, e := range notes.Exceptions {
 		r.addException(e)
@@ -252,7 +260,7 @@ func (r *Result) SetMetadata(key, value string) {
 		return
 	}
 	defer r.leave()
-	r.notes.Metadata[key] = value
+	r.metadata()[key] = value
 	if r.schema != nil { // until then the answer may turn out to be a Buffer, which has no metadata
 		_ = r.fail(datatable.CheckMetadata(key, value))
 	}

@@ -86,10 +86,11 @@ func (r *Runner) Gate() *gate.Gate { return r.config.Gate }
 // SubmitResponse implements [Scheduler].
 func (r *Runner) SubmitResponse(ctx context.Context, req *Request) *Future {
 	route := delivery.Enter(ctx)
-	t := &task{runner: r, req: req, ctx: ctx, route: route, future: r.newFuture(req, route), meter: newMeter(&r.config, req)}
+	t := &task{runner: r, req: req, ctx: ctx, route: route, meter: newMeter(&r.config, req)}
+	t.future.origin = r.originOf(req, route)
 	if err := r.checkParams(req.Params); err != nil {
 		t.done(ctx, err)
-		return t.future
+		return &t.future
 	}
 	if req.Timeout != 0 {
 		// A server has usually applied the timeout already, and a timer is not free.
@@ -100,11 +101,11 @@ func (r *Runner) SubmitResponse(ctx context.Context, req *Request) *Future {
 	needs := r.needs(req)
 	needs.Deadline = t.forecast.make(t.ctx, r.costs, req)
 	r.config.Gate.Submit(t.ctx, needs, t.run, t.done)
-	return t.future
+	return &t.future
 }
 
-func (r *Runner) newFuture(req *Request, route delivery.Route) *Future {
-	return &Future{origin: origin{id: req.ID, logger: r.config.Logger, route: route}}
+func (r *Runner) originOf(req *Request, route delivery.Route) origin {
+	return origin{id: req.ID, logger: r.config.Logger, route: route}
 }
 
 // minWholeBytes lets a small response run to its end on what it reserved.

@@ -13,7 +13,7 @@ const keySerializationTime = "responseSerializationCpuTimeNs"
 // finishTimed is finishWhole with the CPU time that it took added to the statistics.
 func (r *Result) finishTimed() (*databuffer.Buffer, error) {
 	// The entry is there from the start, so that the size limit counts it.
-	earlier := cmp.Or(r.notes.Metadata[keySerializationTime], "0")
+	earlier := cmp.Or(r.metadata()[keySerializationTime], "0")
 	r.notes.Metadata[keySerializationTime] = earlier
 
 	runtime.LockOSThread()

@@ -20,7 +20,7 @@ type task struct {
 	stopTimer context.CancelFunc
 	route     delivery.Route // nil unless the request came through one of our servers
 	unrouted  delivery.Context
-	future    *Future
+	future    Future
 	meter     *meter // nil unless requests are observed
 	forecast  forecast
 
@@ -28,10 +28,17 @@ type task struct {
 	table            *databuffer.Buffer
 }
 
+// A payingHolder is a ticket as the route and the builder see it. Each conversion of a ticket would allocate.
+type payingHolder interface {
+	delivery.Holder
+	databuffer.Account
+}
+
 func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
 	t.granted = true
+	var holder payingHolder = ticket
 	if t.route != nil {
-		if err := t.route.Begin(ticket); err != nil {
+		if err := t.route.Begin(holder); err != nil {
 			return err
 		}
 		t.unrouted.Context = ctx
@@ -39,7 +46,7 @@ func (t *task) run(ctx context.Context, ticket gate.Ticket) (err error) {
 	}
 	t.started = true
 	defer func() { t.forecast.learn(ticket, err) }()
-	ctx = databuffer.WithAccount(ctx, ticket)
+	ctx = databuffer.WithAccount(ctx, holder)
 	var shed context.CancelCauseFunc
 	if t.req.Sink != nil && t.route == nil {
 		// Our servers know better when a reader has stopped, and shed it themselves.

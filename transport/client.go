@@ -72,7 +72,9 @@ func (c *Client) Query(ctx context.Context, req *sched.Request) (*datatable.Tabl
 	}
 	// A table that is too large for us would cost the others their connection,
 	// so have the server refuse it.
-	x, err := conn.send(ctx, wire.WithSizeLimit(wire.WithToken(req, c.Token), int64(c.maxTableBytes())), wire.Answer)
+	limited := *wire.WithToken(req, c.Token)
+	wire.LimitSize(&limited, int64(c.maxTableBytes()))
+	x, err := conn.send(ctx, &limited, wire.Answer)
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +83,7 @@ func (c *Client) Query(ctx context.Context, req *sched.Request) (*datatable.Tabl
 		x.abandon()
 		return nil, err
 	}
+	x.returnMailbox()
 	return wire.Whole(table)
 }
 

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -14,10 +13,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/valyala/bytebufferpool"
+
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/fate"
-	"github.com/tablewire/tablewire/internal/tcpconn"
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -30,13 +30,15 @@ type clientConn struct {
 	limit    int
 	requests chan outgoing
 	dead     chan struct{} // closed when err is set
+	frames   frameReader   // only for readResponses
 
 	pingInterval time.Duration // zero for no pings
 	pongs        chan struct{}
 
 	mu        sync.Mutex
 	exchanges map[int64]*exchange
-	stream    *exchange // the latest, on a connection for streams
+	stream    *exchange               // the latest, on a connection for streams
+	mailboxes []chan *datatable.Table // empty, each with room for one whole response
 	lastID    int64
 	refusal   error // why the server has stopped reading, if it said
 	begun     int   // requests and pings, ever
@@ -46,7 +48,7 @@ type clientConn struct {
 
 // An outgoing is a frame to write.
 type outgoing struct {
-	frame []byte
+	frame *bytebufferpool.ByteBuffer
 	asks  *exchange // nil for a ping
 }
 
@@ -104,10 +106,11 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action wire.A
 		if x.account = databuffer.AccountFrom(ctx); x.account != nil {
 			x.asked = make(chan struct{})
 		}
-	} else {
-		x.tables = make(chan *datatable.Table, 1)
 	}
 	c.mu.Lock()
+	if !x.streaming {
+		x.tables = c.takeMailboxLocked()
+	}
 	c.begun++
 	for x.id == 0 || x.id == pingID || c.exchanges[x.id] != nil {
 		c.lastID++
@@ -128,13 +131,27 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action wire.A
 	return x, nil
 }
 
-func encodeFrame(ctx context.Context, req *sched.Request, id int64, action wire.Action) ([]byte, error) {
-	frame, err := wire.AppendRequest(ctx, make([]byte, tcpconn.PrefixSize, 96+len(req.Query)), req, id, action)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", sched.ErrBadRequest, err)
+// maxMailboxes is how many a connection keeps for later requests.
+const maxMailboxes = 128
+
+func (c *clientConn) takeMailboxLocked() chan *datatable.Table {
+	last := len(c.mailboxes) - 1
+	if last < 0 {
+		return make(chan *datatable.Table, 1)
 	}
-	binary.BigEndian.PutUint32(frame, uint32(len(frame)-tcpconn.PrefixSize))
-	return frame, nil
+	mailbox := c.mailboxes[last]
+	c.mailboxes = c.mailboxes[:last]
+	return mailbox
+}
+
+// returnMailbox follows the receipt of a whole response, after which nothing can find x.
+func (x *exchange) returnMailbox() {
+	c := x.conn
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.mailboxes) < maxMailboxes {
+		c.mailboxes = append(c.mailboxes, x.tables)
+	}
 }
 
 func (c *clientConn) enqueue(ctx context.Context, req *sched.Request, x *exchange, action wire.Action) error {
@@ -163,7 +180,8 @@ func (c *clientConn) writeRequests() {
 			if next.asks != nil {
 				next.asks.sent.Store(true)
 			}
-			_, err := out.Write(next.frame)
+			_, err := out.Write(next.frame.B)
+			recycleFrame(next.frame)
 			if len(c.requests) == 0 && c.hasCompany() {
 				runtime.Gosched() // callers that are about to send can then share the system call
 			}
@@ -216,12 +234,12 @@ func (c *clientConn) readFrame(in *bufio.Reader) (*databuffer.Buffer, error) {
 	if x != nil && x.account != nil {
 		select {
 		case <-x.asked:
-			return ReadFrame(in, c.limit, x.account)
+			return c.frames.read(in, c.limit, x.account)
 		case <-x.abandoned:
 		case <-c.dead:
 		}
 	}
-	return ReadFrame(in, c.limit, nil)
+	return c.frames.read(in, c.limit, nil)
 }
 
 func (c *clientConn) readResponse(in *bufio.Reader) error {

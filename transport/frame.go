@@ -29,17 +29,32 @@ func WriteFrame(w io.Writer, payload *databuffer.Buffer) error {
 // unless it is nil, only as bytes arrive. It refuses a frame of more than limit
 // bytes with a [datatable.SizeError], and returns [io.EOF] only between frames.
 func ReadFrame(r io.Reader, limit int, account databuffer.Account) (*databuffer.Buffer, error) {
-	var prefix [tcpconn.PrefixSize]byte
-	if _, err := io.ReadFull(r, prefix[:]); err != nil {
+	return new(frameReader).read(r, limit, account)
+}
+
+// A frameReader holds what each call of [ReadFrame] would allocate.
+type frameReader struct {
+	prefix [tcpconn.PrefixSize]byte
+	body   io.LimitedReader
+	pages  databuffer.Writer // empty between frames
+}
+
+func (f *frameReader) read(r io.Reader, limit int, account databuffer.Account) (*databuffer.Buffer, error) {
+	if _, err := io.ReadFull(r, f.prefix[:]); err != nil {
 		return nil, err
 	}
-	size := int64(binary.BigEndian.Uint32(prefix[:]))
+	size := int64(binary.BigEndian.Uint32(f.prefix[:]))
 	if size > int64(limit) {
 		return nil, &datatable.SizeError{Size: size, Limit: int64(limit)}
 	}
-	w := databuffer.Writer{Account: account}
-	defer w.Release()
-	n, err := w.ReadFrom(&io.LimitedReader{R: r, N: size})
+	w := &f.pages
+	w.Account = account
+	defer func() {
+		w.Release()
+		w.Account = nil
+	}()
+	f.body = io.LimitedReader{R: r, N: size}
+	n, err := w.ReadFrom(&f.body)
 	if err == nil && n < size {
 		err = io.ErrUnexpectedEOF
 	}

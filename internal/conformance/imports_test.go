@@ -31,8 +31,8 @@ func TestPackagesImportOnlyWhatTheyNeed(t *testing.T) {
 		"sched/etcdtopic":     {"go.etcd.io/", "go.uber.org/", "google.golang.org/", "golang.org/x/", "github.com/coreos/", "github.com/golang/protobuf", "github.com/grpc-ecosystem/"},
 		"failover":            nil,
 		"compat":              nil,
-		"transport":           protobuf,
-		"transport/pinot":     append([]string{"github.com/apache/thrift"}, protobuf...),
+		"transport":           append([]string{scratch}, protobuf...),
+		"transport/pinot":     append([]string{"github.com/apache/thrift", scratch}, protobuf...),
 		"grpcstream":          append([]string{"google.golang.org/", "golang.org/x/"}, protobuf...),
 	}
 	for pkg, prefixes := range allowed {

@@ -152,13 +152,19 @@ func (c *Call) conclude(table *databuffer.Buffer, err error) {
 		table.Release()
 		return
 	}
-	c.blocks.close(func() {
-		response := c.shape(table, err, c.streaming)
-		c.stopTimer()
-		c.cancel(nil)
-		c.Hold.answer()
-		c.finish(response)
-	})
+	if c.streaming {
+		c.blocks.close(func() { c.respond(table, err) })
+	} else {
+		c.respond(table, err)
+	}
+}
+
+func (c *Call) respond(table *databuffer.Buffer, err error) {
+	response := c.shape(table, err, c.streaming)
+	c.stopTimer()
+	c.cancel(nil)
+	c.Hold.answer()
+	c.finish(response)
 }
 
 func (c *Call) callScheduler(ctx context.Context) (future *sched.Future, err error) {

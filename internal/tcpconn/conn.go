@@ -31,6 +31,7 @@ type Conn struct {
 	core   *serve.Conn
 	socket Socket
 	peer   sched.Peer
+	write  func() // writeAll, which a go statement would otherwise bind anew each time
 	// arriving pays for the frame that is being read. Only the reader touches it.
 	arriving serve.Hold
 
@@ -51,12 +52,14 @@ type Conn struct {
 type call struct {
 	serve.Call
 	conn    *Conn
-	blocked int // its frames in the outbox, plus one while it awaits room
+	blocked int   // its frames in the outbox, plus one while it awaits room
+	answer  frame // for Finish, which is called once
 }
 
 // NewConn returns the framing of a connection, and makes it core's carrier.
 func (s *Server) NewConn(core *serve.Conn, socket Socket, peer sched.Peer) *Conn {
 	c := &Conn{server: s, core: core, socket: socket, peer: peer, arriving: s.NewHold()}
+	c.write = c.writeAll
 	c.watchdog.Timeout, c.watchdog.OnStall, c.watchdog.OnTimeout = s.WriteTimeout, c.setStalled, c.timeOut
 	core.SetCarrier((*carrier)(c))
 	return c

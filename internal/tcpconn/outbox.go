@@ -21,7 +21,11 @@ type frame struct {
 }
 
 func newFrame(k *call, table *databuffer.Buffer, last bool) *frame {
-	f := &frame{call: k, table: table, last: last}
+	return new(frame).init(k, table, last)
+}
+
+func (f *frame) init(k *call, table *databuffer.Buffer, last bool) *frame {
+	*f = frame{call: k, table: table, last: last}
 	if table != nil {
 		f.size = table.Len()
 	}

@@ -86,6 +86,8 @@ func (r *reader) handle(length int) error {
 		return err
 	}
 	var frame []byte
+	var room scratch
+	defer func() { room.release() }()
 	for len(frame) < length {
 		have := len(frame)
 		size := len(start) + min(length-len(start), len(start))
@@ -93,7 +95,9 @@ func (r *reader) handle(length int) error {
 			_, err := r.in.Discard(length - have)
 			return err
 		}
-		frame = append(make([]byte, 0, size), frame...)[:size]
+		larger := newScratch(frame, size)
+		room.release()
+		room, frame = larger, larger.B[:size:size]
 		if _, err := io.ReadFull(r.in, frame[have:]); err != nil {
 			return err
 		}

@@ -36,7 +36,7 @@ func (k *call) Finish(response serve.Response) {
 	if response.Block != nil {
 		c.enqueueLocked(newFrame(k, response.Block, false))
 	}
-	c.enqueueLocked(newFrame(k, response.Last, true))
+	c.enqueueLocked(k.answer.init(k, response.Last, true))
 }
 
 func (k *call) Send(ctx context.Context, block *databuffer.Buffer) error {
@@ -67,7 +67,7 @@ func (c *Conn) enqueueLocked(f *frame) {
 	}
 	if !c.writing {
 		c.writing = true
-		go c.writeAll()
+		go c.write()
 	}
 }
 

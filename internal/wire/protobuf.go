@@ -41,8 +41,12 @@ func AppendRequest(ctx context.Context, out []byte, req *sched.Request, id int64
 		appendText(keyField, key)
 		appendText(valueField, value)
 	}
-	appendKey(keyRequestID, strconv.FormatInt(id, 10))
-	eachKey(ctx, req, action, appendKey)
+	appendNumber := func(key string, n int64) {
+		var digits [20]byte // on the stack, unlike FormatInt's
+		appendKey(key, string(strconv.AppendInt(digits[:0], n, 10)))
+	}
+	appendNumber(keyRequestID, id)
+	eachTypedKey(ctx, req, action, appendKey, appendNumber)
 	sql, payload := body(req)
 	appendText(sqlField, sql)
 	for _, segment := range req.Segments {

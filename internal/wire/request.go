@@ -56,6 +56,10 @@ func Encode(ctx context.Context, req *sched.Request, id int64, action Action) *p
 
 // eachKey visits the metadata but for the id. Of a key that comes twice, the second counts.
 func eachKey(ctx context.Context, req *sched.Request, action Action, visit func(key, value string)) {
+	eachTypedKey(ctx, req, action, visit, func(key string, n int64) { visit(key, strconv.FormatInt(n, 10)) })
+}
+
+func eachTypedKey(ctx context.Context, req *sched.Request, action Action, visit func(key, value string), visitNumber func(key string, n int64)) {
 	set := func(key, value string, wanted bool) {
 		if wanted {
 			visit(key, value)
@@ -63,7 +67,7 @@ func eachKey(ctx context.Context, req *sched.Request, action Action, visit func(
 	}
 	setNumber := func(key string, n int64) {
 		if n != 0 {
-			visit(key, strconv.FormatInt(n, 10))
+			visitNumber(key, n)
 		}
 	}
 	for key, value := range req.Options {
@@ -89,20 +93,17 @@ func eachKey(ctx context.Context, req *sched.Request, action Action, visit func(
 	}
 }
 
-// WithSizeLimit returns req, or a copy of it, that asks for at most limit bytes.
-func WithSizeLimit(req *sched.Request, limit int64) *sched.Request {
+// LimitSize makes req ask for at most limit bytes.
+func LimitSize(req *sched.Request, limit int64) {
 	asked := req.MaxResponseBytes
 	if text, ok := req.Options[keyMaxBytes]; ok && asked == 0 {
 		asked, _ = strconv.ParseInt(text, 10, 64) // the server refuses a bad one by name
 	} else if asked == 0 {
 		asked = math.MaxInt64
 	}
-	if asked <= limit {
-		return req
+	if asked > limit {
+		req.MaxResponseBytes = limit
 	}
-	limited := *req
-	limited.MaxResponseBytes = limit
-	return &limited
 }
 
 // A PayloadDecoder fills req from a compact-Thrift BrokerRequest.
