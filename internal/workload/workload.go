@@ -14,7 +14,7 @@ import (
 // batchRows keeps a generated batch in the processor's cache.
 const batchRows = 1024
 
-// Data is a run of one workload's rows, held as column slices: a [*Numeric] or a [*Mixed].
+// Data is a run of one workload's rows, held as column slices: a [*Numeric], a [*Mixed] or a [*Lineitem].
 type Data interface {
 	Schema() datatable.Schema
 	// Len returns the number of rows.
@@ -32,7 +32,7 @@ type Data interface {
 
 // A Workload is an endless sequence of rows.
 type Workload struct {
-	// Name is "numeric" or "mixed".
+	// Name is "numeric", "mixed" or "lineitem".
 	Name  string
 	empty func() Data
 }
@@ -42,6 +42,7 @@ func All() []Workload {
 	return []Workload{
 		{"numeric", func() Data { return new(Numeric) }},
 		{"mixed", func() Data { return new(Mixed) }},
+		{"lineitem", func() Data { return new(Lineitem) }},
 	}
 }
 

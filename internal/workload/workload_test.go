@@ -86,3 +86,20 @@ func TestMixedText(t *testing.T) {
 	// Uniform draws leave 100,000 × (1 - e^-0.5) distinct values.
 	assert.InEpsilon(t, 39_347, distinct(mixed.Customer, 20), 0.02)
 }
+
+func TestLineitemFollowsTheSpecification(t *testing.T) {
+	d := workload.NewLineitem(28_000)
+	lines, flags := map[int64]int32{}, map[string]int{}
+	for i, key := range d.OrderKey {
+		lines[key]++
+		require.Equal(t, lines[key], d.LineNumber[i])
+		require.Less(t, (key-1)%32, int64(8))
+		require.InDelta(t, 26.5, len(d.Comment[i]), 16.5)
+		require.InDelta(t, 15.5, d.ReceiptDate[i].Sub(d.ShipDate[i]).Hours()/24, 14.5)
+		require.InDelta(t, 1995, d.ShipDate[i].Year(), 3)
+		flags[d.ReturnFlag[i]+d.LineStatus[i]]++
+	}
+	assert.Len(t, lines, 7000)
+	// The four groups of the benchmark's first query.
+	assert.InDeltaMapValues(t, map[string]int{"AF": 6900, "NF": 180, "NO": 14_000, "RF": 6900}, flags, 500)
+}

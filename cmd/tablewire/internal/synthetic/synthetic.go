@@ -13,8 +13,8 @@ import (
 	"github.com/tablewire/tablewire/sched"
 )
 
-// Handler answers "numeric N" and "mixed N" with N rows, and "sleep DURATION"
-// with one row, after holding its permit for that long.
+// Handler answers "numeric N", "mixed N" and "lineitem N" with N rows, and
+// "sleep DURATION" with one row, after holding its permit for that long.
 type Handler struct{}
 
 // Handle implements [sched.Handler].
@@ -29,7 +29,7 @@ func (Handler) Handle(ctx context.Context, req *sched.Request, res *sched.Result
 			return generate(w, words[1], res)
 		}
 	}
-	return fmt.Errorf("%w: got %.40q, want numeric N, mixed N or sleep DURATION", sched.ErrBadRequest, req.Query)
+	return fmt.Errorf("%w: got %.40q, want numeric N, mixed N, lineitem N or sleep DURATION", sched.ErrBadRequest, req.Query)
 }
 
 func generate(w workload.Workload, count string, res *sched.Result) error {
