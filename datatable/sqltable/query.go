@@ -19,7 +19,8 @@ func Query(ctx context.Context, db Queryer, open func(datatable.Schema) *datatab
 	running, cancel := context.WithCancel(ctx)
 	var rows *sql.Rows
 	defer func() {
-		if cancel(); rows != nil {
+		cancel()
+		if rows != nil {
 			_ = rows.Close() // the copy has its outcome already
 		}
 	}()
@@ -29,5 +30,5 @@ func Query(ctx context.Context, db Queryer, open func(datatable.Schema) *datatab
 	}); err != nil {
 		return err
 	}
-	return copyRows(ctx, rows, open, options)
+	return copyRows(ctx, rows, open, options, query)
 }
