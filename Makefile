@@ -79,7 +79,7 @@ installcheck:
 	scripts/installcheck
 
 bench:
-	cd bench && go run .
+	cd bench && go run . -chart ../docs/latency.svg
 
 footprint:
 	cd bench && go run ./footprint

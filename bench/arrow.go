@@ -1,7 +1,12 @@
 package main
 
 import (
+	"bytes"
+	"errors"
+	"io"
+
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/workload"
@@ -13,11 +18,20 @@ func arrowSchema(schema datatable.Schema) *arrow.Schema {
 		datatable.TypeInt: arrow.PrimitiveTypes.Int32, datatable.TypeLong: arrow.PrimitiveTypes.Int64,
 		datatable.TypeFloat: arrow.PrimitiveTypes.Float32, datatable.TypeDouble: arrow.PrimitiveTypes.Float64,
 		datatable.TypeString: arrow.BinaryTypes.String, datatable.TypeBytes: arrow.BinaryTypes.Binary,
+		datatable.TypeBoolean: arrow.FixedWidthTypes.Boolean, datatable.TypeTimestamp: arrow.FixedWidthTypes.Timestamp_ms,
+		datatable.TypeUUID:     &arrow.FixedSizeBinaryType{ByteWidth: len(datatable.UUID{})},
 		datatable.TypeIntArray: arrow.ListOf(arrow.PrimitiveTypes.Int32),
 	}
 	var fields []arrow.Field
 	for _, column := range schema {
-		fields = append(fields, arrow.Field{Name: column.Name, Type: types[column.Type]})
+		field := arrow.Field{Name: column.Name, Type: types[column.Type]}
+		switch l := column.Logical; l.Kind {
+		case datatable.KindDate:
+			field.Type = arrow.FixedWidthTypes.Date32
+		case datatable.KindDecimal:
+			field.Type = &arrow.Decimal128Type{Precision: int32(l.Precision), Scale: int32(l.Scale)}
+		}
+		fields = append(fields, field)
 	}
 	return arrow.NewSchema(fields, nil)
 }
@@ -37,8 +51,13 @@ type arrowSource struct {
 	allocator *pooledAllocator
 }
 
+// sourceOf returns a source that still needs its maker.
+func sourceOf(schema datatable.Schema, rows int) *arrowSource {
+	return &arrowSource{rows: rows, batchRows: 16 << 10, schema: arrowSchema(schema), allocator: new(pooledAllocator)}
+}
+
 func newArrowSource(data workload.Data, style style) *arrowSource {
-	s := &arrowSource{rows: data.Len(), batchRows: 16 << 10, schema: arrowSchema(data.Schema()), allocator: new(pooledAllocator)}
+	s := sourceOf(data.Schema(), data.Len())
 	if style == byRows {
 		s.maker = newRowAppender(s.allocator, s.schema, data)
 	} else {
@@ -47,9 +66,15 @@ func newArrowSource(data workload.Data, style style) *arrowSource {
 	return s
 }
 
-// tune picks the batch size with which job runs fastest. Each size has
-// several short turns, so that one slow moment does not rule the best one out.
+// tune picks the batch size with which job runs fastest.
 func (s *arrowSource) tune(p plan, job func() error) error {
+	_, err := s.tuneBy(p, job, wallTime)
+	return err
+}
+
+// tuneBy picks the batch size at which job costs least, and returns that cost. Each size
+// has several short turns, so that one slow moment does not rule the best one out.
+func (s *arrowSource) tuneBy(p plan, job func() error, price func(cost) float64) (float64, error) {
 	const passes = 3
 	p.turnTime /= passes
 	var best cost
@@ -58,15 +83,15 @@ func (s *arrowSource) tune(p plan, job func() error) error {
 		for s.batchRows = 1 << 10; s.batchRows <= 64<<10; s.batchRows *= 2 {
 			c, err := p.repeat(job)
 			if err != nil {
-				return err
+				return 0, err
 			}
-			if bestRows == 0 || c.seconds < best.seconds {
+			if bestRows == 0 || price(c) < price(best) {
 				best, bestRows = c, s.batchRows
 			}
 		}
 	}
 	s.batchRows = bestRows
-	return nil
+	return price(best), nil
 }
 
 func (s *arrowSource) writeTo(write func(arrow.RecordBatch) error) error {
@@ -79,3 +104,30 @@ func (s *arrowSource) writeTo(write func(arrow.RecordBatch) error) error {
 	}
 	return nil
 }
+
+func (s *arrowSource) serialize(out io.Writer) error {
+	w := ipc.NewWriter(out, ipc.WithSchema(s.schema), ipc.WithAllocator(s.allocator))
+	return errors.Join(s.writeTo(w.Write), w.Close())
+}
+
+func (s *arrowSource) discard() error { return s.serialize(io.Discard) }
+
+// buildSide serializes a batch at a time and drops it, as a streaming server does.
+func (s *arrowSource) buildSide(f *fixture, verify func(batchReader) error) side {
+	return side{measure: f.perRow(s.rows, s.discard), check: func() error {
+		var stream bytes.Buffer
+		if err := s.serialize(&stream); err != nil {
+			return err
+		}
+		r, err := ipc.NewReader(&stream)
+		if err != nil {
+			return err
+		}
+		return verify(r)
+	}}
+}
+
+// A makerFunc is a [batchMaker].
+type makerFunc func(from, to int) arrow.RecordBatch
+
+func (f makerFunc) batch(from, to int) arrow.RecordBatch { return f(from, to) }

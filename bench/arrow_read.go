@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -40,6 +41,12 @@ func digestColumn(column arrow.Array) (d digest) {
 		return sumFloats(c.Float32Values())
 	case *array.Float64:
 		return sumDoubles(c.Float64Values())
+	case *array.Date32:
+		return sumNumbers(c.Date32Values())
+	case *array.Decimal128:
+		for _, v := range c.Values() {
+			d += digest(v.HighBits()) + digest(v.LowBits())
+		}
 	case *array.String:
 		for i := range c.Len() {
 			d += sumText(c.Value(i))
@@ -59,23 +66,27 @@ func digestColumn(column arrow.Array) (d digest) {
 
 // verifyBatches compares every cell with data, in order, which a digest does not.
 func verifyBatches(r batchReader, data workload.Data) error {
+	return verifyEachBatch(r, data.Len(), func(c []arrow.Array, from, to int) bool { return batchEquals(c, data, from, to) })
+}
+
+func verifyEachBatch(r batchReader, rows int, equal func(columns []arrow.Array, from, to int) bool) error {
 	defer r.Release()
 	from := 0
 	for r.Next() {
 		batch := r.RecordBatch()
 		to := from + int(batch.NumRows())
-		if to > data.Len() || !batchEquals(batch.Columns(), data, from, to) {
+		if to > rows || !equal(batch.Columns(), from, to) {
 			return fmt.Errorf("the batch of rows %d to %d differs from the workload", from, to)
 		}
 		from = to
 	}
-	if r.Err() == nil && from != data.Len() {
-		return fmt.Errorf("got %d rows, want %d", from, data.Len())
-	}
-	return r.Err()
+	return cmp.Or(r.Err(), expectRows(from, rows))
 }
 
 func batchEquals(c []arrow.Array, data workload.Data, from, to int) bool {
+	if d, ok := data.(*workload.Lineitem); ok {
+		return lineitemEquals(c, d, from, to)
+	}
 	if d, ok := data.(*workload.Mixed); ok {
 		tags := c[6].(*array.List)
 		elements, offsets := tags.ListValues().(*array.Int32).Int32Values(), tags.Offsets()

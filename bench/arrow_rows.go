@@ -34,6 +34,8 @@ func (a *rowAppender) batch(from, to int) arrow.RecordBatch {
 		a.appendNumeric(d, from, to)
 	case *workload.Mixed:
 		a.appendMixed(d, from, to)
+	case *workload.Lineitem:
+		appendLineitem(a.builder, d, from, to)
 	}
 	return a.builder.NewRecordBatch()
 }

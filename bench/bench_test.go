@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -68,4 +70,34 @@ func TestArrowChecksNoticeAWrongResult(t *testing.T) {
 	r, err := ipc.NewReader(&stream)
 	require.NoError(t, err)
 	assert.ErrorContains(t, verifyBatches(r, workload.NewMixed(10)), "differs from the workload")
+}
+
+func TestTextChecksNoticeAWrongResult(t *testing.T) {
+	sent := workload.NewLineitem(10)
+	sent.Tax[7].Lo++
+	for _, format := range []textFormat{{write: writeCSV, verify: verifyCSV}, {write: writeNDJSON, verify: verifyNDJSON}} {
+		var body bytes.Buffer
+		out := bufio.NewWriter(&body)
+		require.NoError(t, errors.Join(format.write(out, newTextRows(sent)), out.Flush()))
+		verifyAs := func(want *workload.Lineitem) error {
+			return format.verify(bytes.NewReader(body.Bytes()), newTextRows(want))
+		}
+		assert.NoError(t, verifyAs(sent))
+		assert.ErrorContains(t, verifyAs(workload.NewLineitem(10)), `row 7, column "l_tax"`)
+		assert.ErrorContains(t, verifyAs(workload.NewLineitem(5)), "want 5")
+	}
+}
+
+func TestMatrixChecksNoticeALostNull(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	careless := shape[int32]{
+		column: plain(datatable.TypeInt), arrowAt: valueAt[int32],
+		set:    func(b *datatable.Builder, c cells[int32]) { setInts(b, cells[int32]{values: c.values}) },
+		append: func(b array.Builder, c cells[int32]) { appendInts(b, cells[int32]{values: c.values}) },
+	}
+	f, c := &fixture{plan: smallPlan(), ctx: t.Context()}, cells[int32]{values: []int32{1, 0}, nulls: nullMask{false, true}}
+	rival, err := careless.arrowSide(f, c)
+	require.NoError(t, err)
+	assert.ErrorContains(t, rival.check(), "differs from the workload")
+	assert.ErrorContains(t, careless.tableSide(f, c).check(), "differs from the workload")
 }

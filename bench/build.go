@@ -1,13 +1,9 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
@@ -47,16 +43,20 @@ func (j job) appendTo(b *datatable.Builder, data workload.Data) error {
 
 // build lends visit each table: one if whole, and otherwise the blocks of a stream.
 func (j job) build(ctx context.Context, data workload.Data, whole bool, visit func(*databuffer.Buffer) error) error {
+	return buildTables(ctx, data.Schema(), datatable.Options{Canonical: j.canonical}, whole, func(b *datatable.Builder) { _ = j.appendTo(b, data) }, visit)
+}
+
+// buildTables is build for the rows that fill appends. The builder remembers fill's error.
+func buildTables(ctx context.Context, schema datatable.Schema, options datatable.Options, whole bool, fill func(*datatable.Builder), visit func(*databuffer.Buffer) error) error {
 	lend := func(table *databuffer.Buffer) error {
 		defer table.Release()
 		return visit(table)
 	}
-	options := datatable.Options{Canonical: j.canonical}
 	if !whole {
 		options.Emit = lend
 	}
-	b := datatable.NewBuilder(ctx, data.Schema(), options)
-	_ = j.appendTo(b, data) // Finish reports its error
+	b := datatable.NewBuilder(ctx, schema, options)
+	fill(b)
 	last, err := b.Finish()
 	if err != nil {
 		return err
@@ -70,10 +70,7 @@ func verify(w workload.Workload, rows int, fetch func(visit func(*datatable.Tabl
 	if err := fetch(checker.Check); err != nil {
 		return err
 	}
-	if checker.Rows() != int64(rows) {
-		return fmt.Errorf("got %d rows, want %d", checker.Rows(), rows)
-	}
-	return nil
+	return expectRows(int(checker.Rows()), rows)
 }
 
 func visitBuffer(buf *databuffer.Buffer, visit func(*datatable.Table) error) error {
@@ -83,6 +80,38 @@ func visitBuffer(buf *databuffer.Buffer, visit func(*datatable.Table) error) err
 	}
 	defer table.Release()
 	return visit(table)
+}
+
+// streamSide streams the rows that fill appends, and drops the blocks. check gets each block and
+// the number of its first row.
+func streamSide(f *fixture, schema datatable.Schema, rows int, fill func(*datatable.Builder), check func(*datatable.Table, int) error) side {
+	build := func(visit func(*databuffer.Buffer) error) error {
+		return buildTables(f.ctx, schema, datatable.Options{}, false, fill, visit)
+	}
+	return side{
+		measure: f.perRow(rows, func() error { return build(func(*databuffer.Buffer) error { return nil }) }),
+		check: func() error {
+			seen := 0
+			err := build(func(block *databuffer.Buffer) error {
+				return visitBuffer(block, func(table *datatable.Table) error {
+					first := seen
+					seen += table.Rows()
+					if seen > rows {
+						return expectRows(seen, rows)
+					}
+					return check(table, first)
+				})
+			})
+			return cmp.Or(err, expectRows(seen, rows))
+		},
+	}
+}
+
+func expectRows(got, want int) error {
+	if got != want {
+		return fmt.Errorf("got %d rows, want %d", got, want)
+	}
+	return nil
 }
 
 func (j job) buildSide(f *fixture, data workload.Data, whole bool) side {
@@ -106,7 +135,7 @@ func buildComparisons() []comparison {
 		return comparison{name: "scale/" + name, unit: nanosecondsPerRow, target: 0.84, setUp: newJob(byRows, name).setUpScaling}
 	}
 	return []comparison{
-		row(byRows, "numeric", 1.8), row(byRows, "mixed", 1.5),
+		row(byRows, "numeric", 1.8), row(byRows, "mixed", 1.5), row(byRows, "lineitem", 1),
 		// Arrow wraps a column of numbers without touching it, which no format of rows can match.
 		row(byColumns, "numeric", noTarget), row(byColumns, "mixed", noTarget),
 		row(bare, "numeric", noTarget), row(bare, "mixed", noTarget),
@@ -118,23 +147,8 @@ func buildComparisons() []comparison {
 func (j job) setUpBuild(f *fixture) (ours, rival side, err error) {
 	data := j.workload.Data(f.sized(workloadRows))
 	source := newArrowSource(data, j.style)
-	serialize := func(out io.Writer) error {
-		w := ipc.NewWriter(out, ipc.WithSchema(source.schema), ipc.WithAllocator(source.allocator))
-		return errors.Join(source.writeTo(w.Write), w.Close())
-	}
-	discard := func() error { return serialize(io.Discard) }
-	rival = side{measure: f.perRow(data.Len(), discard), check: func() error {
-		var stream bytes.Buffer
-		if err := serialize(&stream); err != nil {
-			return err
-		}
-		r, err := ipc.NewReader(&stream)
-		if err != nil {
-			return err
-		}
-		return verifyBatches(r, data)
-	}}
-	return j.buildSide(f, data, false), rival, source.tune(f.plan, discard)
+	rival = source.buildSide(f, func(r batchReader) error { return verifyBatches(r, data) })
+	return j.buildSide(f, data, false), rival, source.tune(f.plan, source.discard)
 }
 
 // setUpScaling sets one table of ten times the rows against one of the usual size.

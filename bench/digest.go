@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/workload"
@@ -12,7 +13,7 @@ import (
 // number's bits, each array element, and each text's length and end bytes.
 type digest uint64
 
-func sumNumbers[T int32 | int64](values []T) (d digest) {
+func sumNumbers[T ~int32 | int64](values []T) (d digest) {
 	for _, v := range values {
 		d += digest(v)
 	}
@@ -29,6 +30,20 @@ func sumFloats(values []float32) (d digest) {
 func sumDoubles(values []float64) (d digest) {
 	for _, v := range values {
 		d += digest(math.Float64bits(v))
+	}
+	return d
+}
+
+func sumDecimals(values []datatable.Decimal128) (d digest) {
+	for _, v := range values {
+		d += digest(v.Hi) + digest(v.Lo)
+	}
+	return d
+}
+
+func sumDays(dates []time.Time) (d digest) {
+	for _, date := range dates {
+		d += digest(date.Unix() / secondsPerDay)
 	}
 	return d
 }
@@ -55,6 +70,12 @@ func sumArrays(values [][]int32) (d digest) {
 }
 
 func digestOf(data workload.Data) digest {
+	if d, ok := data.(*workload.Lineitem); ok {
+		return sumNumbers(d.OrderKey) + sumNumbers(d.PartKey) + sumNumbers(d.SupplierKey) + sumNumbers(d.LineNumber) +
+			sumDecimals(d.Quantity) + sumDecimals(d.ExtendedPrice) + sumDecimals(d.Discount) + sumDecimals(d.Tax) +
+			sumDays(d.ShipDate) + sumDays(d.CommitDate) + sumDays(d.ReceiptDate) +
+			sumTexts(d.ReturnFlag) + sumTexts(d.LineStatus) + sumTexts(d.ShipInstruct) + sumTexts(d.ShipMode) + sumTexts(d.Comment)
+	}
 	if d, ok := data.(*workload.Mixed); ok {
 		return sumNumbers(d.ID) + sumNumbers(d.Quantity) + sumDoubles(d.Price) + sumTexts(d.City) + sumTexts(d.Customer) + sumTexts(d.Digest) + sumArrays(d.Tags)
 	}
@@ -67,51 +88,4 @@ func (d digest) expect(want digest) error {
 		return fmt.Errorf("the cells sum to %#x, want %#x", uint64(d), uint64(want))
 	}
 	return nil
-}
-
-const readBatch = 512
-
-// A tableReader reads tables as the manual advises: a batch of each column in turn.
-type tableReader struct {
-	ints    [readBatch]int32
-	longs   [readBatch]int64
-	floats  [readBatch]float32
-	doubles [readBatch]float64
-	texts   [readBatch]datatable.Borrowed
-	arrays  [readBatch][]int32
-}
-
-func (r *tableReader) digest(table *datatable.Table) (total digest, err error) {
-	schema := table.Schema()
-	columns := make([]func(row int) digest, len(schema))
-	for i, column := range schema {
-		switch column.Type {
-		case datatable.TypeInt:
-			columns[i], err = summing(datatable.Read[int32], table, i, r.ints[:], sumNumbers)
-		case datatable.TypeLong:
-			columns[i], err = summing(datatable.Read[int64], table, i, r.longs[:], sumNumbers)
-		case datatable.TypeFloat:
-			columns[i], err = summing(datatable.Read[float32], table, i, r.floats[:], sumFloats)
-		case datatable.TypeDouble:
-			columns[i], err = summing(datatable.Read[float64], table, i, r.doubles[:], sumDoubles)
-		case datatable.TypeIntArray:
-			columns[i], err = summing(datatable.Read[[]int32], table, i, r.arrays[:], sumArrays)
-		default:
-			columns[i], err = summing(datatable.ReadBorrowed, table, i, r.texts[:], sumTexts)
-		}
-		if err != nil {
-			return 0, err
-		}
-	}
-	for row := 0; row < table.Rows(); row += readBatch {
-		for _, sum := range columns {
-			total += sum(row)
-		}
-	}
-	return total, nil
-}
-
-func summing[T any](open func(*datatable.Table, int) (*datatable.Reader[T], error), table *datatable.Table, column int, batch []T, sum func([]T) digest) (func(int) digest, error) {
-	reader, err := open(table, column)
-	return func(row int) digest { return sum(batch[:reader.Fill(batch, row)]) }, err
 }

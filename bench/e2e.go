@@ -18,7 +18,7 @@ func endToEndComparisons() []comparison {
 		return comparison{name: "e2e/" + string(style) + "/" + name, unit: nanosecondsPerRow, target: target, setUp: newJob(style, name).setUpEndToEnd}
 	}
 	return []comparison{
-		row(byRows, "numeric", 1.8), row(byRows, "mixed", 1.8),
+		row(byRows, "numeric", 1.8), row(byRows, "mixed", 1.8), row(byRows, "lineitem", 1.3),
 		row(byColumns, "numeric", 1.2), row(byColumns, "mixed", 1.1),
 		row(bare, "numeric", noTarget), row(bare, "mixed", noTarget),
 	}
@@ -78,9 +78,9 @@ func (j job) streamTables(f *fixture, data workload.Data, handler sched.Handler)
 	if err != nil {
 		return side{}, err
 	}
-	client, reader := &grpcstream.Client{Conn: conn}, new(tableReader)
-	visitAll := func(visit func(*datatable.Table) error) error {
-		for table, err := range client.Stream(f.ctx, &sched.Request{ID: 1}) {
+	reader := new(tableReader)
+	visitAll := func(conn *grpc.ClientConn, visit func(*datatable.Table) error) error {
+		for table, err := range (&grpcstream.Client{Conn: conn}).Stream(f.ctx, &sched.Request{ID: 1}) {
 			if err == nil {
 				err = visit(table)
 			}
@@ -91,7 +91,7 @@ func (j job) streamTables(f *fixture, data workload.Data, handler sched.Handler)
 		return nil
 	}
 	s := fetchSide(f, data, func(arrived func()) (total digest, err error) {
-		err = visitAll(func(table *datatable.Table) error {
+		err = visitAll(conn, func(table *datatable.Table) error {
 			arrived()
 			d, err := reader.digest(table)
 			total += d
@@ -99,6 +99,7 @@ func (j job) streamTables(f *fixture, data workload.Data, handler sched.Handler)
 		})
 		return total, err
 	})
-	s.check = func() error { return verify(j.workload, data.Len(), visitAll) }
-	return s, nil
+	return withWireBytes(s, conn.Target(), data.Len(), func(conn *grpc.ClientConn) error {
+		return verify(j.workload, data.Len(), func(visit func(*datatable.Table) error) error { return visitAll(conn, visit) })
+	}), nil
 }

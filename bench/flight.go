@@ -41,28 +41,27 @@ func (j job) streamBatches(f *fixture, data workload.Data) (side, error) {
 	if err != nil {
 		return side{}, err
 	}
-	client, allocator := flight.NewClientFromConn(conn, nil), new(pooledAllocator)
-	open := func() (*flight.Reader, error) {
-		stream, err := client.DoGet(f.ctx, new(flight.Ticket), callOptions...)
+	allocator := new(pooledAllocator)
+	open := func(conn *grpc.ClientConn) (*flight.Reader, error) {
+		stream, err := flight.NewClientFromConn(conn, nil).DoGet(f.ctx, new(flight.Ticket), callOptions...)
 		if err != nil {
 			return nil, err
 		}
 		return flight.NewRecordReader(stream, ipc.WithAllocator(allocator))
 	}
 	s := fetchSide(f, data, func(arrived func()) (digest, error) {
-		r, err := open()
+		r, err := open(conn)
 		if err != nil {
 			return 0, err
 		}
 		return digestBatches(r, arrived)
 	})
 	err = source.tune(f.plan, s.check)
-	s.check = func() error {
-		r, err := open()
+	return withWireBytes(s, conn.Target(), data.Len(), func(conn *grpc.ClientConn) error {
+		r, err := open(conn)
 		if err != nil {
 			return err
 		}
 		return verifyBatches(r, data)
-	}
-	return s, err
+	}), err
 }

@@ -16,12 +16,13 @@ const (
 )
 
 func latencyComparisons() (all []comparison) {
-	for _, over := range []node.Transport{node.TCP, node.GRPC} {
+	rivals := map[node.Transport]node.Transport{node.TCP: node.Stock, node.GRPC: node.Stock, node.Flight: node.StockFlight, node.HTTP: node.StockHTTP}
+	for _, over := range []node.Transport{node.TCP, node.GRPC, node.Flight, node.HTTP} {
 		all = append(all, comparison{
 			name: "latency/" + string(over), unit: milliseconds, mostRounds: loadRounds,
 			bounds: []bound{atMost("median_round_trips", 5), atMost("p99_round_trips", 25), atLeast("low_kept", 0.9), atLeast("low_kept_beside_spinner", 0.9)},
 			setUp: func(f *fixture) (ours, rival side, err error) {
-				return latencySide(f, over), latencySide(f, node.Stock), nil
+				return latencySide(f, over), latencySide(f, rivals[over]), nil
 			},
 		})
 	}
@@ -71,8 +72,9 @@ func (l lowLoad) calls(p plan, unsliced bool) []node.Call {
 func latencySide(f *fixture, over node.Transport) side {
 	return side{check: f.checkNode(node.Config{Transport: over}), measure: func() (sample, error) {
 		s := sample{extras: map[string]float64{}}
-		for _, load := range lowLoads() {
-			if load.spinner && over == node.Stock {
+		for i, load := range lowLoads() {
+			// A shrunk run is a test, for which every third load still covers each kind.
+			if f.shrink > 1 && i%3 != 0 || load.spinner && over.IsStock() {
 				continue
 			}
 			err := f.withNode(node.Config{Transport: over, Processors: load.processors, Spinner: load.spinner}, func(t *trial) error {
@@ -110,7 +112,7 @@ func (l lowLoad) measure(t *trial, s *sample) error {
 		s.addCase("median_round_trips", l.String(), float64(median)/trip)
 		s.addCase("p99_round_trips", l.String(), float64(p99)/trip)
 	}
-	if t.Transport == node.Stock {
+	if t.Transport.IsStock() {
 		return nil
 	}
 	kept, err := l.kept(t)

@@ -5,8 +5,8 @@ import (
 	"runtime/debug"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/tablewire/tablewire/bench/internal/node"
 	"github.com/tablewire/tablewire/grpcstream"
 )
 
@@ -50,8 +50,7 @@ func stockServerTuning() []grpc.ServerOption {
 	return append(grpcstream.ServerTuning(), grpc.StaticStreamWindowSize(4<<20), grpc.StaticConnWindowSize(16<<20))
 }
 
-// connectGRPC starts server and returns a connection to it. Every side gets
-// the same windows, read buffer and receive pool.
+// connectGRPC starts server and returns a connection to it.
 func (f *fixture) connectGRPC(server *grpc.Server) (*grpc.ClientConn, error) {
 	// Stock gRPC allocates every message, so a tuned server collects less often. This holds for both sides.
 	usual := debug.SetGCPercent(400)
@@ -61,7 +60,7 @@ func (f *fixture) connectGRPC(server *grpc.Server) (*grpc.ClientConn, error) {
 		return nil, err
 	}
 	f.cleanUp(server.GracefulStop)
-	conn, err := grpc.NewClient(address, append(grpcstream.DialTuning(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+	conn, err := node.DialGRPC(address)
 	if err != nil {
 		return nil, err
 	}

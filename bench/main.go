@@ -2,7 +2,8 @@
 //
 // Usage:
 //
-//	go run . [-run REGEXP] [-json] [-rounds N] [-cpuprofile FILE]
+//	go run . [-run REGEXP] [-json] [-rounds N] [-cpuprofile FILE] [-chart FILE]
+//	go run . -chart FILE -from FILE
 //
 // An untimed pass first checks what each side delivers. Then the two take turns,
 // and each figure is the median of its turns. A speedup above 1 means that
@@ -27,7 +28,8 @@ import (
 
 // comparisons lists every family, in the order of the table.
 func comparisons() []comparison {
-	return slices.Concat(buildComparisons(), pinotComparisons(), sendComparisons(), endToEndComparisons(), smallComparisons(), gateComparisons(),
+	return slices.Concat(buildComparisons(), structComparisons(), matrixComparisons(), pinotComparisons(), sendComparisons(),
+		endToEndComparisons(), flightComparisons(), httpComparisons(), smallComparisons(), gateComparisons(),
 		sliceComparisons(), latencyComparisons(), []comparison{tenantsComparison(), overloadComparison(), memoryComparison()})
 }
 
@@ -44,6 +46,8 @@ func run(args []string, all []comparison, stdout, stderr io.Writer) int {
 	pattern := flags.String("run", "", "run only the comparisons whose names match `regexp`")
 	asJSON := flags.Bool("json", false, "print a line of JSON for each comparison")
 	profile := flags.String("cpuprofile", "", "write a CPU profile of both sides to `file`")
+	chart := flags.String("chart", "", "draw latency/grpc and latency/flight as an SVG in `file`")
+	earlier := flags.String("from", "", "run nothing, and draw the chart from the output of -json in `file`")
 	flags.IntVar(&p.rounds, "rounds", p.rounds, "turns that each side takes")
 	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
 		return 0
@@ -57,6 +61,10 @@ func run(args []string, all []comparison, stdout, stderr io.Writer) int {
 		err = fmt.Errorf("unexpected argument %q; choose comparisons with -run", flags.Arg(0))
 	case p.rounds < 1:
 		err = fmt.Errorf("-rounds is %d, and must be at least 1", p.rounds)
+	case *earlier != "" && *chart == "":
+		err = errors.New("-from needs -chart")
+	case *earlier == "" && *chart != "" && err == nil:
+		err = checkCharted(chosen)
 	}
 	if err != nil {
 		fmt.Fprintln(stderr, "bench:", err)
@@ -67,7 +75,21 @@ func run(args []string, all []comparison, stdout, stderr io.Writer) int {
 	if !*asJSON {
 		report = reportTable(stdout, chosen)
 	}
-	if err := withProfile(*profile, func() error { return runAll(chosen, p, report, stderr) }); err != nil {
+	var results []result
+	if *earlier != "" {
+		results, err = readResults(*earlier)
+	} else {
+		err = withProfile(*profile, func() error {
+			return runAll(chosen, p, func(r result) error {
+				results = append(results, r)
+				return report(r)
+			}, stderr)
+		})
+	}
+	if *chart != "" && (err == nil || *earlier == "") { // another comparison's failure does not spoil it
+		err = errors.Join(err, writeChart(*chart, results))
+	}
+	if err != nil {
 		fmt.Fprintln(stderr, "bench:", err)
 		return 1
 	}

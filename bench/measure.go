@@ -14,9 +14,13 @@ var (
 // so it counts both ends of a connection.
 type cost struct {
 	seconds        float64
+	cpuSeconds     float64 // zero where the system does not tell
 	allocatedBytes float64
 	allocations    float64
 }
+
+func wallTime(c cost) float64 { return c.seconds }
+func cpuTime(c cost) float64  { return c.cpuSeconds }
 
 // repeat does job for one turn. Its first run is not counted: it refills the
 // pools that were collected during the other side's turn.
@@ -28,15 +32,18 @@ func (p plan) repeat(job func() error) (cost, error) {
 	runtime.ReadMemStats(&before)
 	var jobs float64
 	var elapsed time.Duration
+	cpuBefore := processTime()
 	for start := time.Now(); elapsed <= p.turnTime; elapsed = time.Since(start) {
 		if err := job(); err != nil {
 			return cost{}, err
 		}
 		jobs++
 	}
+	cpu := processTime() - cpuBefore
 	runtime.ReadMemStats(&after)
 	return cost{
 		seconds:        elapsed.Seconds() / jobs,
+		cpuSeconds:     cpu.Seconds() / jobs,
 		allocatedBytes: float64(after.TotalAlloc-before.TotalAlloc) / jobs,
 		allocations:    float64(after.Mallocs-before.Mallocs) / jobs,
 	}, nil

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,6 +78,22 @@ type reporter func(result) error
 func reportJSON(w io.Writer) reporter {
 	encoder := json.NewEncoder(w)
 	return func(r result) error { return encoder.Encode(r) }
+}
+
+// readResults reads what [reportJSON] wrote.
+func readResults(path string) (results []result, err error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	for lines := json.NewDecoder(bytes.NewReader(text)); lines.More(); {
+		var r result
+		if err := lines.Decode(&r); err != nil {
+			return nil, fmt.Errorf("%s is not the output of -json: %w", path, err)
+		}
+		results = append(results, r)
+	}
+	return results, nil
 }
 
 func reportTable(w io.Writer, rows []comparison) reporter {

@@ -55,7 +55,9 @@ func smallSide(f *fixture, want digest, newCaller func() func() (digest, error))
 	}
 	return side{check: job, measure: func() (sample, error) {
 		c, err := f.repeat(job)
-		return sample{float64(requests) / c.seconds, map[string]float64{"allocated_bytes": c.allocatedBytes / float64(requests)}}, err
+		return sample{float64(requests) / c.seconds, map[string]float64{
+			"allocated_bytes": c.allocatedBytes / float64(requests), "allocations": c.allocations / float64(requests),
+		}}, err
 	}}
 }
 

@@ -16,6 +16,7 @@ const roleVariable = "TABLEWIRE_BENCH_ROLE"
 type role struct {
 	Serve *Config
 	Probe *Node
+	Fetch string // the address of a Flight server
 }
 
 // A child is this program, run again. It answers each line of JSON with another, and ends with its input.
@@ -88,6 +89,8 @@ func RunIfChild() {
 		err = serve(*r.Serve)
 	} else if r.Probe != nil {
 		err = probeOnRequest(r.Probe)
+	} else if r.Fetch != "" {
+		err = fetchOnRequest(r.Fetch)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench: child process:", err)

@@ -52,9 +52,16 @@ func newClient(over Transport, address string) (*Client, error) {
 		client := &transport.Client{Address: address}
 		return &Client{client, readTables(client)}, nil
 	}
-	conn, err := grpc.NewClient(address, append(grpcstream.DialTuning(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+	if over == HTTP || over == StockHTTP {
+		client := NewHTTPClient(address)
+		return &Client{client, client.readCSV}, nil
+	}
+	conn, err := DialGRPC(address)
 	if err != nil {
 		return nil, err
+	}
+	if over == Flight || over == StockFlight {
+		return &Client{conn, readBatches(conn)}, nil
 	}
 	if over == GRPC {
 		return &Client{conn, readTables(&grpcstream.Client{Conn: conn})}, nil
@@ -62,6 +69,11 @@ func newClient(over Transport, address string) (*Client, error) {
 	return &Client{conn, func(ctx context.Context, call Call) (int64, error) {
 		return callStock(ctx, conn, call.Query(), call.Stream)
 	}}, nil
+}
+
+// DialGRPC gives every side the same windows, read buffer and receive pool.
+func DialGRPC(address string, more ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return grpc.NewClient(address, append(append(grpcstream.DialTuning(), grpc.WithTransportCredentials(insecure.NewCredentials())), more...)...)
 }
 
 // Do makes the call, and checks that all of its rows come.
@@ -97,4 +109,13 @@ func readTables(client tableClient) func(context.Context, Call) (int64, error) {
 		}
 		return rows, nil
 	}
+}
+
+// headers returns the call's keys, for Flight and HTTP. Those always stream.
+func (c Call) headers() map[string]string {
+	headers := map[string]string{"tablewire-priority": c.Priority.String()}
+	if c.Group != "" {
+		headers["tablewire-group"] = c.Group
+	}
+	return headers
 }

@@ -9,11 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"runtime"
 
 	"google.golang.org/grpc"
 
+	"github.com/tablewire/tablewire/flightserver"
 	"github.com/tablewire/tablewire/grpcstream"
+	"github.com/tablewire/tablewire/httpserver"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
 	"github.com/tablewire/tablewire/transport"
@@ -24,11 +27,19 @@ type Transport string
 
 // The transports.
 const (
-	TCP  Transport = "tcp"
-	GRPC Transport = "grpc"
-	// Stock is plain gRPC, with no tablewire in it.
-	Stock Transport = "stock"
+	TCP    Transport = "tcp"
+	GRPC   Transport = "grpc"
+	Flight Transport = "flight"
+	HTTP   Transport = "http"
+
+	// Stock is plain gRPC, StockFlight is arrow-go's server, and StockHTTP is plain net/http.
+	Stock       Transport = "stock"
+	StockFlight Transport = "stock-flight"
+	StockHTTP   Transport = "stock-http"
 )
+
+// IsStock reports whether the server has no tablewire in it.
+func (t Transport) IsStock() bool { return t == Stock || t == StockFlight || t == StockHTTP }
 
 // Config describes a node.
 type Config struct {
@@ -95,8 +106,13 @@ func serve(config Config) error {
 }
 
 func newServer(config Config, w *worker) (serve func(net.Listener) error, _ error) {
-	if config.Transport == Stock {
+	switch config.Transport {
+	case Stock:
 		return newStockServer(w).Serve, nil
+	case StockFlight:
+		return newStockFlightServer().Serve, nil
+	case StockHTTP:
+		return NewHTTPServer(http.HandlerFunc(answerStockHTTP)).Serve, nil
 	}
 	g, err := gate.New(gate.Config{Policy: config.Policy, Limits: config.Limits})
 	if err != nil {
@@ -109,6 +125,13 @@ func newServer(config Config, w *worker) (serve func(net.Listener) error, _ erro
 	if config.Transport == TCP {
 		return (&transport.Server{Scheduler: runner}).Serve, nil
 	}
+	if config.Transport == HTTP {
+		handler, err := httpserver.New(httpserver.Config{Scheduler: runner})
+		return NewHTTPServer(handler).Serve, err
+	}
 	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
+	if config.Transport == Flight {
+		return server.Serve, flightserver.Register(server, runner)
+	}
 	return server.Serve, grpcstream.Register(server, runner)
 }

@@ -74,7 +74,7 @@ func serveCommand() *cobra.Command {
 		return err
 	})
 	flags.Func("tokens", "admit only requests with a token from this `FILE`, whose lines are TOKEN GROUP PRIORITY; SIGHUP reads it again", into(&options.tokens, fileName))
-	flags.BoolVar(&options.synthetic, "synthetic", false, `answer "numeric N", "mixed N" and "sleep DURATION"`)
+	flags.BoolVar(&options.synthetic, "synthetic", false, `answer "numeric N", "mixed N", "lineitem N" and "sleep DURATION"`)
 	options.limits.register(flags)
 	flags.Var(&options.writeTimeout, "write-timeout", "how long a client has to take each block, of about 1 MiB")
 	flags.Var(&options.drainTimeout, "drain-timeout", "on SIGTERM or SIGINT, give running requests this long to finish")
