@@ -67,8 +67,9 @@ type route struct {
 	serveFlags, queryFlags []string
 }
 
+const anyPort = "127.0.0.1:0"
+
 func (c command) transports() []route {
-	const anyPort = "127.0.0.1:0"
 	return []route{
 		{name: "tcp", serveFlags: []string{"--tcp", anyPort}},
 		{name: "unix", serveFlags: []string{"--unix", c.path("socket")}},
@@ -95,11 +96,24 @@ func (c command) serve(flags []string, use func(url string) error) (float64, err
 	} else {
 		err = fmt.Errorf("the server said %q", line)
 	}
+	peak, peakErr := peakMiBSoFar(server.Process)
 	_ = server.Process.Signal(syscall.SIGTERM)
-	if err = errors.Join(err, server.Wait()); err != nil {
+	return peak, errors.Join(err, peakErr, server.Wait())
+}
+
+// peakMiBSoFar is for a server, which may start after stalled readers have swollen
+// this process. The figure that Linux gives at exit is never below the parent's.
+func peakMiBSoFar(running *os.Process) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", running.Pid))
+	if err != nil {
 		return 0, err
 	}
-	return peakMiB(server), nil
+	_, line, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	if _, err := fmt.Sscan(line, &kib); err != nil {
+		return 0, fmt.Errorf("reading the server's peak memory: %w", err)
+	}
+	return kib / 1024, nil
 }
 
 func (c command) query(r route, url string, args ...string) (*exec.Cmd, string, error) {

@@ -5,7 +5,10 @@
 //
 // Usage:
 //
-//	go run ./footprint [-run REGEXP]
+//	go run ./footprint [-run REGEXP] [-gib SIZE]
+//
+// A scenario is named stream/ROUTE, stalled/ROUTE or idle/gnet. The routes are tcp,
+// unix, tls, gnet, grpc, flight[/zstd], and http/csv, http/ndjson and http/arrow[/zstd].
 //
 // It exits with status 1 if a figure is over its limit.
 package main
@@ -31,18 +34,25 @@ type scenario struct {
 	run  func() ([]figure, error)
 }
 
-func scenarios(c command) (all []scenario) {
+func scenarios(c command, streamRows int64) (all []scenario) {
 	for _, t := range c.transports() {
-		all = append(all, scenario{"stream/" + t.name, func() ([]figure, error) { return longStream(c, t) }})
+		all = append(all, scenario{"stream/" + t.name, func() ([]figure, error) { return longStream(c, t, streamRows) }})
+	}
+	for _, f := range foreignRoutes() {
+		all = append(all, scenario{"stream/" + f.name, func() ([]figure, error) { return longForeignStream(c, f, streamRows) }})
 	}
 	for _, t := range c.transports() {
-		all = append(all, scenario{"stalled/" + t.name, func() ([]figure, error) { return stalledReaders(c, t) }})
+		all = append(all, scenario{"stalled/" + t.name, func() ([]figure, error) { return stalledReaders(c, c.stallTest(t)) }})
+	}
+	for _, f := range foreignRoutes() {
+		all = append(all, scenario{"stalled/" + f.name, func() ([]figure, error) { return stalledReaders(c, f.stallTest()) }})
 	}
 	return append(all, scenario{"idle/gnet", idleConnections})
 }
 
 func main() {
 	pattern := flag.String("run", "", "run only the scenarios whose names match `regexp`")
+	gib := flag.Float64("gib", longGiB, "the `size` of a long stream, in GiB of tables")
 	address := flag.String("hold", "", "only hold idle connections to `address`, as a child process")
 	flag.Parse()
 	log.SetFlags(0)
@@ -50,14 +60,14 @@ func main() {
 	if *address != "" {
 		err = hold(*address)
 	} else {
-		err = run(*pattern)
+		err = run(*pattern, rowsIn(*gib))
 	}
 	if err != nil {
 		log.Fatal("footprint: ", err)
 	}
 }
 
-func run(pattern string) (err error) {
+func run(pattern string, streamRows int64) (err error) {
 	chosen, err := regexp.Compile(pattern)
 	if err != nil {
 		return err
@@ -72,7 +82,7 @@ func run(pattern string) (err error) {
 		return err
 	}
 	var over []error
-	for _, s := range scenarios(c) {
+	for _, s := range scenarios(c, streamRows) {
 		if !chosen.MatchString(s.name) {
 			continue
 		}
@@ -81,7 +91,7 @@ func run(pattern string) (err error) {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 		for _, f := range figures {
-			fmt.Printf("%-14s %-28s %8.1f %-4s limit %v\n", s.name, f.what, f.value, f.unit, f.limit)
+			fmt.Printf("%-24s %-28s %8.1f %-4s limit %v\n", s.name, f.what, f.value, f.unit, f.limit)
 			if f.value > f.limit {
 				over = append(over, fmt.Errorf("%s: %s is over its limit", s.name, f.what))
 			}

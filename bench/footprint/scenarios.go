@@ -23,9 +23,13 @@ import (
 	"github.com/tablewire/tablewire/transport"
 )
 
-var longResult = strconv.FormatInt(10<<30/40, 10) // rows of 40 bytes
+// rowsIn returns how many rows of the numeric workload make that size as tables. As text they are larger.
+func rowsIn(gib float64) int64 { return int64(gib * (1 << 30) / 40) }
 
-func longStream(c command, r route) ([]figure, error) {
+const longGiB = 10
+
+func longStream(c command, r route, rows int64) ([]figure, error) {
+	longResult := strconv.FormatInt(rows, 10)
 	var client float64
 	server, err := c.serve(r.serveFlags, func(url string) error {
 		ended, summary, err := c.query(r, url, "numeric "+longResult)
@@ -41,7 +45,57 @@ func longStream(c command, r route) ([]figure, error) {
 	return []figure{{"server resident", server, 100, "MiB"}, {"client resident", client, 100, "MiB"}}, err
 }
 
-func stalledReaders(c command, r route) ([]figure, error) {
+func longForeignStream(c command, r foreignRoute, rows int64) ([]figure, error) {
+	server, err := c.serve(r.serveFlags(), func(url string) error { return r.read(context.Background(), url, request{rows: rows}) })
+	return []figure{{"server resident", server, 100, "MiB"}}, err
+}
+
+// A stallTest is how to reach a server whose readers stall.
+type stallTest struct {
+	serveFlags []string
+	// read calls stall once a long result has begun. A reader may be refused or shed, so it has no error.
+	read func(ctx context.Context, url string, stall func())
+	// probe makes a small High request.
+	probe func(url string) error
+}
+
+func (c command) stallTest(r route) stallTest {
+	return stallTest{
+		serveFlags: r.serveFlags,
+		read: func(ctx context.Context, url string, stall func()) {
+			stream, conn, err := c.connect(r, url)
+			if err != nil {
+				return
+			}
+			defer conn.Close()
+			for _, err := range stream(ctx, &sched.Request{Query: request{rows: rowsIn(longGiB)}.query()}) {
+				if err == nil {
+					stall()
+				}
+			}
+		},
+		probe: func(url string) error {
+			_, _, err := c.query(r, url, "numeric 10", "--priority", "high")
+			return err
+		},
+	}
+}
+
+func (f foreignRoute) stallTest() stallTest {
+	return stallTest{
+		serveFlags: f.serveFlags(),
+		read: func(ctx context.Context, url string, stall func()) {
+			_ = f.read(ctx, url, request{rows: rowsIn(longGiB), stall: stall})
+		},
+		probe: func(url string) error {
+			ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+			defer cancel()
+			return f.read(ctx, url, request{rows: 10, priority: sched.High})
+		},
+	}
+}
+
+func stalledReaders(c command, r stallTest) ([]figure, error) {
 	var slowest time.Duration
 	server, err := c.serve(slices.Concat(r.serveFlags, []string{"--memory", "256MiB"}), func(url string) error {
 		ctx, release := context.WithCancel(context.Background())
@@ -50,25 +104,18 @@ func stalledReaders(c command, r route) ([]figure, error) {
 		defer readers.Wait()
 		defer release()
 		for range 200 {
-			stream, conn, err := c.connect(r, url)
-			if err != nil {
-				return err
-			}
 			readers.Go(func() {
-				defer conn.Close()
-				for _, err := range stream(ctx, &sched.Request{Query: "numeric " + longResult}) {
-					if err == nil {
-						stalled.Add(1)
-						<-ctx.Done()
-					}
-				}
+				r.read(ctx, url, func() {
+					stalled.Add(1)
+					<-ctx.Done()
+				})
 			})
 		}
 		// The probes begin while the readers are still arriving, and go on after they have stalled.
 		for range 20 {
 			time.Sleep(500 * time.Millisecond)
 			start := time.Now()
-			if _, _, err := c.query(r, url, "numeric 10", "--priority", "high"); err != nil {
+			if err := r.probe(url); err != nil {
 				return err
 			}
 			slowest = max(slowest, time.Since(start))
