@@ -56,7 +56,7 @@ const (
 	chartTitle    = "Median latency of an urgent request, beside full background load"
 	chartSubtitle = "Small High requests, in the worst of the Low loads. Log scale; further left is better."
 
-	chartWidth, plotLeft, plotRight, plotTop, rowHeight = 720, 190, 640, 76, 34
+	chartWidth, plotLeft, plotRight, plotTop, rowHeight = 740, 190, 640, 76, 34
 )
 
 // drawChart gives the chart its own background, because an image cannot tell the colour of the page around it.

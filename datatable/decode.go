@@ -77,9 +77,11 @@ func (c *checker) checkTrailer() error {
 		if length == 0 {
 			continue
 		}
-		if bitmap := &c.values; c.seek(offset) && bitmap.skip(length) {
+		if c.seek(offset) && c.values.skip(length) {
+			bitmap := c.values // a copy, since it escapes, and a table without nulls should not pay for that
 			bitmap.at, bitmap.end = bitmap.at-length, bitmap.at
-			*c.nullsFor(column) = decodeNulls(bitmap, rows)
+			*c.nullsFor(column) = decodeNulls(&bitmap, rows)
+			c.values = bitmap
 		}
 		c.claim(offset)
 		if c.values.err != nil {

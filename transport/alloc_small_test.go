@@ -5,6 +5,7 @@ package transport_test
 import (
 	"context"
 	"net"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,9 +33,11 @@ func TestAllocationsOfASmallRequest(t *testing.T) {
 	go func() { _ = server.Serve(listener) }()
 
 	ctx := t.Context()
-	allocations := testing.AllocsPerRun(2000, func() {
+	request := func() {
 		table, err := client.Query(ctx, &sched.Request{Query: "numeric"})
-		require.NoError(t, err)
+		if !assert.NoError(t, err) {
+			return
+		}
 		defer table.Release()
 		expectLast(t, table, 0, data.Quantity)
 		expectLast(t, table, 1, data.ID)
@@ -42,15 +45,29 @@ func TestAllocationsOfASmallRequest(t *testing.T) {
 		expectLast(t, table, 3, data.Account)
 		expectLast(t, table, 4, data.Discount)
 		expectLast(t, table, 5, data.Score)
-	})
-	t.Log(allocations, "allocations")
-	assert.LessOrEqual(t, allocations, 35.0)
+	}
+	// With many callers, most requests wait at the gate, which has costs of its own.
+	for _, callers := range []int{1, 64} {
+		const each = 200
+		allocations := testing.AllocsPerRun(1, func() {
+			var calling sync.WaitGroup
+			for range callers {
+				calling.Go(func() {
+					for range each {
+						request()
+					}
+				})
+			}
+			calling.Wait()
+		}) / float64(callers*each)
+		t.Logf("%.1f allocations with %d callers", allocations, callers)
+		assert.LessOrEqual(t, allocations, 35.0)
+	}
 }
 
 func expectLast[T int32 | int64 | float32 | float64](t *testing.T, table *datatable.Table, column int, want []T) {
 	reader, err := datatable.Read[T](table, column)
-	require.NoError(t, err)
-	if last := len(want) - 1; reader.At(last) != want[last] { // an assertion would allocate
+	if last := len(want) - 1; assert.NoError(t, err) && reader.At(last) != want[last] { // an assertion would allocate
 		t.Errorf("column %d ends with %v, want %v", column, reader.At(last), want[last])
 	}
 }

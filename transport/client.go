@@ -83,7 +83,7 @@ func (c *Client) Query(ctx context.Context, req *sched.Request) (*datatable.Tabl
 		x.abandon()
 		return nil, err
 	}
-	x.returnMailbox()
+	x.recycle()
 	return wire.Whole(table)
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,8 +38,8 @@ type clientConn struct {
 
 	mu        sync.Mutex
 	exchanges map[int64]*exchange
-	stream    *exchange               // the latest, on a connection for streams
-	mailboxes []chan *datatable.Table // empty, each with room for one whole response
+	stream    *exchange // the latest, on a connection for streams
+	spare     []*exchange
 	lastID    int64
 	refusal   error // why the server has stopped reading, if it said
 	begun     int   // requests and pings, ever
@@ -100,17 +101,10 @@ func (c *clientConn) fail(err error) {
 }
 
 func (c *clientConn) send(ctx context.Context, req *sched.Request, action wire.Action) (*exchange, error) {
-	x := &exchange{conn: c, id: req.ID, streaming: action == wire.Stream}
-	if x.streaming {
-		x.tables, x.abandoned = make(chan *datatable.Table), make(chan struct{})
-		if x.account = databuffer.AccountFrom(ctx); x.account != nil {
-			x.asked = make(chan struct{})
-		}
-	}
+	account := databuffer.AccountFrom(ctx)
 	c.mu.Lock()
-	if !x.streaming {
-		x.tables = c.takeMailboxLocked()
-	}
+	x := c.newExchangeLocked(action == wire.Stream, account)
+	x.id = req.ID
 	c.begun++
 	for x.id == 0 || x.id == pingID || c.exchanges[x.id] != nil {
 		c.lastID++
@@ -131,26 +125,35 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action wire.A
 	return x, nil
 }
 
-// maxMailboxes is how many a connection keeps for later requests.
-const maxMailboxes = 128
+// maxSpareExchanges is how many a connection keeps for later whole responses.
+const maxSpareExchanges = 128
 
-func (c *clientConn) takeMailboxLocked() chan *datatable.Table {
-	last := len(c.mailboxes) - 1
-	if last < 0 {
-		return make(chan *datatable.Table, 1)
+func (c *clientConn) newExchangeLocked(streaming bool, account databuffer.Account) *exchange {
+	if streaming {
+		x := &exchange{conn: c, streaming: true, tables: make(chan *datatable.Table), abandoned: make(chan struct{})}
+		if account != nil {
+			x.account, x.asked = account, make(chan struct{})
+		}
+		return x
 	}
-	mailbox := c.mailboxes[last]
-	c.mailboxes = c.mailboxes[:last]
-	return mailbox
+	last := len(c.spare) - 1
+	if last < 0 {
+		return &exchange{conn: c, tables: make(chan *datatable.Table, 1)}
+	}
+	x := c.spare[last]
+	c.spare = slices.Delete(c.spare, last, last+1)
+	return x
 }
 
-// returnMailbox follows the receipt of a whole response, after which nothing can find x.
-func (x *exchange) returnMailbox() {
+// recycle follows the receipt of a whole response, after which nothing else refers to x.
+func (x *exchange) recycle() {
 	c := x.conn
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.mailboxes) < maxMailboxes {
-		c.mailboxes = append(c.mailboxes, x.tables)
+	// If the server answered before it was asked, the writer has yet to touch x.
+	if x.sent.Load() && len(c.spare) < maxSpareExchanges {
+		*x = exchange{conn: c, tables: x.tables}
+		c.spare = append(c.spare, x)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/cancelwatch"
 	"github.com/tablewire/tablewire/internal/delivery"
 	"github.com/tablewire/tablewire/internal/fate"
 	"github.com/tablewire/tablewire/sched"
@@ -46,9 +47,11 @@ type Call struct {
 	server *Server
 	conn   *Conn
 	link   Link
-	route  delivery.Context
+	route  callContext
 	ctx    context.Context
-	cancel context.CancelCauseFunc
+	endCtx context.CancelCauseFunc // only for cancel
+	slot   cancelwatch.Slot
+	isRoot bool // nothing but cancel ends ctx
 
 	id        int64 // the client matches on it, whatever a hook does
 	streaming bool
@@ -73,8 +76,23 @@ type Call struct {
 func (s *Server) Init(ctx context.Context, c *Call, conn *Conn, link Link) {
 	c.server, c.conn, c.link, c.Hold = s, conn, link, s.NewHold()
 	c.Request.Priority, c.Request.Timeout = s.intake.DefaultPriority, s.intake.DefaultTimeout
-	c.ctx, c.cancel = context.WithCancelCause(ctx)
+	c.ctx, c.endCtx = context.WithCancelCause(ctx)
+	c.isRoot = ctx.Done() == nil
 }
+
+func (c *Call) cancel(cause error) {
+	c.endCtx(cause)
+	c.slot.Fire()
+}
+
+// A callContext is what the scheduler gets.
+type callContext struct {
+	delivery.Context
+	slot *cancelwatch.Slot // nil if the context can end without [Call.cancel]
+}
+
+// CancelSlot is for [cancelwatch.Of].
+func (c *callContext) CancelSlot() *cancelwatch.Slot { return c.slot }
 
 // Link returns what Init was given.
 func (c *Call) Link() Link { return c.link }
@@ -136,7 +154,10 @@ func (c *Call) submit(spent time.Duration) {
 		c.Request.Sink = c.ownSink
 	}
 	// Only the scheduler gets the route. A request that a hook makes is no attempt at this one.
-	c.route = delivery.Context{Context: ctx, Route: (*route)(c)}
+	c.route.Context = delivery.Context{Context: ctx, Route: (*route)(c)}
+	if c.isRoot && ctx == c.ctx {
+		c.route.slot = &c.slot
+	}
 	future, err := c.callScheduler(&c.route)
 	if err != nil {
 		c.conclude(nil, err)

@@ -1,6 +1,10 @@
 package gate
 
-import "context"
+import (
+	"context"
+
+	"github.com/tablewire/tablewire/internal/cancelwatch"
+)
 
 // Submit returns at once, and uses no goroutine while req waits. On a grant it
 // calls run on a new one, with the ticket and its context.
@@ -16,7 +20,7 @@ func (g *Gate) Submit(ctx context.Context, req Request, run func(context.Context
 		return
 	}
 	t := &task{ctx: ctx, run: run, done: done}
-	terms := terms{parent: g.parentIn(ctx)}
+	terms, slot := terms{parent: g.parentIn(ctx)}, cancelwatch.Of(ctx)
 	g.mu.Lock()
 	e, err := g.arrive(&req, terms)
 	if err != nil {
@@ -31,19 +35,29 @@ func (g *Gate) Submit(ctx context.Context, req Request, run func(context.Context
 		return
 	}
 	e.details.waiter = t
+	if slot.Watch(t) {
+		t.slot = slot
+		g.unlock()
+		return
+	}
 	g.unlock()
 	t.ticket.watch(ctx, &t.unwatch)
 }
 
 type task struct {
-	ctx     context.Context
-	run     func(context.Context, Ticket) error
-	done    func(context.Context, error)
-	ticket  Ticket
+	ctx    context.Context
+	run    func(context.Context, Ticket) error
+	done   func(context.Context, error)
+	ticket Ticket
+	// While it waits, it learns of the end of ctx in one of these ways.
+	slot    *cancelwatch.Slot
 	unwatch func() bool
 	// The two contexts live here to save allocations.
 	running, settling mark
 }
+
+// Cancelled implements [cancelwatch.Watcher].
+func (t *task) Cancelled() { t.ticket.withdraw(t.ctx.Err()) }
 
 func (t *task) wake(refused error) { go t.proceed(refused) }
 
@@ -58,6 +72,9 @@ func growStack(at int) byte {
 
 func (t *task) proceed(refused error) {
 	growStack(0)
+	if t.slot != nil {
+		t.slot.Leave()
+	}
 	if t.unwatch != nil {
 		t.unwatch()
 	}
