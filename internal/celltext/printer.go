@@ -28,12 +28,12 @@ type Printer struct {
 	Text []byte
 	// Schema is the first table's, or nil before there is one.
 	Schema datatable.Schema
+	// Seen is the schema of all tables together.
+	Seen datatable.Schema
 	// Rows counts those that have been printed.
 	Rows int64
 	// Err is the first failure, after which nothing is written.
 	Err error
-
-	seen datatable.Schema // of all tables together
 }
 
 // Print calls begin before the first table's rows, and row for each row, and writes all that they appended.
@@ -48,7 +48,7 @@ func (p *Printer) Print(table *datatable.Table, begin func(), row func(columns [
 		bytebufferpool.Put(scratch)
 	}()
 	if p.Schema == nil {
-		p.Schema, p.seen = table.Schema(), table.Schema()
+		p.Schema, p.Seen = table.Schema(), table.Schema()
 		begin()
 	}
 	var columns []Column
@@ -62,7 +62,7 @@ func (p *Printer) Print(table *datatable.Table, begin func(), row func(columns [
 }
 
 func (p *Printer) open(table *datatable.Table) (_ []Column, err error) {
-	if p.seen, err = p.seen.Combine(table.Schema()); err != nil {
+	if p.Seen, err = p.Seen.Combine(table.Schema()); err != nil {
 		return nil, err
 	}
 	if rows := p.Rows + int64(table.Rows()); len(p.Schema) == 0 && rows > maxEmptyRows {
