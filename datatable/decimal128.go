@@ -4,7 +4,8 @@ import (
 	"encoding/binary"
 	"math/big"
 	"math/bits"
-	"strconv"
+
+	"github.com/tablewire/tablewire/internal/digits"
 )
 
 // A Decimal128 is a BIG_DECIMAL cell of up to 38 digits. Unlike a [Decimal], it
@@ -16,7 +17,7 @@ type Decimal128 struct {
 	Scale int16
 }
 
-const maxDigits128 = 38
+const maxDigits64, maxDigits128 = 19, 38
 
 // NewDecimal128 returns unscaled × 10^-scale. So 1999 and 2 give 19.99.
 func NewDecimal128(unscaled int64, scale int16) Decimal128 {
@@ -58,23 +59,26 @@ func (d Decimal128) AppendText(dst []byte) ([]byte, error) {
 	if d.Scale < 0 || d.Scale > maxPadding {
 		return append(dst, d.Decimal().PlainString()...), nil
 	}
-	var room [maxDigits128 + 1]byte
-	digits := d.magnitude().appendDigits(room[:0])
 	if d.Hi < 0 {
 		dst = append(dst, '-')
 	}
-	whole := len(digits) - int(d.Scale)
+	size := d.magnitude()
 	switch {
 	case d.Scale == 0:
-		return append(dst, digits...), nil
-	case whole > 0:
-		return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...), nil
+		return size.appendDigits(dst), nil
+	case size.hi == 0 && d.Scale <= maxDigits64:
+		return digits.AppendFixed(dst, size.lo, int(d.Scale)), nil
+	}
+	text := size.appendDigits(make([]byte, 0, 64))
+	whole := len(text) - int(d.Scale)
+	if whole > 0 {
+		return append(append(append(dst, text[:whole]...), '.'), text[whole:]...), nil
 	}
 	dst = append(dst, "0."...)
 	for range -whole {
 		dst = append(dst, '0')
 	}
-	return append(dst, digits...), nil
+	return append(dst, text...), nil
 }
 
 // MarshalText implements [encoding.TextMarshaler].
@@ -120,14 +124,10 @@ func (u uint128) withDigit(digit uint64) uint128 {
 // appendDigits needs u to be at most 2^127.
 func (u uint128) appendDigits(dst []byte) []byte {
 	if u.hi == 0 {
-		return strconv.AppendUint(dst, u.lo, 10)
+		return digits.Append(dst, u.lo)
 	}
 	high, low := bits.Div64(u.hi, u.lo, 1e19)
-	dst = strconv.AppendUint(dst, high, 10)
-	for power := uint64(1e18); power > max(low, 1); power /= 10 {
-		dst = append(dst, '0')
-	}
-	return strconv.AppendUint(dst, low, 10)
+	return digits.AppendPadded(digits.Append(dst, high), low, maxDigits64)
 }
 
 // powersOfTen goes up to 10^38.

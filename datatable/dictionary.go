@@ -42,7 +42,7 @@ func (d *dictionary) release() {
 // not need distinct entries, and a lookup that misses costs more than the copy.
 type sharing struct {
 	lookups, misses uint32
-	skip            uint32 // units of text still to be added without a lookup
+	skip            uint32 // strings still to be added without a lookup
 	pause           uint32 // the last skip, which doubles while trials keep failing
 }
 
@@ -50,7 +50,7 @@ const (
 	sharingTrial       = 2048 // lookups between decisions
 	minPause, maxPause = 32 << 10, 4 << 20
 	worthwhileBytes    = 6  // what a lookup must save on average, unless half of them hit
-	pauseUnit          = 64 // bytes, so that a pause wastes no more on long strings than on short ones
+	alwaysShared       = 64 // a repeat longer than this wastes too much to risk
 )
 
 // recordMiss also ends a trial, so that a hit need only be counted.
@@ -78,8 +78,8 @@ func (b *Builder) intern(s string, cell int) uint32 {
 		d.index = newStringIndex(max(d.slots, minIndexSlots))
 	}
 	share := &b.sharing[uint(cell)/4]
-	if units := uint(len(s)-1) / pauseUnit; units < uint(share.skip) { // never for the empty string
-		share.skip -= uint32(units) + 1
+	if share.skip > 0 && uint(len(s)-1) < alwaysShared { // which the empty string is not
+		share.skip--
 		return b.addEntry(s, cell)
 	}
 

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/tablewire/tablewire/internal/digits"
 )
 
 func appendInteger[T int32 | int64](dst []byte, v T) []byte {
-	return strconv.AppendInt(dst, int64(v), 10)
+	return digits.AppendInt(dst, int64(v))
 }
 
 func appendStringer[T fmt.Stringer](dst []byte, v T) []byte { return append(dst, v.String()...) }

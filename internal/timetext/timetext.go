@@ -3,12 +3,15 @@
 package timetext
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/bits"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tablewire/tablewire/internal/digits"
 )
 
 // AppendDate appends t's date as 2006-01-02.
@@ -17,8 +20,12 @@ func AppendDate(dst []byte, t time.Time) []byte {
 	if year < 0 {
 		dst, year = append(dst, '-'), -year
 	}
-	dst = appendPadded(dst, uint64(year), 4)
-	return appendTwo(append(appendTwo(append(dst, '-'), int(month)), '-'), day)
+	if year > 9999 {
+		dst, year = digits.Append(dst, uint64(year/1e4)), year%1e4
+	}
+	text := digits.Eight(uint64(year*1e4 + int(month)*100 + day))
+	dst = binary.LittleEndian.AppendUint64(dst, text&0xFFFFFFFF|'-'<<32|text>>32&0xFFFF<<40|'-'<<56)
+	return binary.LittleEndian.AppendUint16(dst, uint16(text>>48))
 }
 
 // AppendTimestamp appends t, which is in UTC, with a digit for each decimal place of unit. Only an instant ends in Z.
@@ -40,7 +47,10 @@ func AppendClock(dst []byte, ticks int64, unit time.Duration) []byte {
 		dst, size = append(dst, '-'), -size
 	}
 	seconds := size / perSecond
-	dst = appendPadded(dst, seconds/3600, 2)
+	if seconds < 10*3600 {
+		dst = append(dst, '0')
+	}
+	dst = digits.Append(dst, seconds/3600)
 	dst = appendTwo(append(appendTwo(append(dst, ':'), int(seconds/60%60)), ':'), int(seconds%60))
 	return appendFraction(dst, size%perSecond, unit)
 }
@@ -56,19 +66,10 @@ func appendFraction(dst []byte, ticks uint64, unit time.Duration) []byte {
 	if unit == time.Second {
 		return dst
 	}
-	return appendPadded(append(dst, '.'), ticks, places(unit))
+	return digits.AppendPadded(append(dst, '.'), ticks, places(unit))
 }
 
 func appendTwo(dst []byte, n int) []byte { return append(dst, byte('0'+n/10), byte('0'+n%10)) }
-
-func appendPadded(dst []byte, n uint64, width int) []byte {
-	for limit := uint64(10); width > 1; width, limit = width-1, limit*10 {
-		if n < limit {
-			dst = append(dst, '0')
-		}
-	}
-	return strconv.AppendUint(dst, n, 10)
-}
 
 // ParseClock reads what [AppendClock] writes, with any number of decimal places that loses nothing.
 func ParseClock(text string, unit time.Duration) (ticks int64, ok bool) {
@@ -80,9 +81,9 @@ func ParseClock(text string, unit time.Duration) (ticks int64, ok bool) {
 		return 0, false
 	}
 	var parts [4]uint64
-	for i, digits := range [...]string{hourText, rest[:2], rest[3:], "0" + fraction + "000000000"[:places(unit)-len(fraction)]} {
+	for i, part := range [...]string{hourText, rest[:2], rest[3:], "0" + fraction + "000000000"[:places(unit)-len(fraction)]} {
 		var err error
-		if parts[i], err = strconv.ParseUint(digits, 10, 52); err != nil {
+		if parts[i], err = strconv.ParseUint(part, 10, 52); err != nil {
 			return 0, false
 		}
 	}
@@ -101,15 +102,15 @@ func ParseRFC3339(text string) (time.Time, error) {
 		return t, nil
 	}
 	unsigned, negative := strings.CutPrefix(text, "-")
-	digits, rest, _ := strings.Cut(unsigned, "-")
-	size, yearErr := strconv.ParseUint(digits, 10, 30)
+	part, rest, _ := strings.Cut(unsigned, "-")
+	size, yearErr := strconv.ParseUint(part, 10, 30)
 	year := int(size)
 	if negative {
 		year = -year
 	}
 	// The calendar repeats every 400 years.
 	t, err := time.Parse(time.RFC3339Nano, fmt.Sprint(2400+year%400, "-", rest))
-	if yearErr != nil || err != nil || len(digits) < 4 {
+	if yearErr != nil || err != nil || len(part) < 4 {
 		return time.Time{}, fmt.Errorf("%.40q is not a time in RFC 3339", text)
 	}
 	if _, offset := t.Zone(); offset != 0 {
@@ -131,7 +132,7 @@ func ParseSQL(text string) (time.Time, bool) {
 	}
 	// Go would drop digits past the ninth.
 	_, fraction, _ := strings.Cut(strings.Replace(clock, ",", ".", 1), ".")
-	digits := fraction[:len(fraction)-len(strings.TrimLeft(fraction, "0123456789"))]
+	part := fraction[:len(fraction)-len(strings.TrimLeft(fraction, "0123456789"))]
 	t, err := ParseRFC3339(date + "T" + clock)
-	return t, err == nil && len(strings.TrimRight(digits, "0")) <= 9
+	return t, err == nil && len(strings.TrimRight(part, "0")) <= 9
 }
