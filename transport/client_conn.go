@@ -4,20 +4,21 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/valyala/bytebufferpool"
+
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/fate"
-	"github.com/tablewire/tablewire/internal/tcpconn"
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -30,6 +31,7 @@ type clientConn struct {
 	limit    int
 	requests chan outgoing
 	dead     chan struct{} // closed when err is set
+	frames   frameReader   // only for readResponses
 
 	pingInterval time.Duration // zero for no pings
 	pongs        chan struct{}
@@ -37,6 +39,7 @@ type clientConn struct {
 	mu        sync.Mutex
 	exchanges map[int64]*exchange
 	stream    *exchange // the latest, on a connection for streams
+	spare     []*exchange
 	lastID    int64
 	refusal   error // why the server has stopped reading, if it said
 	begun     int   // requests and pings, ever
@@ -46,7 +49,7 @@ type clientConn struct {
 
 // An outgoing is a frame to write.
 type outgoing struct {
-	frame []byte
+	frame *bytebufferpool.ByteBuffer
 	asks  *exchange // nil for a ping
 }
 
@@ -98,16 +101,10 @@ func (c *clientConn) fail(err error) {
 }
 
 func (c *clientConn) send(ctx context.Context, req *sched.Request, action wire.Action) (*exchange, error) {
-	x := &exchange{conn: c, id: req.ID, streaming: action == wire.Stream}
-	if x.streaming {
-		x.tables, x.abandoned = make(chan *datatable.Table), make(chan struct{})
-		if x.account = databuffer.AccountFrom(ctx); x.account != nil {
-			x.asked = make(chan struct{})
-		}
-	} else {
-		x.tables = make(chan *datatable.Table, 1)
-	}
+	account := databuffer.AccountFrom(ctx)
 	c.mu.Lock()
+	x := c.newExchangeLocked(action == wire.Stream, account)
+	x.id = req.ID
 	c.begun++
 	for x.id == 0 || x.id == pingID || c.exchanges[x.id] != nil {
 		c.lastID++
@@ -128,13 +125,36 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action wire.A
 	return x, nil
 }
 
-func encodeFrame(ctx context.Context, req *sched.Request, id int64, action wire.Action) ([]byte, error) {
-	frame, err := wire.AppendRequest(ctx, make([]byte, tcpconn.PrefixSize, 96+len(req.Query)), req, id, action)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", sched.ErrBadRequest, err)
+// maxSpareExchanges is how many a connection keeps for later whole responses.
+const maxSpareExchanges = 128
+
+func (c *clientConn) newExchangeLocked(streaming bool, account databuffer.Account) *exchange {
+	if streaming {
+		x := &exchange{conn: c, streaming: true, tables: make(chan *datatable.Table), abandoned: make(chan struct{})}
+		if account != nil {
+			x.account, x.asked = account, make(chan struct{})
+		}
+		return x
 	}
-	binary.BigEndian.PutUint32(frame, uint32(len(frame)-tcpconn.PrefixSize))
-	return frame, nil
+	last := len(c.spare) - 1
+	if last < 0 {
+		return &exchange{conn: c, tables: make(chan *datatable.Table, 1)}
+	}
+	x := c.spare[last]
+	c.spare = slices.Delete(c.spare, last, last+1)
+	return x
+}
+
+// recycle follows the receipt of a whole response, after which nothing else refers to x.
+func (x *exchange) recycle() {
+	c := x.conn
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// If the server answered before it was asked, the writer has yet to touch x.
+	if x.sent.Load() && len(c.spare) < maxSpareExchanges {
+		*x = exchange{conn: c, tables: x.tables}
+		c.spare = append(c.spare, x)
+	}
 }
 
 func (c *clientConn) enqueue(ctx context.Context, req *sched.Request, x *exchange, action wire.Action) error {
@@ -163,7 +183,8 @@ func (c *clientConn) writeRequests() {
 			if next.asks != nil {
 				next.asks.sent.Store(true)
 			}
-			_, err := out.Write(next.frame)
+			_, err := out.Write(next.frame.B)
+			recycleFrame(next.frame)
 			if len(c.requests) == 0 && c.hasCompany() {
 				runtime.Gosched() // callers that are about to send can then share the system call
 			}
@@ -216,12 +237,12 @@ func (c *clientConn) readFrame(in *bufio.Reader) (*databuffer.Buffer, error) {
 	if x != nil && x.account != nil {
 		select {
 		case <-x.asked:
-			return ReadFrame(in, c.limit, x.account)
+			return c.frames.read(in, c.limit, x.account)
 		case <-x.abandoned:
 		case <-c.dead:
 		}
 	}
-	return ReadFrame(in, c.limit, nil)
+	return c.frames.read(in, c.limit, nil)
 }
 
 func (c *clientConn) readResponse(in *bufio.Reader) error {
