@@ -7,22 +7,25 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// A node is one value in a document whose syntax has been checked. Walking the
-// text keeps what json.Unmarshal drops: positions, repeated keys and digits.
+// A node is one value in a document whose syntax has been checked. It keeps
+// what json.Unmarshal would drop: the position, repeated keys and exact digits.
 type node struct {
 	document   []byte
 	start, end int
 }
+
+// escapes matches each escape in a document. Its group is a surrogate that is not one of a pair.
+var escapes = regexp.MustCompile(`\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..)|.)`)
 
 // readDocument reads all of r, and refuses whatever encoding/json would
 // silently turn into U+FFFD.
@@ -32,27 +35,28 @@ func readDocument(r io.Reader) (node, error) {
 		return node{}, err
 	}
 	at := func(offset int) node { return node{document, offset, offset} }
-	if offset := invalidUTF8(document); offset >= 0 {
+	if !utf8.Valid(document) {
+		_, offset, _ := transform.Bytes(encoding.UTF8Validator, document)
 		return node{}, at(offset).errorf("byte 0x%02X is not valid UTF-8; save the file as UTF-8", document[offset])
 	}
-	start := skipAny(document, 0, whitespace)
+	const whitespace = " \t\r\n"
+	start := len(document) - len(bytes.TrimLeft(document, whitespace))
 	if start == len(document) {
 		return node{}, errors.New("the input is empty")
 	}
-	if !json.Valid(document) {
-		err := json.Unmarshal(document, new(json.RawMessage))
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			start = max(0, int(syntax.Offset)-1)
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(document, new(length))); ok {
+		offset, problem := max(0, int(syntax.Offset)-1), error(syntax)
+		if r, size := utf8.DecodeRune(document[offset:]); size > 1 { // encoding/json would name only its first byte
+			problem = fmt.Errorf("invalid character %q (%U)", r, r)
 		}
-		if r, size := utf8.DecodeRune(document[start:]); size > 1 { // which encoding/json names by its first byte
-			err = fmt.Errorf("invalid character %q (%U)", r, r)
+		return node{}, at(offset).errorf("not valid JSON: %w, near %q", problem, textAround(document, offset))
+	}
+	for _, match := range escapes.FindAllSubmatchIndex(document, -1) {
+		if match[2] >= 0 {
+			return node{}, at(match[0]).errorf("%s is half of a surrogate pair", document[match[0]:match[1]])
 		}
-		return node{}, at(start).errorf("not valid JSON: %w, near %q", err, textAround(document, start))
 	}
-	if offset := loneSurrogate(document); offset >= 0 {
-		return node{}, at(offset).errorf("%s is half of a surrogate pair", document[offset:offset+escapeSize])
-	}
-	return valueAt(document, start), nil
+	return node{document, start, len(bytes.TrimRight(document, whitespace))}, nil
 }
 
 // textAround helps to find a fault in a document that is all on one line.
@@ -61,76 +65,12 @@ func textAround(document []byte, offset int) []byte {
 	return bytes.ToValidUTF8(document[max(0, offset-reach):min(len(document), offset+reach)], nil)
 }
 
-// invalidUTF8 returns the offset of the first bad byte, or -1.
-func invalidUTF8(text []byte) int {
-	for at := 0; at < len(text); {
-		r, size := utf8.DecodeRune(text[at:])
-		if r == utf8.RuneError && size == 1 {
-			return at
-		}
-		at += size
-	}
-	return -1
-}
+// A length decodes any JSON value as the number of bytes in its text.
+type length int
 
-const escapeSize = len(`\u0000`)
-
-// loneSurrogate returns the offset of the first escape that stands for no character, or -1.
-func loneSurrogate(document []byte) int {
-	unit := func(at int) rune {
-		if !bytes.HasPrefix(document[at:], []byte(`\u`)) {
-			return 0
-		}
-		code, _ := strconv.ParseUint(string(document[at+2:at+escapeSize]), 16, 16) // the syntax is checked
-		return rune(code)
-	}
-	for at := 0; at < len(document); at++ {
-		if document[at] != '\\' {
-			continue
-		}
-		if first := unit(at); utf16.IsSurrogate(first) {
-			if utf16.DecodeRune(first, unit(at+escapeSize)) == utf8.RuneError {
-				return at
-			}
-			at += escapeSize
-		}
-		at++ // what is escaped may be a backslash
-	}
-	return -1
-}
-
-const whitespace = " \t\r\n"
-
-func skipAny(document []byte, at int, set string) int {
-	for at < len(document) && strings.IndexByte(set, document[at]) >= 0 {
-		at++
-	}
-	return at
-}
-
-func valueAt(document []byte, start int) node {
-	depth, end := 0, start
-	for {
-		switch document[end] {
-		case '"':
-			for end++; document[end] != '"'; end++ {
-				if document[end] == '\\' {
-					end++
-				}
-			}
-		case '[', '{':
-			depth++
-		case ']', '}':
-			depth--
-		default:
-			if depth == 0 {
-				return node{document, start, skipAny(document, end, "+-.0123456789Eaeflnrstu")}
-			}
-		}
-		if end++; depth == 0 {
-			return node{document, start, end}
-		}
-	}
+func (l *length) UnmarshalJSON(text []byte) error {
+	*l = length(len(text))
+	return nil
 }
 
 func (n node) text() []byte { return n.document[n.start:n.end] }
@@ -171,21 +111,30 @@ func (n node) unquote() string {
 	return s
 }
 
-// children yields an array's elements, or an object's keys and values in turn.
-// A null has none.
-func (n node) children() iter.Seq2[int, node] {
+// elements yields an array's elements. A null has none.
+func (n node) elements() iter.Seq2[int, node] {
 	return func(yield func(int, node) bool) {
-		for i, at := 0, n.start+1; !n.isNull(); i++ {
-			if at = skipAny(n.document, at, whitespace+",:"); at >= n.end-1 {
+		for i, values := 0, n.open(); values.More(); i++ {
+			if !yield(i, n.next(values)) {
 				return
 			}
-			child := valueAt(n.document, at)
-			if !yield(i, child) {
-				return
-			}
-			at = child.end
 		}
 	}
+}
+
+// open returns a decoder that has read n's opening bracket.
+func (n node) open() *json.Decoder {
+	values := json.NewDecoder(bytes.NewReader(n.text()))
+	_, _ = values.Token() // the syntax is checked
+	return values
+}
+
+// next returns the next value from n's decoder.
+func (n node) next(values *json.Decoder) node {
+	var size length
+	_ = values.Decode(&size) // the syntax is checked
+	end := n.start + int(values.InputOffset())
+	return node{n.document, end - int(size), end}
 }
 
 type member struct {
@@ -199,17 +148,14 @@ func (n node) members() (members []member, fault node, err error) {
 		return nil, n, n.mismatch("an object")
 	}
 	seen := make(map[string]bool)
-	for i, child := range n.children() {
-		if i%2 == 1 {
-			members[i/2].value = child
-			continue
-		}
-		key := child.unquote()
+	for values := n.open(); values.More(); {
+		token, _ := values.Token() // the syntax is checked
+		key, end := token.(string), n.start+int(values.InputOffset())
 		if seen[key] {
-			return nil, child, fmt.Errorf("the key %.40q appears twice", key)
+			return nil, node{n.document, end, end}, fmt.Errorf("the key %.40q appears twice", key)
 		}
 		seen[key] = true
-		members = append(members, member{key: key})
+		members = append(members, member{key, n.next(values)})
 	}
 	return members, node{}, nil
 }

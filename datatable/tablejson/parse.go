@@ -47,7 +47,7 @@ func parse(r io.Reader) (*databuffer.Buffer, error) {
 		return nil, rows.errorf("rows: %w", rows.mismatch("an array"))
 	}
 	if fields["schema"].isNull() {
-		for range rows.children() {
+		for range rows.elements() {
 			return nil, rows.errorf("there are rows, but no schema")
 		}
 		return notes.Encode()
@@ -62,7 +62,7 @@ func parse(r io.Reader) (*databuffer.Buffer, error) {
 	if err := b.SetNotes(notes); err != nil {
 		return nil, err
 	}
-	for index, row := range rows.children() {
+	for index, row := range rows.elements() {
 		if err := parseRow(b, schema, index, row); err != nil {
 			return nil, err
 		}
@@ -75,7 +75,7 @@ func parseSchema(n node) (datatable.Schema, error) {
 		return nil, n.errorf("schema: %w", n.mismatch("an array"))
 	}
 	var schema datatable.Schema
-	for i, entry := range n.children() {
+	for i, entry := range n.elements() {
 		column, fault, err := parseColumn(entry)
 		if err != nil {
 			return nil, fault.errorf("schema, column %d: %w", i, err)
@@ -117,7 +117,7 @@ func parseRow(b *datatable.Builder, schema datatable.Schema, index int, row node
 	if !row.startsWith("[") {
 		return row.errorf("row %d: %w", index, row.mismatch("an array"))
 	}
-	for i, cell := range row.children() {
+	for i, cell := range row.elements() {
 		if i == len(schema) {
 			return cell.errorf("row %d, column %d: an extra cell; the schema has %d columns", index, i, len(schema))
 		}

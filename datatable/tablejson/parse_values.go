@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 
 	"github.com/tablewire/tablewire/datatable"
@@ -107,18 +108,15 @@ func parseMap(n node) (datatable.Map, error) {
 	return m, err
 }
 
+// quoted matches each string in valid JSON.
+var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
 // respellStrings returns n's text with every string in one spelling, so that a
 // table's bytes do not depend on which characters the file's writer escaped.
-func respellStrings(n node) (text []byte) {
-	for at := n.start; at < n.end; {
-		if n.document[at] == '"' {
-			quoted := valueAt(n.document, at)
-			text, at = celltext.AppendString(text, quoted.unquote()), quoted.end
-		} else {
-			text, at = append(text, n.document[at]), at+1
-		}
-	}
-	return text
+func respellStrings(n node) []byte {
+	return quoted.ReplaceAllFunc(n.text(), func(text []byte) []byte {
+		return celltext.AppendString(nil, node{text, 0, len(text)}.unquote())
+	})
 }
 
 func parseObject(n node) (object datatable.Object, err error) {

@@ -75,7 +75,7 @@ func parseArray[E any](parse func(node) (E, error)) func(node) ([]E, error) {
 		if !n.startsWith("[") {
 			return nil, n.mismatch("an array")
 		}
-		for i, child := range n.children() {
+		for i, child := range n.elements() {
 			element, err := parse(child)
 			if err != nil {
 				return nil, fmt.Errorf("element %d: %w", i, err)
