@@ -17,8 +17,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// A node is a value in the file. The tree is walked here, and not decoded into
-// structs, so that every error can name its line and key.
+// A node is a value in the file. The library parses the text, but its decoding
+// into structs is not used. That would accept aliases, merges and keys with no
+// value, which we refuse, and its errors name Go types instead of our keys.
 type node struct {
 	value *yaml.Node
 	path  string // such as pools.default.max_running
@@ -32,12 +33,10 @@ type reader func(node) error
 
 // parseDocument returns the file's one document, or a null if it has none.
 func parseDocument(text []byte) (node, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	// The library checks the encoding too, but gives no line for a bad byte.
+	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), text)
 	if err != nil {
-		return node{}, err
-	}
-	if valid, _, err := transform.Bytes(encoding.UTF8Validator, text); err != nil {
-		return node{}, node{line: lineAfter(valid)}.errorf("not UTF-8; save the file in that encoding")
+		return node{}, node{line: lineAfter(text)}.errorf("not UTF-8; save the file in that encoding")
 	}
 	documents, err := parseYAML(text)
 	switch {
@@ -72,12 +71,13 @@ const wantSpace = "want a plain space after the colon"
 
 var (
 	libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	// YAML reads such a line as the start of a text, and fails only on the next key.
+	// YAML reads "key:value" as the start of a string, and fails only on the next key.
 	unspacedKey = regexp.MustCompile(`(?m)^ *\w+:[^\s:][^:\n]*$`)
 )
 
-// syntaxError names the first line by which text fails with err. The library's
-// own line is often missing, or that of the enclosing block.
+// syntaxError finds the line at fault, by parsing ever shorter beginnings of text
+// until err no longer occurs. The library's own line is often missing, or is that
+// of the enclosing block.
 func syntaxError(text []byte, err error) error {
 	end := sort.Search(len(text), func(i int) bool {
 		rest, _, _ := bytes.Cut(text[i:], []byte("\n"))
@@ -152,13 +152,15 @@ func (n node) fields(readers map[string]reader) (map[string]node, error) {
 	})
 }
 
-// scalar reads a value from its text, as a flag would be, so YAML's own guesses at types play no part.
+// scalar parses a value's text as a flag's would be parsed. The library would
+// read 010 as 8 and off as false.
 func scalar[T any](to *T, parse func(string) (T, error)) reader {
 	return func(n node) (err error) {
 		if n.value.Kind != yaml.ScalarNode || isNull(n.value) {
 			return n.errorf("want one value; for the default, leave the key out")
 		}
-		if *to, err = parse(n.value.Value); err != nil {
+		*to, err = parse(n.value.Value)
+		if err != nil {
 			return n.errorf("%.40q: %w", n.value.Value, err)
 		}
 		return nil
