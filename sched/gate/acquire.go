@@ -9,9 +9,9 @@ func (g *Gate) Acquire(ctx context.Context, req Request) (Ticket, error) {
 		g.countCancelled()
 		return Ticket{}, err
 	}
-	terms := terms{parent: g.parentIn(ctx), blocking: true}
+	how := arrivalOptions{parent: g.parentIn(ctx), blocking: true}
 	g.mu.Lock()
-	e, err := g.arrive(&req, terms)
+	e, err := g.arrive(&req, how)
 	if err != nil {
 		g.unlock()
 		return Ticket{}, err
@@ -56,8 +56,9 @@ func (g *Gate) countCancelled() {
 	g.counters.cancelled++
 }
 
-// watch withdraws the waiting request when ctx ends, without a goroutine. It
-// stores the way to stop watching in *unwatch, which whoever learns the outcome reads.
+// watch withdraws the waiting request when ctx ends, without a goroutine. It stores the
+// function that stops the watching in *unwatch, for the code that handles the request's
+// outcome to call.
 func (t Ticket) watch(ctx context.Context, unwatch *func() bool) {
 	if ctx.Done() == nil {
 		return

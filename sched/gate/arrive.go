@@ -2,8 +2,8 @@ package gate
 
 import "cmp"
 
-// terms is how a request came, as opposed to what it asks for.
-type terms struct {
+// arrivalOptions say how a request was submitted. The [Request] says what it needs.
+type arrivalOptions struct {
 	parent    Ticket
 	blocking  bool // its caller waits for the outcome
 	unbounded bool // it was admitted once already, so a full queue does not refuse it
@@ -13,14 +13,14 @@ type terms struct {
 }
 
 // arrive refuses a request, or returns its entry, which is running or waiting.
-func (g *Gate) arrive(req *Request, terms terms) (*entry, error) {
-	if err := g.checkDoor(req); err != nil {
+func (g *Gate) arrive(req *Request, how arrivalOptions) (*entry, error) {
+	if err := g.checkArrival(req); err != nil {
 		return nil, err
 	}
 	e := g.entries.add(g)
-	err := g.classify(e, req, terms.parent)
+	err := g.classify(e, req, how.parent)
 	if err == nil {
-		err = g.admit(e, terms)
+		err = g.admit(e, how)
 	}
 	if err != nil {
 		g.discard(e)
@@ -29,7 +29,7 @@ func (g *Gate) arrive(req *Request, terms terms) (*entry, error) {
 	return e, nil
 }
 
-func (g *Gate) checkDoor(req *Request) error {
+func (g *Gate) checkArrival(req *Request) error {
 	switch {
 	case g.closed:
 		g.counters.aborted++
@@ -57,9 +57,9 @@ func (g *Gate) classify(e *entry, req *Request, parent Ticket) error {
 	p := g.pools.find(req)
 	switch {
 	case g.config.Off:
-		p = g.pools.standard
+		p = g.pools.defaultPool
 	case p == nil && req.Callback:
-		p = g.pools.standard
+		p = g.pools.defaultPool
 	case p == nil:
 		g.tallies.of(e.group).countRefusal()
 		return g.counters.refuse(Reason{Cause: CauseUnknownPool, Name: req.Pool})
@@ -94,7 +94,8 @@ func (g *Gate) attachMeters(e *entry, req *Request) {
 	g.tallies.attach(e, &g.clock)
 }
 
-// estimate sets what e will reserve. A missing estimate must not evade the limits.
+// estimate sets the bytes that e will reserve. There is a minimum, so that a request with
+// no estimate still counts against the limits.
 func (g *Gate) estimate(e *entry) {
 	if l := &e.pool.limits; !g.config.Off {
 		floor := min(max(e.floor, minEstimate), l.memory, g.memory.limit)
@@ -102,31 +103,31 @@ func (g *Gate) estimate(e *entry) {
 	}
 }
 
-// admit grants e or leaves it waiting, unless it fails.
-func (g *Gate) admit(e *entry, terms terms) error {
-	e.outranks = true
+// admit grants e, leaves it waiting, or returns the error that refuses it.
+func (g *Gate) admit(e *entry, how arrivalOptions) error {
+	e.firstInPool = true
 	verdict, by := judge(e)
 	if verdict == never {
 		e.pool.counters.Rejected++
 		return g.counters.refuse(by.reason(e))
 	}
 	if e.class == inbound && e.pool.rules.keepLanes() {
-		e.lane = g.room.laneOf(e)
+		e.lane = g.waitQueue.laneOf(e)
 	}
 	if verdict == fits && !g.contended() {
-		g.grant(e, terms.waiter)
+		g.grant(e, how.waiter)
 		return nil
 	}
 
-	g.room.join(e)
-	e.details.waiter = terms.waiter
+	g.waitQueue.join(e)
+	e.details.waiter = how.waiter
 	g.dispatch()
-	e.outranks = false
+	e.firstInPool = false
 	if e.stage != waiting {
 		return nil
 	}
-	e.details.done = terms.done
-	err := g.enqueue(e, terms)
+	e.details.done = how.done
+	err := g.enqueue(e, how)
 	if err != nil {
 		g.leave(e)
 	}

@@ -15,7 +15,7 @@ type workload struct {
 	used      Budget
 	total     Budget
 	windowEnd time.Duration
-	enforced  bool // its requests have been stopped since it was last found in credit
+	enforced  bool // its requests were stopped, and it is still over budget
 }
 
 // budgets measures the workloads, and is the constraint that refuses those that have spent their budget.
@@ -27,9 +27,10 @@ type budgets struct {
 
 	config   Workloads
 	budgeted map[string]*workload
-	// others stands for all names without a budget, since clients choose them.
+	// others counts all workloads that have no budget. Clients choose the names, so a
+	// counter for each could grow without bound.
 	others  workload
-	accrual alarm // set while any is busy
+	accrual alarm // set while any request is busy
 }
 
 func (b *budgets) configure(config Workloads) {
@@ -49,7 +50,7 @@ func (b *budgets) configure(config Workloads) {
 	}
 }
 
-// attach sets who pays for e.
+// attach sets the workloads that are charged for e.
 func (b *budgets) attach(e *entry, req *Request) {
 	if !b.config.Collect {
 		return

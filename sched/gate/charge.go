@@ -11,7 +11,7 @@ func (e *entry) account() *entry { return cmp.Or(e.payer, e) }
 // covers reports whether more bytes fit in what e has reserved.
 func (e *entry) covers(more int64) bool { return more <= e.footprint()-e.bytes }
 
-// total returns e's bytes with more, which may be absurdly many.
+// total returns e's bytes plus more. It caps more, so that the sum cannot overflow.
 func (e *entry) total(more int64) int64 { return e.bytes + min(more, noByteLimit+1) }
 
 // resize sets the estimate and the bytes of a request that has been granted.

@@ -25,8 +25,8 @@ func Checkpoint(ctx context.Context) error {
 // turnLength is how long a request runs before it gives way to any but a higher priority.
 const turnLength = 2 * time.Millisecond
 
-// GiveWay implements [timeslice.Holder].
-func (m *mark) GiveWay(ctx context.Context) (waited bool, err error) {
+// GiveWay implements [timeslice.Holder]. It is called at the end of each time slice.
+func (m *ticketContext) GiveWay(ctx context.Context) (waited bool, err error) {
 	var resumed *broadcast
 	m.ticket.update(func(g *Gate, e *entry) {
 		if e.class == callback || e.permit == workerPermit {
@@ -38,11 +38,11 @@ func (m *mark) GiveWay(ctx context.Context) (waited bool, err error) {
 		case g.limits.timeSlices && e.lostPermit():
 			resumed, err = g.askToResume(e, preempted)
 		case e.stage != running || !g.mustGiveWay(e):
-		case !g.permits.watch.wary():
+		case !g.permits.watchdog.lockSuspected():
 			g.halt(e, yielded)
 			resumed, err = g.askToResume(e, preempted)
 		case e.permit == sharedPermit && g.outranked(e):
-			g.permits.swapPermit(e, borrowedPermit) // it runs on, beside the one that it lets in
+			g.permits.swapPermit(e, borrowedPermit) // keep running, and free the shared permit for the higher priority
 		}
 	})
 	if resumed == nil {
@@ -56,17 +56,18 @@ func (e *entry) lostPermit() bool {
 	return e.stage == yielded && (e.details == nil || e.details.yields+e.details.demands == 0)
 }
 
-// mustGiveWay notes a check of e's, and reports whether the gate should choose afresh who has its permit.
+// mustGiveWay records that e has reached a checkpoint, and reports whether e should give
+// up its permit so that the gate can choose again who runs.
 func (g *Gate) mustGiveWay(e *entry) bool {
-	g.permits.watch.moved(e)
+	g.permits.watchdog.moved(e)
 	if e.turnBegan == 0 {
-		e.turnBegan = g.clock.now() // a grant does not read the clock
+		e.turnBegan = g.clock.now() // not set at the grant, to keep the clock off that path
 	}
 	turnOver := g.clock.now()-e.turnBegan >= turnLength
 
 	switch {
 	case e.permit == borrowedPermit:
-		lenders, _ := g.permits.watch.lenders()
+		lenders, _ := g.permits.watchdog.lenders()
 		return turnOver || g.permits.lent > lenders
 	case e.permit == sparePermit:
 		return turnOver && (g.limits.timeSlices || e.details.pause.cause != ownYield)
@@ -94,7 +95,7 @@ func (g *Gate) othersAreDue(e *entry) bool {
 // queued counts the requests that wait to begin or to resume, by priority.
 func (g *Gate) queued() (byBand [bands]int) {
 	for band := range byBand {
-		byBand[band] = g.room.byBand[band] + g.resumers.byBand[band]
+		byBand[band] = g.waitQueue.byBand[band] + g.resumers.byBand[band]
 	}
 	return byBand
 }

@@ -2,7 +2,8 @@ package gate
 
 import "time"
 
-// A clock gives a gate its time and its timers. Time stands still while the lock is held.
+// A clock gives a gate its time and its timers. It reads the time at most once each time
+// the lock is held, so all decisions in one critical section agree.
 type clock struct {
 	start   time.Time
 	reading time.Duration // zero until it is needed

@@ -94,7 +94,7 @@ func (c *cluster) publish(pools []*pool, blocked func(*pool) int, leaving bool) 
 		if p.rules.secondary {
 			continue
 		}
-		if c.inTouch { // a slot that is passed on unheard would be used by nobody
+		if c.inTouch { // otherwise no other node would learn that the slot is now its own
 			p.passTurn()
 		}
 		s := &p.share

@@ -52,7 +52,7 @@ func (l clusterLoad) run(t *testing.T) (means []float64, peak int) {
 		total := 0
 		for i, g := range gates {
 			g.mu.Lock()
-			running := g.pools.standard.running
+			running := g.pools.defaultPool.running
 			g.unlock()
 			means[i] += float64(running)
 			total += running

@@ -49,9 +49,10 @@ type Limits struct {
 	// are due. Nil means yes if Permits is zero or the policy is [Fair]. Without
 	// it a request keeps its permit until it ends or yields.
 	TimeSlices *bool
-	// MaxPaused bounds the requests of one priority that have given way to their
-	// equals, since each may hold a connection. Past it none begins ahead of
-	// them, and one group may have half. Zero means 64, or 4 for each permit if that is more.
+	// MaxPaused is how many requests of one priority may be paused to let others of that
+	// priority run. It matters because each may hold a database connection. Past the limit,
+	// paused requests resume before new ones begin. One group may use half of it. Zero means
+	// 64, or 4 for each permit if that is more.
 	MaxPaused int
 	// Groups names the groups that have a weight or statistics of their own.
 	Groups map[string]GroupLimits
@@ -109,9 +110,11 @@ type Workers struct {
 	// widest that one request fans out. Zero means twice Permits or, in a
 	// [Queue] with no Permits, twice its workers.
 	Count int
-	// SoftPercent is where a group goes behind the groups that have reserved less. The default is 30.
+	// SoftPercent is how much a group may reserve before groups that have reserved less are
+	// served first. The default is 30.
 	SoftPercent int
-	// HardPercent is where a group must wait, even on an idle node. The default is 45.
+	// HardPercent is how much a group may reserve before its next request must wait, even on
+	// an idle node. The default is 45.
 	HardPercent int
 	// RequestPercent is the most for one request. The default is 20.
 	RequestPercent int

@@ -5,10 +5,11 @@ import (
 	"slices"
 )
 
-// A constraint is one condition that a request must meet to begin. Arrival,
-// dispatch and the reasons all read the same list of them: its pool's.
+// A constraint is one condition that a request must meet to begin. Each pool has one list
+// of them, used on arrival, at dispatch and to explain a wait, so that those three cannot
+// disagree.
 type constraint interface {
-	// check changes nothing.
+	// check says whether e may begin now, later or never. It has no side effects.
 	check(e *entry) verdict
 	// reason explains a verdict other than fits.
 	reason(e *entry) Reason
@@ -17,6 +18,7 @@ type constraint interface {
 	block(e *entry) scope
 }
 
+// A verdict is a constraint's answer. A greater one is worse.
 type verdict uint8
 
 const (
@@ -37,8 +39,8 @@ type scope uint8
 
 const (
 	ownLane        scope = iota
-	ownLaneBriefly       // and the lane is still owed its turn
-	ownPool              // every head of its pool and priority
+	ownLaneBriefly       // the same, but the lane keeps its place in the policy's order
+	ownPool              // every lane of the same pool and priority
 )
 
 // constraintsOf lists a pool's constraints in the order that they block. Those
@@ -52,8 +54,8 @@ func (g *Gate) constraintsOf(p *pool) []constraint {
 	}
 	limitsRunning := p.limits.running < noCountLimit
 	add(g.executor, true)
-	add(workerLimit{&g.room}, p.rules.limited)
-	add(pausedLimit{&g.room, &g.limits}, p.rules.takeTurns)
+	add(workerLimit{&g.waitQueue}, p.rules.limited)
+	add(pausedLimit{&g.waitQueue, &g.limits}, p.rules.takeTurns)
 	add(deadlineGuard{&g.clock, &g.resumers, &g.permits}, p.rules.takeTurns && g.limits.timeSlices)
 	add(poolSlots{&g.shedder, g.cluster}, limitsRunning || p.removed || p.disabled())
 	add(nodeShare{&g.shedder, g.cluster}, limitsRunning && g.cluster != nil)

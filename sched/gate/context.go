@@ -7,16 +7,18 @@ import (
 	"github.com/tablewire/tablewire/internal/timeslice"
 )
 
-// A mark is a context that carries a ticket. Its key is the ticket's gate, so gates ignore each other's.
-type mark struct {
+// A ticketContext is a context that carries a ticket. Its key is the ticket's gate, so a
+// gate ignores the tickets of other gates.
+type ticketContext struct {
 	context.Context
 	ticket Ticket
-	// settling is set for a task's done, which is not waiting for what it submits.
+	// settling is set in the context of a task's done function. That does not wait for the
+	// requests that it submits, so they are not callbacks.
 	settling bool
 	slicer   timeslice.Slicer
 }
 
-func (m *mark) Value(key any) any {
+func (m *ticketContext) Value(key any) any {
 	if g, ok := key.(*Gate); ok && g == m.ticket.entry.gate {
 		return m
 	}
@@ -26,19 +28,20 @@ func (m *mark) Value(key any) any {
 	return m.Context.Value(key)
 }
 
-// marks yields g's marks in ctx, innermost first. A context is the user's code, so the lock must not be held.
-func (g *Gate) marks(ctx context.Context) iter.Seq[*mark] {
-	return func(yield func(*mark) bool) {
-		m, ok := ctx.Value(g).(*mark)
+// ticketContexts yields g's ticket contexts in ctx, innermost first. The lock must not be
+// held, because a context's Value method may be the user's code.
+func (g *Gate) ticketContexts(ctx context.Context) iter.Seq[*ticketContext] {
+	return func(yield func(*ticketContext) bool) {
+		m, ok := ctx.Value(g).(*ticketContext)
 		for ok && yield(m) {
-			m, ok = m.Context.Value(g).(*mark)
+			m, ok = m.Context.Value(g).(*ticketContext)
 		}
 	}
 }
 
 // parentIn returns the live ticket that a request made with ctx is a callback of, or the zero Ticket.
 func (g *Gate) parentIn(ctx context.Context) Ticket {
-	for m := range g.marks(ctx) {
+	for m := range g.ticketContexts(ctx) {
 		if !m.settling && m.ticket.live() {
 			return m.ticket
 		}
@@ -54,10 +57,10 @@ func (t Ticket) Context(parent context.Context) context.Context {
 	if t.entry == nil {
 		return parent
 	}
-	return t.markContext(parent, new(mark))
+	return t.newContext(parent, new(ticketContext))
 }
 
-func (t Ticket) markContext(ctx context.Context, m *mark) context.Context {
+func (t Ticket) newContext(ctx context.Context, m *ticketContext) context.Context {
 	if t.entry.gate.hasBudgets.Load() {
 		var cancel context.CancelCauseFunc
 		ctx, cancel = context.WithCancelCause(ctx)

@@ -17,12 +17,13 @@ func (c *clock) forecast(d Deadline) forecast {
 // backlog is how long e is expected to keep those behind it waiting.
 func (e *entry) backlog() time.Duration {
 	if e.pool.rules.takeTurns {
-		return min(e.details.forecast.typical, shortWork) // after which they may pass it
+		return min(e.details.forecast.typical, shortWork) // after that long, other requests may overtake it
 	}
 	return e.details.forecast.typical
 }
 
-// lateOnArrival judges a request that must wait. It counts only the waiters that surely go before it.
+// lateOnArrival reports whether a request that must wait would miss its deadline. It
+// counts only the waiters that are certain to go before it.
 func (g *Gate) lateOnArrival(e *entry) (Reason, bool) {
 	p := e.pool
 	if e.class == callback || e.details.forecast.worst == 0 {
@@ -39,12 +40,13 @@ func (g *Gate) lateOnArrival(e *entry) (Reason, bool) {
 	return g.late(e, e.details.forecast.worst+ahead/time.Duration(min(g.limits.executors(), p.limits.running)))
 }
 
-// lateAtGrant judges a request whose turn has come. If no other wants the turn, it may as well try.
+// lateAtGrant reports whether a request whose turn has come would miss its deadline. If no
+// other request wants the turn, it is allowed to try.
 func (g *Gate) lateAtGrant(e *entry) (Reason, bool) {
 	if e.class == callback || e.details.forecast.worst == 0 {
 		return Reason{}, false
 	}
-	if contested := e.pool.waiting > 1 || g.room.paused[e.band()] > 0; !e.queued || !contested {
+	if contested := e.pool.waiting > 1 || g.waitQueue.paused[e.band()] > 0; !e.queued || !contested {
 		return Reason{}, false
 	}
 	return g.late(e, time.Duration(float64(e.details.forecast.worst)*g.slowdown(e)))
@@ -57,7 +59,7 @@ func (g *Gate) slowdown(e *entry) float64 {
 		return 1
 	}
 	others := 0
-	for _, node := range g.room.resuming[e.band()] {
+	for _, node := range g.waitQueue.resuming[e.band()] {
 		if other := node.Owner(); other != l {
 			others += other.weight
 		}
@@ -78,8 +80,9 @@ func (e *entry) remaining() time.Duration {
 	return max(0, e.details.forecast.worst-e.details.meter.held)
 }
 
-// deadlineGuard is the constraint that keeps time slices from beginning more
-// than can finish in time. Shared among too many, a permit serves none of them.
+// deadlineGuard is the constraint that keeps a request from beginning if sharing the
+// permits with it would make paused requests miss their deadlines. Without it, time slices
+// could spread the permits so thinly that no request finished in time.
 type deadlineGuard struct {
 	clock    *clock
 	resumers *resumers
@@ -90,23 +93,25 @@ func (d deadlineGuard) check(e *entry) verdict {
 	if e.details == nil || e.details.forecast.typical <= turnLength {
 		return fits
 	}
-	// All are done, at the latest, once the permits have got through all the work and then a request's own.
+	// In the worst case a request ends after all the remaining work, spread over the
+	// permits, and then its own. Compare that with the tightest deadline.
 	work, slack, anyPaused := e.remaining(), d.slack(e), false
 	for other := range d.resumers.eligible.All() {
-		if other.priority == e.priority && isAsSoon(other, e) {
+		if other.priority == e.priority && finishesAsSoon(other, e) {
 			work, slack, anyPaused = work+other.remaining(), min(slack, d.slack(other)), true
 		}
 	}
-	for other := range d.permits.watch.holders.All() {
-		if isAsSoon(other, e) {
+	for other := range d.permits.watchdog.holders.All() {
+		if finishesAsSoon(other, e) {
 			work += other.remaining()
 		}
 	}
 	return waitIf(anyPaused && work/time.Duration(d.permits.limit) > slack)
 }
 
-// isAsSoon reports whether begun will be done about as soon as waiter would. Waiting for a longer one would be unfair.
-func isAsSoon(begun, waiter *entry) bool {
+// finishesAsSoon reports whether begun has at most twice as much work left as waiter. Only
+// such requests hold a waiter back, so that a short one never waits for a long one.
+func finishesAsSoon(begun, waiter *entry) bool {
 	return begun.remaining() > 0 && begun.remaining() <= 2*waiter.remaining()
 }
 

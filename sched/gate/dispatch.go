@@ -12,7 +12,8 @@ func (g *Gate) dispatch() {
 	}
 }
 
-// serveNext settles one request, and reports whether there was one to.
+// serveNext grants, resumes or fails one request, and reports whether it found one.
+// Priorities that are below their minimum share are tried first.
 func (g *Gate) serveNext() bool {
 	for band := range bands {
 		if !g.guarantees.owed(band, &g.clock) {
@@ -33,12 +34,13 @@ func (g *Gate) serveNext() bool {
 	return false
 }
 
-// serve settles the first request of one priority that could run.
+// serve grants, resumes or fails the first request of one priority that could run, and
+// reports whether it found one.
 func (g *Gate) serve(band int) bool {
 	if g.permits.reclaim(band) {
 		return true
 	}
-	if g.room.byBand[band]+g.resumers.byBand[band] == 0 {
+	if g.waitQueue.byBand[band]+g.resumers.byBand[band] == 0 {
 		return false
 	}
 	if e := g.resumers.nextAhead(band, &g.permits); e != nil {
@@ -49,7 +51,7 @@ func (g *Gate) serve(band int) bool {
 	case e == nil:
 		return false
 	case e.stage == resuming:
-		g.room.serve(e.lane)
+		g.waitQueue.serve(e.lane)
 		g.resume(e, sharedPermit)
 	case !g.dropIfUseless(e):
 		g.dequeue(e)
@@ -61,19 +63,19 @@ func (g *Gate) serve(band int) bool {
 func (g *Gate) nextInTurn(band int) *entry {
 	var firstCallback *entry
 	if g.permits.free(callback) {
-		firstCallback = g.room.callbacks[band].First()
+		firstCallback = g.waitQueue.callbacks[band].First()
 	}
 	if !g.executor.anyFree() {
 		return firstCallback
 	}
-	g.room.outOfTurn = false
+	g.waitQueue.outOfTurn = false
 	for _, e := range g.fenceHolders(band) {
 		if _, blocked := g.consider(e); !blocked {
 			return e
 		}
 	}
 
-	heads := g.room.search(band)
+	heads := g.waitQueue.search(band)
 	defer heads.end()
 	for {
 		head := heads.head()
@@ -91,10 +93,12 @@ func (g *Gate) nextInTurn(band int) *entry {
 	}
 }
 
-// fenceHolders puts the node's holder first, since it may have to give its fence up to the others.
+// fenceHolders returns the waiters of one priority that memory is being kept for. The
+// holder of the node's fence comes first, because considering it may lift that fence and
+// so unblock the others.
 func (g *Gate) fenceHolders(band int) (holders []*entry) {
 	ofNode := g.memory.fence
-	for p := range g.room.pools.All() {
+	for p := range g.waitQueue.pools.All() {
 		if e := p.memory.fence; e != nil && e != ofNode && e.band() == band {
 			holders = append(holders, e)
 		}
@@ -106,13 +110,16 @@ func (g *Gate) fenceHolders(band int) (holders []*entry) {
 	return holders
 }
 
-// consider judges the head of a lane. One that lacks room takes fences and sheds on its way.
+// consider reports whether the first waiter of a lane must wait, and who must wait with
+// it. If it lacks memory or a slot, this may also set a fence for it, or shed a stalled
+// request of a lower priority.
 func (g *Gate) consider(head *entry) (who scope, blocked bool) {
 	verdict, by := judge(head)
 	if verdict == fits {
 		return who, false
 	}
-	// One pool's limits must never stop another pool, so head keeps the node's fence only by taking it again.
+	// Lift head's fence on the node's memory. block sets it again if that is still what head
+	// lacks. Otherwise a request that its own pool holds up would stop other pools too.
 	g.memory.dropFence(head)
 	return by.block(head), true
 }
@@ -134,15 +141,15 @@ func (g *Gate) dropIfUseless(e *entry) bool {
 func (g *Gate) dequeue(e *entry) {
 	w := g.leave(e)
 	if p := e.pool; e.class == inbound {
-		g.room.serve(e.lane)
+		g.waitQueue.serve(e.lane)
 		if e.queued {
 			p.counters.Dequeued++
 		}
-		if !e.outranks {
+		if !e.firstInPool {
 			p.share.allowance--
 		}
 		if !p.rules.keepLanes() {
-			g.room.detach(e)
+			g.waitQueue.detach(e)
 		}
 	}
 	g.grant(e, w)

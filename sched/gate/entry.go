@@ -7,6 +7,7 @@ import (
 	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
 )
 
+// A stage is how far a request has come.
 type stage uint8
 
 const (
@@ -18,6 +19,7 @@ const (
 	finished // kept until its task has ended and its bytes are back
 )
 
+// A class tells callbacks from ordinary requests, which are called inbound.
 type class uint8
 
 const (
@@ -35,7 +37,8 @@ type entry struct {
 	inRegistry intrusive.Link[entry]
 	inHolders  intrusive.Link[entry]
 	state
-	// details is made only once a request waits, yields, stalls or is metered, or is given a context.
+	// details is allocated on first use, which keeps the uncontended path free of
+	// allocations.
 	details *details
 }
 
@@ -45,12 +48,13 @@ type state struct {
 	priority Priority
 	class    class
 	permit   permit
-	hasTask  bool // whose done has not returned
+	hasTask  bool // it has a task whose done function has not returned
 	queued   bool // counted as having waited
 	metered  bool
 	silence  silence
-	// outranks is set while it arrives, if no local waiter of its pool is ahead of it.
-	outranks bool
+	// firstInPool is set during arrival, if no waiter of its pool on this node is ahead of
+	// it.
+	firstInPool bool
 
 	arrival      uint64
 	arrivedAt    time.Duration // zero if nothing needed the clock
@@ -58,7 +62,7 @@ type state struct {
 	pool         *pool
 	lane         *lane         // set while waiting, and after that if its pool's rules say so
 	workloads    [2]*workload  // its own, and that of secondary work
-	turnBegan    time.Duration // zero until its first check
+	turnBegan    time.Duration // zero until its first checkpoint
 
 	// payer is the request that a callback's bytes are charged to, and dependants counts such callbacks.
 	payer           *entry
@@ -70,12 +74,14 @@ type state struct {
 	parts, width, subtasks int
 }
 
+// details is the part of an entry that only some requests need: those that wait, yield,
+// stall, are metered or are given a context.
 type details struct {
 	waiter         waiter
 	alarm          alarm
 	inLane, inPool intrusive.Link[entry]
 
-	// done is the publisher's, in a Queue.
+	// done is the Done channel of the publisher's context, in a Queue.
 	done     <-chan struct{}
 	forecast forecast
 

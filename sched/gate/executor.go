@@ -11,29 +11,31 @@ import (
 type executor interface {
 	constraint
 
-	// anyFree reports whether some inbound request could get one.
+	// anyFree reports whether a permit or worker is free for some request that is not a
+	// callback.
 	anyFree() bool
-	// firstLane returns the best of a pool's lanes that could, or nil.
+	// firstLane returns the first-ranked of a pool's lanes that one is free for, or nil.
 	firstLane(p *pool, band int) *intrusive.Node[lane]
-	// noteWaiters follows a change in how many wait in a group.
+	// noteWaiters is called when the number of a group's waiters changes.
 	noteWaiters(group string, change int)
 
-	// take gives e one, and put takes it back.
+	// take gives e a permit or worker, and put takes it back.
 	take(e *entry, kind permit)
 	put(e *entry)
-	// deliver tells of e's grant. The waiter is nil if e's caller is still in the gate.
+	// deliver tells w that e was granted. w is nil if the grant came at once, during the
+	// call that submitted e.
 	deliver(e *entry, w waiter)
 
-	// exempts reports whether the worker limits are not to stop a group's next request.
+	// exempts reports whether a group's next request may ignore the worker limits.
 	exempts(group string) bool
 	// usable returns how many of a pool's waiters it could run, if the pool let them.
 	usable(p *pool) int
-	// dedicated yields how many are idle for each group that has its own.
+	// dedicated yields each group that has pinned workers, and how many of them are idle.
 	dedicated() iter.Seq2[string, int]
 	// report fills in its part of s.
 	report(s *Stats)
 
-	// interrupt follows a new epoch, or with closed set the gate's closing.
+	// interrupt is called when a new epoch begins or, with closed set, when the gate closes.
 	interrupt(closed bool)
 }
 
@@ -44,6 +46,6 @@ const (
 	noPermit permit = iota
 	sharedPermit
 	sparePermit    // outside the limit, for one turn of a request that has waited long
-	borrowedPermit // outside the limit, while a holder is silent
+	borrowedPermit // outside the limit, while another request's permit seems blocked
 	workerPermit   // in a Queue, the worker that took the request
 )

@@ -35,7 +35,8 @@ func (t Ticket) FanOut(ctx context.Context, parts int, subtask func(ctx context.
 		return nil
 	}
 
-	// A subtask that fans out again finds no width left, and lends its own.
+	// A nested FanOut may find all the width in use. It then runs on one goroutine, in the
+	// place of the subtask that is waiting for it.
 	counted := t.beginSubtasks(parts)
 	var workers sync.WaitGroup
 	for range max(1, counted) {

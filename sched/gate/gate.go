@@ -10,11 +10,13 @@ import (
 	"time"
 )
 
-// A Gate is a waiting room. It is safe for concurrent use.
+// A Gate makes requests wait until it is their turn and its limits have room for them. It
+// is safe for concurrent use.
 type Gate struct {
 	config Config
 	cores  int
-	// hasBudgets is set once there have been any. It is read without the lock.
+	// hasBudgets is set once budgets have been configured, and never cleared. It is read
+	// without the lock.
 	hasBudgets atomic.Bool
 
 	mu      sync.Mutex
@@ -30,7 +32,7 @@ type Gate struct {
 
 	// Who is next.
 	policy     policy
-	room       room
+	waitQueue  waitQueue
 	resumers   resumers
 	guarantees guarantees
 
@@ -65,8 +67,8 @@ func newGate(config Config, cores int, newExecutor func(*Gate) executor) (*Gate,
 	g.clock = clock{start: time.Now(), locked: g.locked}
 	g.policy = newPolicy(&g.config, &g.clock)
 	g.executor = newExecutor(g)
-	g.room = room{clock: &g.clock, policy: g.policy, executor: g.executor, workers: &g.limits.workers}
-	g.resumers = resumers{clock: &g.clock, room: &g.room}
+	g.waitQueue = waitQueue{clock: &g.clock, policy: g.policy, executor: g.executor, workers: &g.limits.workers}
+	g.resumers = resumers{clock: &g.clock, waitQueue: &g.waitQueue}
 	g.budgets = budgets{clock: &g.clock, entries: &g.entries, onSpent: g.endWorkload}
 	g.shedder = shedder{clock: &g.clock, wakeups: &g.wakeups, stop: g.stop}
 	if config.Topic != nil {
@@ -101,8 +103,8 @@ func (g *Gate) locked(f func()) {
 	f()
 }
 
-// unlock ends every critical section. Since it dispatches first, no change of
-// state can leave a waiter beside something that it could use.
+// unlock ends every critical section. It dispatches first, so a change that frees a
+// permit, a slot or memory always reaches the waiters.
 func (g *Gate) unlock() {
 	if g.contended() {
 		g.serveGrowth()
@@ -121,5 +123,5 @@ func (g *Gate) unlock() {
 
 // contended reports whether any request waits for the gate.
 func (g *Gate) contended() bool {
-	return g.room.waiting+g.resumers.count+len(g.growth.demands)+len(g.growth.fenced) > 0
+	return g.waitQueue.waiting+g.resumers.count+len(g.growth.demands)+len(g.growth.fenced) > 0
 }

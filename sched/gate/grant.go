@@ -33,7 +33,7 @@ func (g *Gate) run(e *entry, kind permit) {
 	g.meter(e)
 }
 
-// halt takes e, which has begun, to a stage that has no permit.
+// halt takes e's permit away, and moves e to the stage next.
 func (g *Gate) halt(e *entry, next stage) {
 	g.executor.put(e)
 	e.stage = next
@@ -80,7 +80,7 @@ func (g *Gate) finish(e *entry) {
 	e.subtasks = 0
 	g.halt(e, finished)
 	if e.details != nil {
-		e.refileStall()
+		e.reindexStall()
 		g.endDemandsOf(e, errReleased)
 		e.pool.memory.endGrowth(e, &g.clock)
 		g.memory.endGrowth(e, &g.clock)
@@ -88,7 +88,7 @@ func (g *Gate) finish(e *entry) {
 	if l := e.lane; l != nil {
 		l.running--
 		l.reserved -= e.width
-		g.room.detach(e)
+		g.waitQueue.detach(e)
 	}
 	g.resize(e, 0, e.bytes)
 	if p := e.pool; e.class == inbound {
@@ -101,7 +101,7 @@ func (g *Gate) finish(e *entry) {
 // discard ends a request that never began.
 func (g *Gate) discard(e *entry) {
 	e.tally().countRefusal()
-	g.room.detach(e)
+	g.waitQueue.detach(e)
 	e.stage, e.estimate = finished, 0
 	g.conclude(e)
 }
@@ -112,7 +112,7 @@ func (g *Gate) conclude(e *entry) {
 		return
 	}
 	if e.details != nil {
-		g.cancelContexts(e, nil) // pages keep the entry reachable, and it must not do the same for a context
+		g.cancelContexts(e, nil) // unsent pages keep e alive, and e must not keep the contexts alive too
 	}
 	g.entries.live--
 	if g.entries.live == 0 {

@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// tallies counts what each configured group has had. Clients choose the other names, so those share one.
+// tallies holds the counters of each configured group. All other groups share one set,
+// because clients choose their names and could add any number.
 type tallies struct {
 	enabled bool
 	named   map[string]*tally

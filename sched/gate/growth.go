@@ -10,7 +10,8 @@ import (
 const (
 	// growthInterval is how often the demands are looked at while nothing else happens.
 	growthInterval = 100 * time.Millisecond
-	// From this many demands on, no request begins that might add to them.
+	// Once this many requests wait for more memory, no new request begins, since it might
+	// join them.
 	maxDemands = 8
 )
 
@@ -21,11 +22,12 @@ type demand struct {
 	since   time.Duration
 	timeout alarm
 	outcome signal
-	// short is the limit that it does not fit under. It is nil if it only leaves room for a senior request.
+	// short is the limit that the bytes do not fit under. It is nil if they would fit, but
+	// the room is kept for an older request (see headroom).
 	short *ledger
 }
 
-// growth is the demands of a gate, by seniority.
+// growth holds a gate's demands, with the oldest of the highest priority first.
 type growth struct {
 	demands []*demand
 	fenced  []*ledger
@@ -168,7 +170,8 @@ func (g *Gate) serveGrowth() {
 	}
 }
 
-// meetDemand meets the first demand that fits, and has those before it shed. It reports whether there was one.
+// meetDemand charges the first demand that fits. If none does, it tries to shed a stalled
+// request to make room. It reports whether it did either.
 func (g *Gate) meetDemand() bool {
 	for _, d := range g.growth.demands {
 		e := d.entry
@@ -181,7 +184,9 @@ func (g *Gate) meetDemand() bool {
 	return g.shedForGrowth()
 }
 
-// shedForGrowth reports whether it shed a request, which may have had a demand.
+// shedForGrowth sheds a stalled request for the first demand that this would help, and
+// reports whether it did. That can end the victim's own demands, so the caller must look
+// at the list again.
 func (g *Gate) shedForGrowth() bool {
 	for _, d := range g.growth.demands {
 		if g.shedder.victim != nil {
@@ -199,7 +204,8 @@ func (g *Gate) shedForGrowth() bool {
 	return false
 }
 
-// fenceFor keeps new requests behind d, unless only stalled bytes are in its way.
+// fenceFor makes new requests wait behind d, so that they do not take the memory that it
+// needs. If d waits only for memory held by stalled clients, they may pass it.
 func (g *Gate) fenceFor(d *demand, tooMany bool) {
 	e, l := d.entry, d.short
 	own := e.footprint()
@@ -220,8 +226,9 @@ func (g *Gate) fenceFor(d *demand, tooMany bool) {
 	}
 }
 
-// breakDeadlock fails the most junior demand under a limit that nobody is going
-// to make room in, so that the most senior gets on. It reports whether it did.
+// breakDeadlock handles running requests that all wait for each other's memory. It fails
+// the youngest of the lowest priority, so that the oldest can go on, and reports whether
+// it did.
 func (g *Gate) breakDeadlock() bool {
 	if g.shedder.victim != nil {
 		return false
@@ -242,7 +249,7 @@ func (g *Gate) breakDeadlock() bool {
 		if e == senior.entry {
 			reason, _ = g.refuseGrowth(e, senior.bytes)
 		}
-		senior.entry.details.growth.costly = true
+		senior.entry.details.growth.causedFailure = true
 		g.counters.outgrown++
 		g.endDemandsOf(e, &Error{Kind: ErrResourceLimit, Reason: reason, Waited: g.clock.now() - junior.since})
 		g.shedder.await(e)
@@ -251,7 +258,8 @@ func (g *Gate) breakDeadlock() bool {
 	return false
 }
 
-// stuckUnder returns the most junior demand under l, and the bytes there that only a demand's end can free.
+// stuckUnder returns the last demand in line under l, and the bytes there that are held by
+// requests which themselves wait for memory and have nothing on its way to a reader.
 func (g *Gate) stuckUnder(l *ledger) (junior *demand, stuck int64) {
 	for _, d := range g.growth.demands {
 		e := d.entry
@@ -266,8 +274,9 @@ func (g *Gate) stuckUnder(l *ledger) (junior *demand, stuck int64) {
 	return junior, stuck
 }
 
-// givesUp reports whether d has waited long enough for others to free the movable bytes.
-// They may be endless streams, so a few are not waited for long.
+// givesUp reports whether d should stop waiting for other requests to free memory. movable
+// is the bytes that they might still free. Their holders may be endless streams, so if
+// that is a small part of the memory in use, d waits only briefly.
 func (d *demand) givesUp(junior *demand, movable int64, now time.Duration) bool {
 	waited := now - d.since
 	switch {

@@ -28,7 +28,7 @@ func (gs *guarantees) advance(now time.Duration) {
 	}
 }
 
-// count follows a change to e's meter.
+// count is called when e's meter changes. working is the change in its working goroutines.
 func (gs *guarantees) count(e *entry, working int, hadBegun bool) {
 	gs.working[e.band()] += working
 	if e.begun() && !hadBegun {

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// A request is large once it has outgrown its reservation by this part of a limit.
+	// A request is large once it has outgrown its reservation by 1/largePart of a limit.
 	largePart = 128
-	// A large request that has not grown for this long is no longer kept room for.
+	// Room is no longer kept for a large request that has not grown for this long.
 	growthPause = time.Second
 	// peakLife is how long the size of a large request is remembered.
 	peakLife = time.Minute
@@ -27,8 +27,8 @@ type headroom struct {
 type growthRecord struct {
 	peak   int64 // of its excess
 	peakAt time.Duration
-	// costly is set once another request has been failed for its sake.
-	costly bool
+	// causedFailure is set once another request has been failed to make room for this one.
+	causedFailure bool
 }
 
 func (e *entry) excess() int64 { return e.footprint() - e.estimate }
@@ -45,7 +45,7 @@ func seniority(a, b *entry) int {
 	}
 }
 
-// noteGrowth follows a charge that e's reservation did not cover.
+// noteGrowth is called after a charge that e's reservation did not cover.
 func (l *ledger) noteGrowth(e *entry, clock *clock) {
 	if e.excess() <= l.limit/largePart {
 		return
@@ -58,7 +58,7 @@ func (l *ledger) noteGrowth(e *entry, clock *clock) {
 	}
 }
 
-// endGrowth follows the release of e's ticket.
+// endGrowth is called when e's ticket is released.
 func (l *ledger) endGrowth(e *entry, clock *clock) {
 	at, found := slices.BinarySearchFunc(l.large, e, seniority)
 	if !found {
@@ -70,7 +70,8 @@ func (l *ledger) endGrowth(e *entry, clock *clock) {
 	}
 }
 
-// mustLeaveRoom reports whether e's holding total bytes would take what is kept for a senior request.
+// mustLeaveRoom reports whether e, by growing to total bytes, would take memory that is
+// kept for an older or more urgent request.
 func (l *ledger) mustLeaveRoom(e *entry, total int64, clock *clock) bool {
 	juniors := total - e.estimate
 	if juniors <= l.limit/largePart {
@@ -93,10 +94,10 @@ func (l *ledger) mustLeaveRoom(e *entry, total int64, clock *clock) bool {
 func (l *ledger) keptFor(leader *entry, now time.Duration) int64 {
 	share, limits := l.share(leader.priority), &leader.pool.limits
 	kept := share / 2
-	if leader.details.growth.costly {
+	if leader.details.growth.causedFailure {
 		kept = share
 	} else if now < l.peakUntil {
-		kept = max(kept, min(l.peak+share/6, share)) // with some for the requests that are not large
+		kept = max(kept, min(l.peak+share/6, share)) // plus a margin for small requests
 	}
 	return min(kept, limits.memory, limits.maxRequest)
 }

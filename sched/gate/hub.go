@@ -67,7 +67,8 @@ func (t *HubTopic) Exchange(changed []Entry) Update {
 	return Update{InTouch: true, Entries: slices.Collect(maps.Values(t.unread))}
 }
 
-// SetCutOff stands for a partition. While cut off, the node neither hears nor is heard, and its last entries stand.
+// SetCutOff simulates a network partition. While cut off, the node sends and receives
+// nothing, and the other nodes keep its last entries.
 func (t *HubTopic) SetCutOff(cutOff bool) {
 	t.hub.mu.Lock()
 	defer t.hub.mu.Unlock()
@@ -76,7 +77,8 @@ func (t *HubTopic) SetCutOff(cutOff bool) {
 	}
 }
 
-// Leave stands for the node's death: its entries are deleted, and it is heard no more.
+// Leave simulates the node's death: its entries are deleted, and its later exchanges are
+// ignored.
 func (t *HubTopic) Leave() {
 	h := t.hub
 	h.mu.Lock()

@@ -6,7 +6,8 @@ import (
 	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
 )
 
-// laneKey includes the priority, so that Low never uses up High's workers.
+// A laneKey names a lane within its pool. It includes the priority, so that a group's Low
+// requests do not count against the worker limit of its High ones.
 type laneKey struct {
 	band  int
 	group string
@@ -50,9 +51,9 @@ const shortWork = 10 * time.Millisecond
 
 // paused is the requests of a lane that wait for its turn to resume.
 //
-// The short ones go first, oldest first. The long ones rotate, and get half of
-// the group's time if they want it. Beside long ones the lane's waiters go
-// before both, so that a small request does not wait for its group's streams.
+// Short requests go first, oldest first. Long ones take turns, and get up to half of the
+// group's time. The lane's new requests go before both while it has long ones, so that a
+// small request does not wait for its own group's streams.
 type paused struct {
 	short, long intrusive.Heap[entry]
 	// lead is how far the short ones' busy time is ahead of the long ones'.
@@ -61,7 +62,8 @@ type paused struct {
 
 func (p *paused) count() int { return len(p.short) + len(p.long) }
 
-// next returns nil if the lane has a waiter that could run, and that goes first.
+// next returns the paused request to resume, or nil if the lane's first waiter should go
+// before it. hasWaiter says that there is a waiter that could run.
 func (p *paused) next(hasWaiter bool) *entry {
 	switch {
 	case len(p.long) > 0 && p.lead >= shortWork:
@@ -75,11 +77,13 @@ func (p *paused) next(hasWaiter bool) *entry {
 	}
 }
 
-// letsWaiterAhead reports whether a waiter may borrow from the long requests' time. It may be small,
-// and should not have to wait until a group of low weight has paid for their last turn.
+// letsWaiterAhead reports whether the lane's first waiter may begin ahead of its group's
+// turn, at the cost of the group's long requests. It may be small, and in a group of low
+// weight the next turn can be far off.
 func (p *paused) letsWaiterAhead() bool { return len(p.long) > 0 && p.lead < shortWork }
 
-// charge notes busy time of a request that had been busy for the given time before.
+// charge records that a request was busy for more. before is its busy time until then,
+// which says whether it is short or long.
 func (p *paused) charge(before, more time.Duration) {
 	if before >= shortWork {
 		p.lead = max(0, p.lead-more)
@@ -90,14 +94,15 @@ func (p *paused) charge(before, more time.Duration) {
 
 // pausedLimit keeps requests from beginning while too many that have begun are paused.
 type pausedLimit struct {
-	room   *room
-	limits *limits
+	waitQueue *waitQueue
+	limits    *limits
 }
 
-// used counts e's own lane twice. So a group can take only half of what the
-// others leave, and there is always room for a newcomer.
+// used returns how many requests of e's priority are paused, and counts those of e's own
+// lane twice. So a group can take only half of what the others leave, and a new group
+// always finds room.
 func (p pausedLimit) used(e *entry) int {
-	used := p.room.paused[e.band()]
+	used := p.waitQueue.paused[e.band()]
 	if e.lane != nil {
 		used += e.lane.paused.count()
 	}
@@ -107,7 +112,7 @@ func (p pausedLimit) used(e *entry) int {
 func (p pausedLimit) check(e *entry) verdict { return waitIf(p.used(e) > p.limits.paused) }
 
 func (p pausedLimit) reason(e *entry) Reason {
-	return Reason{Cause: CausePaused, Name: e.group, Used: int64(p.room.paused[e.band()]), Limit: int64(p.limits.paused)}
+	return Reason{Cause: CausePaused, Name: e.group, Used: int64(p.waitQueue.paused[e.band()]), Limit: int64(p.limits.paused)}
 }
 
 func (p pausedLimit) block(e *entry) scope {

@@ -4,12 +4,16 @@ package gate
 type ledger struct {
 	limit             int64
 	estimated, actual int64
-	// inUse sums each request's footprint, so that finished responses cannot hide behind others' estimates.
+	// inUse is what the limit applies to: the sum of each request's estimate or actual
+	// bytes, whichever is more. The greater of the two totals would be too low, since one
+	// request's unused estimate would hide another's unsent response.
 	inUse   int64
 	stalled int64 // the part of inUse that waits for stalled readers
-	// fence is the waiter that memory is draining towards. No other of its priority or below may pass it.
+	// fence is the waiter that is next in line for memory and does not fit yet. Later
+	// requests of the same or a lower priority wait behind it, which keeps small requests
+	// from starving a large one.
 	fence *entry
-	// grower is the same, for a request that has begun.
+	// grower is like fence, for a running request that waits for more memory.
 	grower *demand
 
 	headroom
@@ -17,7 +21,8 @@ type ledger struct {
 
 func (e *entry) footprint() int64 { return max(e.estimate, e.bytes) }
 
-// share is how far a priority may fill the limit. The rest is kept for those above it.
+// share is how much of the limit a priority may fill: all for High, 7/8 for Normal and 3/4
+// for Low. The rest is kept for higher priorities.
 func (l *ledger) share(p Priority) int64 {
 	return l.limit * int64(7+p) / 8
 }
@@ -47,16 +52,19 @@ func (l *ledger) reason(cause Cause, e *entry, remote int64) Reason {
 	return Reason{Cause: cause, Used: l.inUse + remote, Wanted: e.estimate, Limit: l.share(e.priority)}
 }
 
-// block gives the fence to a head that does not fit. Stalled bytes may never
-// drain, so a head that only they keep out must not hold the others up.
-// allGetHere says that no earlier limit would stop the other heads of its pool.
+// block is called when e is first in its lane and does not fit. It makes e the fence, so
+// that later requests wait behind it. But if e waits only for memory held by stalled
+// clients, which may never be freed, smaller requests may pass it.
+//
+// allGetHere says that no earlier constraint would stop the pool's other waiters.
 func (l *ledger) block(e *entry, remote int64, allGetHere bool) scope {
 	if l.check(e, remote-l.stalled) != fits {
 		l.fence = e
 		return ownPool
 	}
 	l.dropFence(e)
-	// If the smallest would not fit and the largest would take no fence, visiting the other lanes changes nothing.
+	// Skip the rest of the pool if looking at it could change nothing: even its smallest
+	// waiter does not fit, and even its largest would not become the fence.
 	others, used := e.pool.estimates[e.band()], l.inUse+remote
 	if allGetHere && !l.fits(e.priority, others.least, used) && l.fits(e.priority, others.most, used-l.stalled) {
 		return ownPool
@@ -88,7 +96,9 @@ func (f *fences) check(e *entry) verdict {
 	return waitIf(f.stops(&e.pool.memory, e) || f.stops(f.node, e))
 }
 
-// stops lets a group whose turn comes first pass. The holder may be waiting for its own group's endless streams.
+// stops reports whether l's fence holds e back. A group whose turn comes before the
+// fence's may pass, because the fence may be waiting for memory that its own group's
+// endless streams hold.
 func (f *fences) stops(l *ledger, e *entry) bool {
 	if !l.fencedAgainst(e) {
 		return false

@@ -15,7 +15,7 @@ func (g *Gate) Close() {
 	}
 	g.closed = true
 	if g.entries.live == 0 {
-		g.signalIdle() // otherwise the last request to end does, which may be a waiter
+		g.signalIdle() // otherwise the last request to end signals, even if it is a waiter failed below
 	}
 	for e := range g.entries.waiters() {
 		g.fail(e, ErrClosed, Reason{Cause: CauseClosed})
@@ -30,8 +30,8 @@ func (g *Gate) Close() {
 // would wait for itself, and so returns [ErrWouldDeadlock]. It cannot tell if
 // that context has been dropped for another.
 func (g *Gate) Wait(ctx context.Context) error {
-	for mark := range g.marks(ctx) {
-		if mark.ticket.holdsUpWait() {
+	for c := range g.ticketContexts(ctx) {
+		if c.ticket.holdsUpWait() {
 			return refusal(ErrWouldDeadlock, Reason{Cause: CauseOwnTicket})
 		}
 	}

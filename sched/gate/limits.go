@@ -29,8 +29,9 @@ type limits struct {
 	minShare                          [bands]float64
 	workloads                         Workloads
 
-	// stated is what the rest is derived from.
-	stated struct {
+	// configured holds the values as the user gave them. derive works out the fields below
+	// from them.
+	configured struct {
 		permits, tokenRate int
 		workers            Workers
 	}
@@ -40,14 +41,16 @@ type limits struct {
 }
 
 // followsWorkers reports whether a Queue's worker limits are left to follow its workers.
-func (l *limits) followsWorkers() bool { return l.stated.permits == 0 && l.stated.workers.Count == 0 }
+func (l *limits) followsWorkers() bool {
+	return l.configured.permits == 0 && l.configured.workers.Count == 0
+}
 
 // executors returns how many requests can run at once.
-func (l *limits) executors() int { return cmp.Or(l.stated.permits, l.pullWorkers, l.permits) }
+func (l *limits) executors() int { return cmp.Or(l.configured.permits, l.pullWorkers, l.permits) }
 
 func (l *limits) derive(cores int) {
-	l.workers = l.stated.workers.resolve(l.executors(), cores)
-	l.tokenRate = int64(cmp.Or(l.stated.tokenRate, l.executors()+l.workers.count))
+	l.workers = l.configured.workers.resolve(l.executors(), cores)
+	l.tokenRate = int64(cmp.Or(l.configured.tokenRate, l.executors()+l.workers.count))
 	if l.followsWorkers() {
 		l.workers.count = max(l.workers.count, 2*cores) // a lone worker may still fan out over the cores
 	}
@@ -77,7 +80,7 @@ func (l Limits) resolve(config *Config, policy policy, cores int) (r limits, err
 	r.memory = byteLimit(cmp.Or(l.Memory, defaultMemory()))
 	r.paused = cmp.Or(l.MaxPaused, max(64, 4*r.permits))
 	r.timeSlices = valueOr(l.TimeSlices, l.Permits == 0 || config.Policy == Fair)
-	r.stated.permits, r.stated.tokenRate, r.stated.workers = l.Permits, l.TokenRate, l.Workers
+	r.configured.permits, r.configured.tokenRate, r.configured.workers = l.Permits, l.TokenRate, l.Workers
 	if r.weights, err = resolveWeights(l.Groups); err != nil {
 		return r, err
 	}
@@ -100,17 +103,17 @@ func (l Limits) resolve(config *Config, policy policy, cores int) (r limits, err
 		}
 	}
 	if config.Off {
-		return r.lifted(), nil
+		return r.unlimited(), nil
 	}
 	return r, nil
 }
 
-// lifted returns the limits of a gate that is switched off.
-func (l limits) lifted() limits {
+// unlimited returns the limits of a gate that is switched off.
+func (l limits) unlimited() limits {
 	open, _ := Pool{}.resolve(DefaultPool)
-	lifted := limits{permits: noCountLimit, memory: noByteLimit, weights: l.weights, pools: map[string]poolLimits{DefaultPool: open}}
-	lifted.stated.permits, lifted.stated.workers = l.permits, l.stated.workers
-	return lifted
+	unlimited := limits{permits: noCountLimit, memory: noByteLimit, weights: l.weights, pools: map[string]poolLimits{DefaultPool: open}}
+	unlimited.configured.permits, unlimited.configured.workers = l.permits, l.configured.workers
+	return unlimited
 }
 
 const maxWeight = 10_000
@@ -214,9 +217,9 @@ func defaultMemory() int64 {
 	return 4 << 30
 }
 
-func valueOr[T any](value *T, standard T) T {
+func valueOr[T any](value *T, fallback T) T {
 	if value == nil {
-		return standard
+		return fallback
 	}
 	return *value
 }

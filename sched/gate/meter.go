@@ -4,9 +4,10 @@ import "time"
 
 // usage counts goroutines in two ways.
 type usage struct {
-	// busy includes the one that waits for a request's subtasks. Tokens and budgets pay for these.
+	// busy includes the request's own goroutine while it waits for its subtasks. Token
+	// buckets and budgets are charged for these.
 	busy int
-	// working leaves that one out. Shares are of these.
+	// working does not include that goroutine. Fair shares and minimum shares count these.
 	working int
 }
 
@@ -28,13 +29,14 @@ type meter struct {
 	since          time.Duration
 	held           time.Duration // for how long it has had a permit
 
-	// These are its workloads'.
-	accrued  time.Duration // up to when
+	// These track what its workloads have been charged.
+	accrued  time.Duration // the time up to which they are charged
 	charged  time.Duration
 	reported bool
 }
 
-// meter follows every change to a request's stage or subtasks. Most need no meter, and so no clock.
+// meter must be called after every change to a request's stage or subtasks. It does
+// nothing for a request that is not metered, which saves reading the clock.
 func (g *Gate) meter(e *entry) {
 	if e.metered {
 		g.readMeter(e)
@@ -54,7 +56,7 @@ func (g *Gate) readMeter(e *entry) {
 		l.paused.charge(before, m.held-before)
 		l.busy += next.busy - m.busy
 		l.working += working
-		g.room.refile(l)
+		g.waitQueue.reindex(l)
 	}
 	g.guarantees.count(e, working, m.begun)
 	m.begun = e.begun()

@@ -15,18 +15,19 @@ type permits struct {
 	held           [classes]int
 	spareHeld      bool
 	lent           int
-	watch          watch
+	watchdog       watchdog
 }
 
 func usePermits(g *Gate) executor {
-	g.permits.wakeups, g.permits.watch.clock = &g.wakeups, &g.clock
+	g.permits.wakeups, g.permits.watchdog.clock = &g.wakeups, &g.clock
 	return &g.permits
 }
 
 func (p *permits) free(c class) bool {
 	inBudget := p.held[inbound]+p.held[callback] < p.limit+p.reserve
 	if c == callback {
-		// The second case keeps the reserve when a shrink has left too many permits held.
+		// After the limit is lowered, more permits may be held than it allows. The second case
+		// keeps the reserve usable meanwhile.
 		return inBudget || p.held[callback] < p.reserve
 	}
 	return inBudget && p.held[inbound] < p.limit
@@ -45,13 +46,13 @@ func (p *permits) take(e *entry, kind permit) {
 	e.permit = kind
 	p.count(e, 1)
 	if e.class == inbound {
-		p.watch.add(e)
+		p.watchdog.add(e)
 	}
 }
 
 func (p *permits) put(e *entry) {
 	if e.inHolders.Listed() {
-		p.watch.remove(e)
+		p.watchdog.remove(e)
 	}
 	p.count(e, -1)
 	e.permit = noPermit
@@ -71,7 +72,7 @@ func (p *permits) count(e *entry, change int) {
 // usable counts the free permits, and one more if the pool's waiters might win one that is held.
 func (p *permits) usable(of *pool) int {
 	free, first := max(0, p.limit-p.held[inbound]), of.firstWaiter()
-	for e := range p.watch.holders.All() {
+	for e := range p.watchdog.holders.All() {
 		if e.pool != of || e.priority < first.priority {
 			return free + 1
 		}
@@ -80,7 +81,7 @@ func (p *permits) usable(of *pool) int {
 }
 
 func (p *permits) report(s *Stats) {
-	s.Permits.Limit, s.Permits.CallbackReserve = shown(p.limit, noCountLimit), p.reserve
+	s.Permits.Limit, s.Permits.CallbackReserve = reportedLimit(p.limit, noCountLimit), p.reserve
 	s.Permits.Inbound, s.Permits.Callback, s.Permits.Lent = p.held[inbound], p.held[callback], p.lent
 	if p.spareHeld {
 		s.Permits.Spare = 1
@@ -93,7 +94,7 @@ func (p *permits) deliver(_ *entry, w waiter) {
 	}
 }
 
-// A permit serves any group, so there is little to these.
+// A permit serves any group, so the rest of the executor's methods are trivial.
 
 func (p *permits) anyFree() bool                                   { return p.free(inbound) }
 func (*permits) firstLane(p *pool, band int) *intrusive.Node[lane] { return p.ready[band].Top() }

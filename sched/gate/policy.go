@@ -52,9 +52,9 @@ func ParsePolicy(name string) (Policy, error) {
 type policy interface {
 	// rules returns what the policy asks of the named pool. It needs no lock.
 	rules(pool string) rules
-	// configure follows a change of limits.
+	// configure is called when the limits change.
 	configure(next *limits, lanes iter.Seq[*lane])
-	// update follows every change to a lane.
+	// update is called after every change to a lane.
 	update(l *lane)
 	// rank places a lane that has work waiting. The least goes first.
 	rank(l *lane) intrusive.Rank
@@ -62,8 +62,8 @@ type policy interface {
 	serve(l *lane)
 	// related returns the lanes whose rank changes with l's, if there are any.
 	related(l *lane) []*lane
-	// refresh has the room rank again the lanes of one priority whose rank has changed with time.
-	refresh(r *room, band int)
+	// refresh updates the ranks that change as time passes, for the lanes of one priority.
+	refresh(r *waitQueue, band int)
 }
 
 func newPolicy(config *Config, clock *clock) policy {
@@ -88,8 +88,8 @@ func newPolicy(config *Config, clock *clock) policy {
 
 // rules are what a policy asks of one pool. The zero value is nothing.
 type rules struct {
-	// limited puts its groups under the worker limits. A group at its hard
-	// limit then takes maxWaiting waiters, and none waits longer than maxWait.
+	// limited puts the pool's groups under the worker limits. A group at its hard limit may
+	// then have maxWaiting waiters, and none waits longer than maxWait.
 	limited    bool
 	maxWaiting int
 	maxWait    time.Duration

@@ -59,7 +59,7 @@ func (f *fair) serve(l *lane) {
 
 func (*fair) related(l *lane) []*lane { return l.account.Value }
 
-func (f *fair) refresh(r *room, band int) {
+func (f *fair) refresh(r *waitQueue, band int) {
 	ledger := &f.ledgers[band]
 	ledger.Advance(f.clock.now())
 	for a := range ledger.Busy() {

@@ -17,7 +17,7 @@ func (fcfs) configure(*limits, iter.Seq[*lane]) {}
 func (fcfs) update(*lane)                       {}
 func (fcfs) serve(*lane)                        {}
 func (fcfs) related(*lane) []*lane              { return nil }
-func (fcfs) refresh(*room, int)                 {}
+func (fcfs) refresh(*waitQueue, int)            {}
 
 // boundedFCFS is fcfs under the worker limits.
 type boundedFCFS struct{ fcfs }

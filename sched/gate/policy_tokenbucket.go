@@ -8,7 +8,8 @@ import (
 	"github.com/tablewire/tablewire/sched/gate/internal/tokens"
 )
 
-// idlePeriods is how long an idle lane is remembered. Any less, and a pause would erase its debt.
+// idlePeriods is for how many periods an idle lane is remembered. If it were forgotten
+// sooner, a group could clear its token debt by pausing briefly.
 const idlePeriods = 10
 
 // tokenBucket serves the lane with most tokens, under the worker limits.
@@ -65,9 +66,9 @@ func (*tokenBucket) rank(l *lane) intrusive.Rank {
 	return rank
 }
 
-func (t *tokenBucket) refresh(r *room, _ int) {
+func (t *tokenBucket) refresh(r *waitQueue, _ int) {
 	now := int64(t.clock.now())
 	for l := t.changing.Due(now); l != nil; l = t.changing.Due(now) {
-		r.refile(l)
+		r.reindex(l)
 	}
 }

@@ -13,8 +13,8 @@ import (
 func (r *rig) balance(name string) int64 {
 	r.mu.Lock()
 	defer r.unlock()
-	l := r.pools.standard.lanes[laneKey{Normal.band(), name}]
-	r.room.refile(l)
+	l := r.pools.defaultPool.lanes[laneKey{Normal.band(), name}]
+	r.waitQueue.reindex(l)
 	return l.bucket.Balance
 }
 

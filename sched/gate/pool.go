@@ -22,15 +22,16 @@ type pool struct {
 	memory           ledger
 	counters         PoolCounters
 
-	inRoom  intrusive.Link[pool]
-	waiters [bands]intrusive.List[entry] // in order of arrival
-	lanes   map[laneKey]*lane
-	ready   [bands]intrusive.Heap[lane]
-	longest [bands]intrusive.Heap[lane] // by their waiters, where groups take turns
-	backlog [bands]time.Duration
-	// estimates bound those of the waiters, perhaps loosely.
+	inWaitQueue intrusive.Link[pool]
+	waiters     [bands]intrusive.List[entry] // in order of arrival
+	lanes       map[laneKey]*lane
+	ready       [bands]intrusive.Heap[lane]
+	longest     [bands]intrusive.Heap[lane] // by their waiters, where groups take turns
+	backlog     [bands]time.Duration
+	// estimates are a lower and an upper bound on the waiters' memory estimates. They are
+	// not tightened when a waiter leaves.
 	estimates [bands]struct{ least, most int64 }
-	expiry    alarm // due no later than any waiter
+	expiry    alarm // rings no later than the first waiter times out
 	stalls    [bands]stalls
 
 	remote Usage // of the other nodes together
@@ -42,8 +43,8 @@ func (p *pool) disabled() bool { return p.limits.running == 0 || p.limits.memory
 
 func (p *pool) full() bool { return p.running+p.remote.Running >= p.limits.running }
 
-// patience is how long a request may wait.
-func (p *pool) patience() time.Duration {
+// queueTimeout is how long a request may wait.
+func (p *pool) queueTimeout() time.Duration {
 	if p.rules.limited {
 		return min(p.rules.maxWait, p.limits.timeout)
 	}
@@ -52,7 +53,7 @@ func (p *pool) patience() time.Duration {
 
 func (p *pool) addWaiter(e *entry) {
 	band := e.band()
-	e.outranks = !slices.ContainsFunc(p.waiters[:band+1], func(l intrusive.List[entry]) bool { return l.Len() > 0 })
+	e.firstInPool = !slices.ContainsFunc(p.waiters[:band+1], func(l intrusive.List[entry]) bool { return l.Len() > 0 })
 	p.waiters[band].Push(&e.details.inPool, e)
 	p.noteEstimate(e)
 	p.backlog[band] += e.backlog()
@@ -73,7 +74,7 @@ func (p *pool) firstWaiter() *entry {
 	return cmp.Or(p.waiters[0].First(), p.waiters[1].First(), p.waiters[2].First())
 }
 
-// noteEstimate follows a waiter's joining, or a change to its estimate.
+// noteEstimate is called when a waiter joins, or its estimate changes.
 func (p *pool) noteEstimate(e *entry) {
 	bounds := &p.estimates[e.band()]
 	if p.waiters[e.band()].Len() == 1 {

@@ -5,12 +5,12 @@ import (
 	"slices"
 )
 
-// pools are all of a gate's.
+// pools holds all of a gate's pools.
 type pools struct {
-	all       []*pool
-	byName    map[string]*pool
-	standard  *pool // the default pool
-	secondary *pool // nil unless the policy has one
+	all         []*pool
+	byName      map[string]*pool
+	defaultPool *pool
+	secondary   *pool // nil unless the policy has one
 }
 
 func (ps *pools) configure(limits map[string]poolLimits, policy policy) {
@@ -34,7 +34,7 @@ func (ps *pools) configure(limits map[string]poolLimits, policy policy) {
 			p.limits, p.memory.limit = l, l.memory
 		}
 	}
-	ps.standard = ps.byName[DefaultPool]
+	ps.defaultPool = ps.byName[DefaultPool]
 }
 
 // find returns the pool that takes req, or nil.
@@ -43,7 +43,7 @@ func (ps *pools) find(req *Request) *pool {
 	case req.Secondary && ps.secondary != nil:
 		return ps.secondary
 	case req.Pool == "":
-		return ps.standard
+		return ps.defaultPool
 	}
 	if p := ps.byName[req.Pool]; p != nil && !p.removed {
 		return p
@@ -75,7 +75,7 @@ func (ps *pools) sweep() {
 	})
 }
 
-// leave follows the end of an entry that referred to p.
+// leave is called when an entry that referred to p is recycled.
 func (ps *pools) leave(p *pool) {
 	p.entries--
 	if p.removed && p.entries == 0 {

@@ -81,7 +81,8 @@ func (a Assignment[T]) Requeue() error {
 	return (&item[T]{queue: a.item.queue, ctx: a.item.ctx, req: a.item.req, work: a.Work}).publish(a.Ticket)
 }
 
-// publish takes the place of previous, unless that is the zero Ticket.
+// publish queues the item. For a Requeue, previous is the ticket to release in the same
+// step. Otherwise it is the zero Ticket.
 func (it *item[T]) publish(previous Ticket) error {
 	if err := it.arrive(previous, it.ctx.Done(), it.ctx.Err()); err != nil {
 		return err
@@ -106,7 +107,7 @@ func (it *item[T]) arrive(previous Ticket, done <-chan struct{}, cancelled error
 		return cancelled
 	}
 	it.req.Epoch = cmp.Or(it.req.Epoch, g.epoch)
-	e, err := g.arrive(&it.req, terms{unbounded: again, waiter: it, done: done})
+	e, err := g.arrive(&it.req, arrivalOptions{unbounded: again, waiter: it, done: done})
 	if err != nil {
 		return err
 	}
@@ -191,17 +192,17 @@ func (q *Queue[T]) receive(ctx context.Context, only *Group[T]) (a Assignment[T]
 func (q *Queue[T]) park(r *receiver) {
 	g := q.gate
 	q.receivers.park(r)
-	if q.receivers.census(g.clock.now()) {
+	if q.receivers.updatePeak(g.clock.now()) {
 		g.limits.pullWorkers = q.receivers.peak
 		g.sizeWorkers()
 	}
 	if r.pin == nil {
 		return
 	}
-	for p := range g.room.pools.All() {
+	for p := range g.waitQueue.pools.All() {
 		for band := range bands {
 			if l := p.lanes[laneKey{band, r.pin.group}]; l != nil {
-				g.room.refile(l)
+				g.waitQueue.reindex(l)
 			}
 		}
 	}

@@ -37,13 +37,14 @@ type receivers struct {
 	matched intrusive.List[pin] // those with both a receiver and work
 
 	pinned, busy int
-	// peak is the most workers that there have lately been. One that is between two calls cannot be seen.
+	// peak is the most workers seen lately. The current count would be too low, since a
+	// worker that is between two calls is not counted.
 	peak   int
 	peakAt time.Duration
 }
 
-// census counts the workers, and reports whether their peak has changed.
-func (rs *receivers) census(now time.Duration) (changed bool) {
+// updatePeak counts the workers, and reports whether their peak has changed.
+func (rs *receivers) updatePeak(now time.Duration) (changed bool) {
 	count := rs.count()
 	if count < rs.peak && now-rs.peakAt < peakLife {
 		return false
@@ -62,7 +63,7 @@ func (rs *receivers) pinOf(group string) *pin {
 	return rs.pins[group]
 }
 
-func (rs *receivers) refile(p *pin) {
+func (rs *receivers) reindex(p *pin) {
 	rs.matched.Remove(&p.matched)
 	switch hasReceiver, hasWork := p.receivers.Len() > 0, p.waiting > 0; {
 	case hasReceiver && hasWork:
@@ -79,7 +80,7 @@ func (rs *receivers) park(r *receiver) {
 	}
 	r.pin.receivers.Push(&r.inLine, r)
 	rs.pinned++
-	rs.refile(r.pin)
+	rs.reindex(r.pin)
 }
 
 func (rs *receivers) unpark(r *receiver, outcome error) {
@@ -88,7 +89,7 @@ func (rs *receivers) unpark(r *receiver, outcome error) {
 	} else {
 		r.pin.receivers.Remove(&r.inLine)
 		rs.pinned--
-		rs.refile(r.pin)
+		rs.reindex(r.pin)
 	}
 	rs.wakeups.add(r.woken, outcome)
 }
@@ -105,7 +106,8 @@ func (rs *receivers) check(e *entry) verdict { return waitIf(rs.next(e.group) ==
 
 func (*receivers) reason(e *entry) Reason { return Reason{Cause: CauseNoWorker, Name: e.group} }
 
-// block takes e's fence away. No worker may ever come, so other groups must not wait for this one.
+// block stops keeping memory for e. A worker for its group may never come, so other groups
+// must not wait behind it.
 func (*receivers) block(e *entry) scope {
 	e.pool.memory.dropFence(e)
 	return ownLane
@@ -128,7 +130,7 @@ func (rs *receivers) firstLane(p *pool, band int) (best *intrusive.Node[lane]) {
 func (rs *receivers) noteWaiters(group string, change int) {
 	p := rs.pinOf(group)
 	p.waiting += change
-	rs.refile(p)
+	rs.reindex(p)
 }
 
 func (rs *receivers) take(e *entry, _ permit) {
@@ -141,7 +143,8 @@ func (rs *receivers) put(e *entry) {
 	rs.busy--
 }
 
-// exempts spares a group that has an idle worker of its own, which no other group could use. A stated count still binds.
+// exempts lifts the worker limits for a group that has an idle pinned worker, since no
+// other group could use that worker. They still apply if Permits or Workers.Count is set.
 func (rs *receivers) exempts(group string) bool {
 	p := rs.pins[group]
 	return p != nil && p.receivers.Len() > 0 && rs.limits.followsWorkers()

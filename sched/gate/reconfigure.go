@@ -29,7 +29,7 @@ func (g *Gate) SetLimits(next Limits) error {
 	for _, p := range g.pools.all {
 		g.expireOverdue(p)
 	}
-	g.room.dropIdleLanes()
+	g.waitQueue.dropIdleLanes()
 	g.pools.sweep()
 	g.cluster.divide(g.pools.all)
 	return nil
@@ -44,7 +44,7 @@ func (g *Gate) sizeWorkers() {
 	}
 	g.policy.configure(l, g.pools.lanes())
 	for l := range g.pools.lanes() {
-		g.room.refile(l)
+		g.waitQueue.reindex(l)
 	}
 }
 

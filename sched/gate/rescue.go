@@ -6,67 +6,78 @@ import (
 	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
 )
 
-// A paused request may hold a lock or a connection that a running one waits
-// for. The gate cannot see that, but it can see that a holder of a permit has
-// stopped reaching its checks. Paused requests then run outside the limit.
+// This file keeps time slices from causing deadlocks. A paused request may hold a lock or
+// a connection that a running one waits for. The gate cannot see that, but it can see that
+// a request with a permit has gone silent: it has stopped reaching its checkpoints. For
+// each silent one, a paused request may run on a borrowed permit, outside the limit.
 
 const (
-	// watchInterval is how often the holders are looked at, while any request that the gate paused waits.
+	// watchInterval is how often the watchdog ticks, while any request that the gate paused
+	// is waiting.
 	watchInterval = 4 * time.Millisecond
-	// After this many looks a silent holder is taken to be stuck, and not only slow.
+	// After this many ticks a silent request is taken to be stuck, and not only slow.
 	stuckAfter = 8
-	// After this many silent holders in a row have moved as soon as a loan began,
-	// handlers are taken to hold a lock at their checks. For warySpan none is paused there.
-	lockSigns = 3
-	warySpan  = 100 * time.Millisecond
-	// After this many turns on the spare permit in which no other holder moved, they are taken to wait for it.
+	// If a silent request goes on as soon as a paused one is resumed, it was probably
+	// waiting for that one's lock. After lockSigns such cases in a row, the gate assumes
+	// that handlers hold a lock at their checkpoints, and for lockSuspicionSpan pauses none
+	// there.
+	lockSigns         = 3
+	lockSuspicionSpan = 100 * time.Millisecond
+	// If no other request makes progress during this many turns on the spare permit, they
+	// are assumed to be waiting for its user, which then gets it again without delay.
 	maxFutileRescues = 3
 )
 
-// A watch finds the holders of permits that have gone silent. Each lends its permit.
-type watch struct {
-	holders       intrusive.List[entry] // inbound ones
+// A watchdog finds the requests that hold a permit and have gone silent. For each, one
+// permit may be borrowed.
+type watchdog struct {
+	holders       intrusive.List[entry] // not callbacks
 	silent        int
 	futileRescues int
 	alarm         alarm
 
-	clock     *clock
-	lentAt    time.Duration // when the first loan began since a silent holder last moved, or zero
-	signs     int
-	waryUntil time.Duration
+	clock        *clock
+	lentAt       time.Duration // when the first loan began since a silent holder last moved, or zero
+	signs        int
+	suspectUntil time.Duration
 }
 
-// wary reports whether a pause would probably stop the request that overtakes, too.
-func (w *watch) wary() bool { return w.signs == lockSigns && w.clock.now() < w.waryUntil }
+// lockSuspected reports whether handlers seem to hold a lock at their checkpoints. Pausing
+// one would then only block the request that takes its place.
+func (w *watchdog) lockSuspected() bool {
+	return w.signs == lockSigns && w.clock.now() < w.suspectUntil
+}
 
 // unblocked notes that a silent holder has moved.
-func (w *watch) unblocked() {
+func (w *watchdog) unblocked() {
 	now := w.clock.now()
 	switch {
-	case w.wary() || w.lentAt == 0:
+	case w.lockSuspected() || w.lentAt == 0:
 	case now-w.lentAt > turnLength:
 		w.signs = 0
 	default:
-		w.signs, w.waryUntil = min(w.signs+1, lockSigns), now+warySpan
+		w.signs, w.suspectUntil = min(w.signs+1, lockSigns), now+lockSuspicionSpan
 	}
 	w.lentAt = 0
 }
 
-// silence is for how many looks a holder has not moved. It is -1 if it has moved since the last.
+// silence is for how many watchdog ticks a request has made no progress. It is -1 if it
+// has made some since the last tick.
 type silence int8
 
-func (w *watch) add(e *entry) {
+func (w *watchdog) add(e *entry) {
 	w.holders.Push(&e.inHolders, e)
 	w.moved(e)
 }
 
-func (w *watch) remove(e *entry) {
+func (w *watchdog) remove(e *entry) {
 	w.moved(e)
 	w.holders.Remove(&e.inHolders)
 }
 
-// moved notes that e has taken a permit, reached a check or let go.
-func (w *watch) moved(e *entry) {
+// moved records progress: e has taken a permit, reached a checkpoint or given its permit
+// up.
+func (w *watchdog) moved(e *entry) {
 	if e.silence > 0 {
 		w.silent--
 		w.unblocked()
@@ -77,7 +88,7 @@ func (w *watch) moved(e *entry) {
 	}
 }
 
-func (w *watch) look() {
+func (w *watchdog) tick() {
 	for e := range w.holders.All() {
 		if e.silence == 0 {
 			w.silent++
@@ -86,9 +97,11 @@ func (w *watch) look() {
 	}
 }
 
-// lenders counts the silent holders, and reports whether any is stuck. A borrower lends
-// in its turn only on some sign of a lock, or handlers that merely sleep would all run at once.
-func (w *watch) lenders() (count int, stuck bool) {
+// lenders returns how many permits may be borrowed, and whether any silent request is
+// stuck. A silent request that itself runs outside the limit counts only if it is stuck or
+// there is a sign of a lock. Otherwise handlers that merely sleep would all end up running
+// at once.
+func (w *watchdog) lenders() (count int, stuck bool) {
 	if w.silent == 0 {
 		return 0, false
 	}
@@ -101,9 +114,10 @@ func (w *watch) lenders() (count int, stuck bool) {
 	return count, stuck
 }
 
-// rescue resumes one request outside the limit, and reports whether there was one to.
+// rescue resumes one paused request outside the limit, on the spare permit or a borrowed
+// one, and reports whether it did.
 func (g *Gate) rescue() bool {
-	w, eligible := &g.permits.watch, &g.resumers.eligible
+	w, eligible := &g.permits.watchdog, &g.resumers.eligible
 	if e := g.resumers.overdue.Top().Owner(); e != nil && !g.permits.spareHeld {
 		w.futileRescues++
 		g.resume(e, sparePermit)
@@ -113,13 +127,14 @@ func (g *Gate) rescue() bool {
 		return false
 	}
 	if !w.alarm.isSet() {
-		g.clock.set(&w.alarm, watchInterval, w.look)
+		g.clock.set(&w.alarm, watchInterval, w.tick)
 	}
 	lenders, stuck := w.lenders()
 	if g.permits.lent >= lenders {
 		return false
 	}
-	// The one just overtaken is the likeliest to have the lock. If that has not helped, all take turns.
+	// The request that was paused last is the likeliest to hold the lock. If resuming it has
+	// not helped, try each in turn, oldest first.
 	borrower := eligible.Last()
 	if stuck {
 		borrower = eligible.First()
@@ -139,10 +154,10 @@ func (p *permits) swapPermit(e *entry, kind permit) {
 
 // reclaim gives a free permit to a request of one priority that runs on a borrowed one, and reports whether it did.
 func (p *permits) reclaim(band int) bool {
-	if p.lent == 0 || !p.free(inbound) || !p.watch.wary() {
+	if p.lent == 0 || !p.free(inbound) || !p.watchdog.lockSuspected() {
 		return false
 	}
-	for e := range p.watch.holders.All() {
+	for e := range p.watchdog.holders.All() {
 		if e.permit == borrowedPermit && e.band() == band {
 			p.swapPermit(e, sharedPermit)
 			return true

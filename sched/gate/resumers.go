@@ -32,8 +32,8 @@ type pause struct {
 // Where groups take turns, they wait in their lanes, unless the pause was the
 // handler's own. All the others go ahead of their priority's waiters.
 type resumers struct {
-	clock *clock
-	room  *room
+	clock     *clock
+	waitQueue *waitQueue
 
 	count  int
 	byBand [bands]int
@@ -69,12 +69,12 @@ func (r *resumers) add(e *entry) {
 		p.heap, rank.Order = &e.lane.paused.long, r.clock.sequence()
 	}
 	if e.resumesInTurn() {
-		r.room.notePaused(e.lane, 1)
+		r.waitQueue.notePaused(e.lane, 1)
 	}
 	p.heap.Put(&p.inOrder, e, rank)
 }
 
-// remove and add leave it to the caller's metering to refile e's lane.
+// remove, like add, does not reindex e's lane. That happens when the caller meters e.
 func (r *resumers) remove(e *entry) {
 	p := &e.details.pause
 	r.count--
@@ -83,7 +83,7 @@ func (r *resumers) remove(e *entry) {
 	r.overdue.Remove(&p.inOverdue)
 	r.eligible.Remove(&p.inEligible)
 	if e.resumesInTurn() {
-		r.room.notePaused(e.lane, -1)
+		r.waitQueue.notePaused(e.lane, -1)
 	}
 }
 
@@ -96,7 +96,8 @@ func (r *resumers) markOverdue(e *entry) {
 	r.overdue.Put(&e.details.pause.inOverdue, e, intrusive.Rank{Tier: int64(e.band()), Order: e.arrival})
 }
 
-// nextAhead returns the first of one priority that goes ahead of the waiters and has a permit to do so, or nil.
+// nextAhead returns the first request of one priority that resumes ahead of the waiters
+// and for which a permit is free, or nil.
 func (r *resumers) nextAhead(band int, permits *permits) *entry {
 	var first *intrusive.Node[entry]
 	for c := range classes {

@@ -6,17 +6,17 @@ import (
 	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
 )
 
-// A search visits the heads of one priority's lanes, in the policy's order. A
-// room has one at a time, which must be ended.
+// A search visits the first waiter of each lane of one priority, in the policy's order. It
+// uses the waitQueue's scratch space, so call end before starting another.
 type search struct {
-	*room
+	*waitQueue
 	band int
 }
 
-func (r *room) search(band int) search {
-	r.policy.refresh(r, band)
-	r.open = slices.AppendSeq(r.open[:0], r.pools.All())
-	return search{r, band}
+func (q *waitQueue) search(band int) search {
+	q.policy.refresh(q, band)
+	q.open = slices.AppendSeq(q.open[:0], q.pools.All())
+	return search{q, band}
 }
 
 // head returns the first that has not been skipped, or nil.
@@ -42,7 +42,7 @@ func (s search) pausedBefore(head *entry) *entry {
 	case head != nil && !first.Rank().Before(s.policy.rank(head.lane)):
 		return nil
 	case head != nil && head.lane.paused.letsWaiterAhead():
-		s.outOfTurn = true // its group's streams pay for it
+		s.outOfTurn = true // the time comes out of its group's long requests
 		return nil
 	default:
 		return l.paused.next(false)

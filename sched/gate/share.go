@@ -4,8 +4,9 @@ import (
 	"github.com/tablewire/tablewire/sched/gate/internal/slots"
 )
 
-// oddSlotBeats is for how many heartbeats a node uses an odd slot before passing
-// it on. Each handover leaves the slot idle for about one.
+// An odd slot is one that is left over when a pool's slots do not divide evenly among the
+// nodes. oddSlotBeats is for how many heartbeats a node uses one before passing it on.
+// Each handover leaves the slot idle for about one heartbeat.
 const oddSlotBeats = 10
 
 // A share is how much of a pool this node may take while other nodes have waiters too.
@@ -34,7 +35,7 @@ func (g *Gate) blocked(p *pool) int {
 	if first := p.firstWaiter(); len(p.ready[0])+len(p.ready[1])+len(p.ready[2]) == 0 {
 		usable = 0 // every group is at its worker limit
 	} else if g.memory.check(first, 0) != fits || g.memory.fencedAgainst(first) {
-		usable = min(usable, 1) // a slot lets it take a fence, or shed
+		usable = min(usable, 1) // one slot lets the first waiter claim memory, or shed a stalled request
 	}
 	return max(0, p.waiting-usable)
 }
@@ -61,8 +62,9 @@ func (p *pool) divide(node string, others map[string]Entry) {
 		p.wanted = min(p.wanted+e.Queued-e.Blocked, noCountLimit-1)
 		s.lastTurn = max(s.lastTurn, e.Turn)
 	}
-	// Every node works from what was published, so that they agree. One that
-	// published nothing reckons with one request, at the back of the line.
+	// Use this node's published counts and not its current ones, so that all nodes reach the
+	// same answer. A node that has published nothing assumes one request, at the back of the
+	// line.
 	self := s.published.claim()
 	self.Node = node
 	if self.Demand == 0 {
@@ -102,7 +104,7 @@ type nodeShare struct {
 
 func (nodeShare) check(e *entry) verdict {
 	p := e.pool
-	return waitIf(p.overShare() || p.contested() && p.share.allowance <= 0 && !e.outranks)
+	return waitIf(p.overShare() || p.contested() && p.share.allowance <= 0 && !e.firstInPool)
 }
 
 func (n nodeShare) reason(e *entry) Reason {

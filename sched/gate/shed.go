@@ -18,7 +18,7 @@ func (t Ticket) Stall(shed func(cause error)) {
 			s := &e.detail().stall
 			s.since, s.shed = g.clock.sequence(), shed
 			g.countStalled(e, e.footprint())
-			e.refileStall()
+			e.reindexStall()
 		}
 	})
 }
@@ -31,7 +31,7 @@ func (g *Gate) unstall(e *entry) {
 		s := &e.details.stall
 		s.since, s.shed = 0, nil
 		g.countStalled(e, -e.footprint())
-		e.refileStall()
+		e.reindexStall()
 	}
 }
 
@@ -53,8 +53,8 @@ func (e *entry) stalled() bool { return e.details != nil && e.details.stall.sinc
 // stalls are the requests of one pool and priority that can be shed, longest stalled first.
 type stalls struct{ withSlot, withoutSlot intrusive.Heap[entry] }
 
-// refileStall follows a change to e's stall, or to whether it holds a slot.
-func (e *entry) refileStall() {
+// reindexStall must be called when e's stall changes, or whether it holds a slot.
+func (e *entry) reindexStall() {
 	s, stalls := &e.details.stall, &e.pool.stalls[e.band()]
 	s.heap.Remove(&s.node)
 	if s.shed == nil {
@@ -70,8 +70,9 @@ func (e *entry) refileStall() {
 // shedGrace is how long a request that was shed has to let go before the next is shed too.
 const shedGrace = 200 * time.Millisecond
 
-// A shedder ends stalled requests that a higher priority needs the room of. It
-// lets one victim go at a time, so that no more are shed than need be.
+// A shedder ends stalled requests when a higher priority needs their slot or memory. It
+// waits for each victim to let go before it picks the next, so that it ends no more than
+// it must.
 type shedder struct {
 	clock   *clock
 	wakeups *wakeups
@@ -111,7 +112,7 @@ func (s *shedder) shed(e *entry) {
 	s.count++
 	s.wakeups.add(e.details.stall.shed, cause)
 	e.details.stall.shed = nil
-	e.refileStall()
+	e.reindexStall()
 	s.stop(e, cause)
 	s.await(e)
 }
@@ -122,7 +123,7 @@ func (s *shedder) await(e *entry) {
 	s.clock.set(&s.grace, shedGrace, func() { s.victim = nil })
 }
 
-// forget follows the end of a request, which may be the victim.
+// forget is called at the end of a request, which may be the victim.
 func (s *shedder) forget(e *entry) {
 	if s.victim == e {
 		s.victim = nil

@@ -9,13 +9,13 @@ import (
 func (g *Gate) Stats() Stats {
 	g.mu.Lock()
 	defer g.unlock()
-	g.room.dropIdleLanes()
+	g.waitQueue.dropIdleLanes()
 	c, m := &g.counters, &g.memory
 	s := Stats{
 		Policy: g.config.Policy, Epoch: g.epoch, Closed: g.closed,
 		Permits:    PermitStats{Resuming: g.resumers.count},
 		ByGroup:    g.tallies.stats(&g.entries, g.executor, g.clock.now()),
-		Memory:     MemoryStats{shown(m.limit, noByteLimit), m.estimated, m.actual, m.inUse, m.stalled, len(g.growth.demands)},
+		Memory:     MemoryStats{reportedLimit(m.limit, noByteLimit), m.estimated, m.actual, m.inUse, m.stalled, len(g.growth.demands)},
 		Pools:      g.poolStats(),
 		Workloads:  g.budgets.stats(),
 		Cluster:    g.cluster.stats(),
@@ -24,7 +24,7 @@ func (g *Gate) Stats() Stats {
 	}
 	g.executor.report(&s)
 	for band := range bands {
-		s.Priorities = append(s.Priorities, c.waits[band].stats(priorityOf(band), g.room.byBand[band]))
+		s.Priorities = append(s.Priorities, c.waits[band].stats(priorityOf(band), g.waitQueue.byBand[band]))
 	}
 	for _, p := range g.pools.all {
 		s.Groups += len(p.lanes)
@@ -32,7 +32,7 @@ func (g *Gate) Stats() Stats {
 	return s
 }
 
-func shown[T int | int64](limit, none T) T {
+func reportedLimit[T int | int64](limit, none T) T {
 	if limit == none {
 		return -1
 	}
@@ -44,7 +44,7 @@ func (g *Gate) poolStats() (stats []PoolStats) {
 		if local := p.usage(); !p.removed || local.plus(p.remote) != (Usage{}) {
 			l := &p.limits
 			stats = append(stats, PoolStats{
-				p.name, !p.removed, shown(l.running, noCountLimit), l.queued, shown(l.memory, noByteLimit),
+				p.name, !p.removed, reportedLimit(l.running, noCountLimit), l.queued, reportedLimit(l.memory, noByteLimit),
 				local, local.plus(p.remote), p.counters,
 			})
 		}

@@ -16,9 +16,9 @@ func (g *Gate) Submit(ctx context.Context, req Request, run func(context.Context
 		return
 	}
 	t := &task{ctx: ctx, run: run, done: done}
-	terms := terms{parent: g.parentIn(ctx)}
+	how := arrivalOptions{parent: g.parentIn(ctx)}
 	g.mu.Lock()
-	e, err := g.arrive(&req, terms)
+	e, err := g.arrive(&req, how)
 	if err != nil {
 		g.unlock()
 		done(ctx, err)
@@ -35,6 +35,7 @@ func (g *Gate) Submit(ctx context.Context, req Request, run func(context.Context
 	t.ticket.watch(ctx, &t.unwatch)
 }
 
+// A task is the work of one call of Submit.
 type task struct {
 	ctx     context.Context
 	run     func(context.Context, Ticket) error
@@ -42,7 +43,7 @@ type task struct {
 	ticket  Ticket
 	unwatch func() bool
 	// The two contexts live here to save allocations.
-	running, settling mark
+	running, settling ticketContext
 }
 
 func (t *task) wake(refused error) { go t.proceed(refused) }
@@ -52,8 +53,8 @@ func (t *task) wake(refused error) { go t.proceed(refused) }
 //
 //go:noinline
 func growStack(at int) byte {
-	var room [4 << 10]byte
-	return room[at]
+	var frame [4 << 10]byte
+	return frame[at]
 }
 
 func (t *task) proceed(refused error) {
@@ -68,7 +69,7 @@ func (t *task) proceed(refused error) {
 		if err := t.ctx.Err(); err != nil {
 			return err
 		}
-		return t.run(t.ticket.markContext(t.ctx, &t.running), t.ticket)
+		return t.run(t.ticket.newContext(t.ctx, &t.running), t.ticket)
 	}, t.settle)
 }
 

@@ -10,9 +10,9 @@ func (w Workers) resolve(permits, cores int) workerLimits {
 	if w.Unlimited {
 		return workerLimits{count, noCountLimit, noCountLimit, count}
 	}
-	part := func(percent, standard int) int {
+	part := func(percent, fallback int) int {
 		if percent < 1 || percent > 100 {
-			percent = standard
+			percent = fallback
 		}
 		return max(1, count*percent/100)
 	}
@@ -30,18 +30,18 @@ func (w *workerLimits) widthFor(e *entry) int {
 }
 
 // workerLimit is the constraint that stops a group that has reserved all the workers that it may.
-type workerLimit struct{ room *room }
+type workerLimit struct{ waitQueue *waitQueue }
 
 func (w workerLimit) check(e *entry) verdict {
 	l := e.lane
 	if l == nil {
 		l = e.pool.lanes[e.laneKey()]
 	}
-	return waitIf(l != nil && w.room.atHardLimit(l))
+	return waitIf(l != nil && w.waitQueue.atHardLimit(l))
 }
 
 func (w workerLimit) reason(e *entry) Reason {
-	return Reason{Cause: CauseGroupLimit, Name: e.group, Used: int64(e.lane.reserved), Limit: int64(w.room.workers.hard)}
+	return Reason{Cause: CauseGroupLimit, Name: e.group, Used: int64(e.lane.reserved), Limit: int64(w.waitQueue.workers.hard)}
 }
 
 func (workerLimit) block(*entry) scope { return ownLane }

@@ -62,7 +62,8 @@ func (t Ticket) resume(ctx context.Context, cause pauseCause, singleStep bool) (
 	return err
 }
 
-// stepAside leaves e without a permit, and not asking for one on the gate's account.
+// stepAside takes e's permit away before e waits for something else. If the gate had
+// paused e, it also takes e out of the line to resume.
 func (g *Gate) stepAside(e *entry) {
 	switch {
 	case e.stage == running && e.permit != workerPermit:
@@ -72,7 +73,8 @@ func (g *Gate) stepAside(e *entry) {
 	}
 }
 
-// askToResume returns nothing to wait for if e has its permit again already, or has been stopped.
+// askToResume asks for a permit for e, and returns what to wait on. That is nil if e got
+// the permit at once, or has been stopped.
 func (g *Gate) askToResume(e *entry, cause pauseCause) (*broadcast, error) {
 	if err := e.stopped(); err != nil {
 		return nil, err
@@ -84,7 +86,7 @@ func (g *Gate) askToResume(e *entry, cause pauseCause) (*broadcast, error) {
 	d := e.detail()
 	e.stage, d.pause.cause = resuming, cause
 	g.resumers.add(e)
-	if g.permits.watch.futileRescues >= maxFutileRescues {
+	if g.permits.watchdog.futileRescues >= maxFutileRescues {
 		g.resumers.markOverdue(e)
 	}
 	g.meter(e) // last, since it may stop e and so take it out again

@@ -4,9 +4,10 @@ import (
 	"github.com/tablewire/tablewire/sched/gate/internal/intrusive"
 )
 
-// A room keeps the waiters in order. Inbound ones stand in lanes, which the
-// policy ranks. So do paused requests, where groups take turns.
-type room struct {
+// A waitQueue keeps the waiters in order. All but callbacks stand in lanes, which the
+// policy ranks. Under a policy where groups take turns, paused requests stand in lanes
+// too.
+type waitQueue struct {
 	clock    *clock
 	policy   policy
 	executor executor
@@ -30,105 +31,108 @@ type room struct {
 	outOfTurn bool
 }
 
-// laneOf returns e's lane. The caller must refile it before unlocking.
-func (r *room) laneOf(e *entry) *lane {
+// laneOf returns e's lane, which it creates if need be. The caller must reindex it before
+// unlocking.
+func (q *waitQueue) laneOf(e *entry) *lane {
 	p, key := e.pool, e.laneKey()
-	r.dropIdleLanes()
+	q.dropIdleLanes()
 	l := p.lanes[key]
 	if l == nil {
 		l = &lane{pool: p, key: key, weight: 1}
 		p.lanes[key] = l
 	}
-	r.idle.Remove(&l.idle)
+	q.idle.Remove(&l.idle)
 	return l
 }
 
-func (r *room) dropIdleLanes() {
-	for len(r.idle) > 0 {
-		l := r.idle.Due(int64(r.clock.now()))
+func (q *waitQueue) dropIdleLanes() {
+	for len(q.idle) > 0 {
+		l := q.idle.Due(int64(q.clock.now()))
 		if l == nil {
 			return
 		}
-		r.idle.Remove(&l.idle)
+		q.idle.Remove(&l.idle)
 		delete(l.pool.lanes, l.key)
 	}
 }
 
 // join puts e at the back of its lane.
-func (r *room) join(e *entry) {
+func (q *waitQueue) join(e *entry) {
 	d, band := e.detail(), e.band()
 	e.stage = waiting
-	r.waiting++
-	r.byBand[band]++
+	q.waiting++
+	q.byBand[band]++
 	if e.class == callback {
-		r.callbacks[band].Push(&d.inLane, e)
+		q.callbacks[band].Push(&d.inLane, e)
 		return
 	}
 
 	e.pool.addWaiter(e)
-	r.pools.Push(&e.pool.inRoom, e.pool)
-	r.executor.noteWaiters(e.group, 1)
+	q.pools.Push(&e.pool.inWaitQueue, e.pool)
+	q.executor.noteWaiters(e.group, 1)
 	if e.lane == nil {
-		e.lane = r.laneOf(e)
+		e.lane = q.laneOf(e)
 	}
 	if !e.lane.queued() {
 		e.lane.turn = e.arrival
 	}
 	e.lane.waiters.Push(&d.inLane, e)
 	e.lane.backlog += e.backlog()
-	r.refile(e.lane)
+	q.reindex(e.lane)
 }
 
-// leave takes e out of its lane. The caller must refile that.
-func (r *room) leave(e *entry) {
+// leave takes e out of its lane. The caller must reindex the lane.
+func (q *waitQueue) leave(e *entry) {
 	d, band := e.details, e.band()
-	r.waiting--
-	r.byBand[band]--
+	q.waiting--
+	q.byBand[band]--
 	if e.class == callback {
-		r.callbacks[band].Remove(&d.inLane)
+		q.callbacks[band].Remove(&d.inLane)
 		return
 	}
 
 	e.pool.removeWaiter(e)
 	if e.pool.waiting == 0 {
-		r.pools.Remove(&e.pool.inRoom)
+		q.pools.Remove(&e.pool.inWaitQueue)
 	}
-	r.executor.noteWaiters(e.group, -1)
+	q.executor.noteWaiters(e.group, -1)
 	e.lane.waiters.Remove(&d.inLane)
 	e.lane.backlog -= e.backlog()
 }
 
-// notePaused comes before a request is added to l's paused, and after one is removed.
-func (r *room) notePaused(l *lane, change int) {
-	r.paused[l.key.band] += change
+// notePaused must be called before a request is added to l.paused, and after one is
+// removed.
+func (q *waitQueue) notePaused(l *lane, change int) {
+	q.paused[l.key.band] += change
 	if change > 0 && !l.queued() {
-		l.turn = r.clock.sequence()
+		l.turn = q.clock.sequence()
 	}
 }
 
-// serve notes that l's turn has come. The caller must refile it.
-func (r *room) serve(l *lane) {
-	l.turn = r.clock.sequence()
-	if !r.outOfTurn {
-		r.policy.serve(l)
+// serve notes that l's turn has come. The caller must reindex l.
+func (q *waitQueue) serve(l *lane) {
+	l.turn = q.clock.sequence()
+	if !q.outOfTurn {
+		q.policy.serve(l)
 	}
 }
 
 // detach ends e's part in its lane, if it has one.
-func (r *room) detach(e *entry) {
+func (q *waitQueue) detach(e *entry) {
 	if l := e.lane; l != nil {
 		e.lane = nil
-		r.refile(l)
+		q.reindex(l)
 	}
 }
 
-// refile puts l where its state says. It follows every change to a lane.
-func (r *room) refile(l *lane) {
-	r.policy.update(l)
-	r.rerank(l)
-	for _, other := range r.policy.related(l) {
+// reindex updates l's place in every heap, and drops l if it is idle. It must be called
+// after every change to a lane.
+func (q *waitQueue) reindex(l *lane) {
+	q.policy.update(l)
+	q.rerank(l)
+	for _, other := range q.policy.related(l) {
 		if other != l {
-			r.rerank(other)
+			q.rerank(other)
 		}
 	}
 	if longest := &l.pool.longest[l.key.band]; l.waiters.Len() == 0 {
@@ -139,7 +143,7 @@ func (r *room) refile(l *lane) {
 	switch linger := l.pool.rules.linger; {
 	case l.inUse() || l.idle.Owner() != nil:
 	case linger > 0:
-		r.idle.Put(&l.idle, l, intrusive.Rank{Score: int64(r.clock.now() + linger)})
+		q.idle.Put(&l.idle, l, intrusive.Rank{Score: int64(q.clock.now() + linger)})
 	default:
 		delete(l.pool.lanes, l.key)
 	}
@@ -147,24 +151,24 @@ func (r *room) refile(l *lane) {
 
 // rerank orders the lanes of one priority: first those below the soft limit,
 // then by fewest workers reserved, and within that as the policy says.
-func (r *room) rerank(l *lane) {
-	ready, resuming := &l.pool.ready[l.key.band], &r.resuming[l.key.band]
+func (q *waitQueue) rerank(l *lane) {
+	ready, resuming := &l.pool.ready[l.key.band], &q.resuming[l.key.band]
 	if l.paused.count() == 0 {
 		resuming.Remove(&l.resuming)
 	} else {
-		resuming.Put(&l.resuming, l, r.policy.rank(l))
+		resuming.Put(&l.resuming, l, q.policy.rank(l))
 	}
-	if l.waiters.Len() == 0 || r.atHardLimit(l) {
+	if l.waiters.Len() == 0 || q.atHardLimit(l) {
 		ready.Remove(&l.ready)
 		return
 	}
-	rank := r.policy.rank(l)
-	if l.pool.rules.limited && l.reserved >= r.workers.soft {
+	rank := q.policy.rank(l)
+	if l.pool.rules.limited && l.reserved >= q.workers.soft {
 		rank.Tier = int64(l.reserved)
 	}
 	ready.Put(&l.ready, l, rank)
 }
 
-func (r *room) atHardLimit(l *lane) bool {
-	return l.pool.rules.limited && l.reserved >= r.workers.hard && !r.executor.exempts(l.key.group)
+func (q *waitQueue) atHardLimit(l *lane) bool {
+	return l.pool.rules.limited && l.reserved >= q.workers.hard && !q.executor.exempts(l.key.group)
 }
