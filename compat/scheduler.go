@@ -86,7 +86,7 @@ func (s *Scheduler) SubmitResponse(ctx context.Context, req *sched.Request) *sch
 // Deprecated: Use [Scheduler.SubmitResponse].
 func (s *Scheduler) Submit(ctx context.Context, req *sched.Request) *Future {
 	req = override.Whole(req)
-	if s.slices != nil && len(req.Params) == 0 { // the other way refuses them
+	if s.slices != nil && len(req.Params) == 0 { // with parameters, SubmitResponse below returns the refusal
 		return s.slices.Submit(ctx, req)
 	}
 	return s.responses.SubmitResponse(ctx, req).Bytes()

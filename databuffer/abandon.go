@@ -45,7 +45,7 @@ func (b *Buffer) Abandon() {
 	}
 	defer c.release()
 	if b.chain.Load() != c || c.refs.Load() > 2 {
-		return // it was released meanwhile, or has a twin that is still owned
+		return // it was released meanwhile, or another handle shares its chain
 	}
 	var back refunds
 	for blk := range c.unshared() {
@@ -63,7 +63,8 @@ func (c *chain) retainIfHeld() bool {
 	return false
 }
 
-// abandon takes b off the books. The caller keeps its last reference from being released meanwhile.
+// abandon refunds b, and stops counting it as in use. The caller must keep b's last
+// reference from being released meanwhile.
 func (b *block) abandon(back *refunds) {
 	if b.abandoned.Swap(true) {
 		return

@@ -19,11 +19,12 @@ type block struct {
 
 	page  *[PageSize]byte // nil for foreign bytes
 	trace pagetrack.ID
-	// abandoned is set once the block is off the books. The collector frees such a page.
+	// abandoned is set once the block is no longer charged or counted. Its page is then left
+	// to the garbage collector, and never pooled.
 	abandoned atomic.Bool
 
 	free  func()    // foreign bytes only; may be nil
-	watch sync.Once // foreign bytes only; a page is watched from birth
+	watch sync.Once // adds the cleanup for foreign bytes; a page has one from the start
 }
 
 var pagePool = sync.Pool{New: func() any {
@@ -38,9 +39,9 @@ var pagesInUse atomic.Int64
 // A page whose handle was forgotten stays in the count, so leaks show.
 func PagesInUse() int64 { return pagesInUse.Load() }
 
-// refundForgotten runs when the collector finds a block. One that was released
-// has no payer any more. One that was not is never recycled, since somebody may
-// still hold bytes borrowed from it.
+// refundForgotten runs when the garbage collector frees a block, and refunds it if its
+// handle was never released. Such a page is not pooled again, since somebody may still
+// hold bytes borrowed from it.
 func refundForgotten(c *charge) {
 	if account := c.assign(nil); account != nil {
 		account.Refund(c.bytes)

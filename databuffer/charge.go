@@ -68,8 +68,8 @@ func (b *Buffer) MoveTo(account Account) error {
 	}
 	var back refunds
 	for blk := range c.blocks() {
-		// The credit runs short only if a concurrent move took the block after
-		// it was counted, and then that move is the later one.
+		// The credit is too small only if a concurrent MoveTo took the block after it was
+		// counted above. That move then counts as the later one, and keeps the block.
 		if blk.charge.payer() != account && blk.charge.bytes <= credit {
 			credit -= blk.charge.bytes
 			back.add(blk.chargeTo(account), blk.charge.bytes)

@@ -13,6 +13,13 @@
 // unless that function says that it takes ownership. A call that fails returns
 // nothing to release.
 //
-// Methods whose name starts with Borrow return bytes that still belong to the
-// pages. They must not be used after the handle is released.
+// Methods whose name starts with Borrow return bytes that still belong to the pages. They
+// must not be used after the handle is released.
+//
+// # Reading the code
+//
+// There are three layers, a file each. A block (block.go) is a counted page, or bytes of
+// the caller's. A chain (chain.go) is a list of segments, each a window on a block. A
+// Buffer (buffer.go) is one owner's handle on a chain. writer.go builds chains, and
+// charge.go records who pays for each block.
 package databuffer

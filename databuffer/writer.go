@@ -55,13 +55,13 @@ func (w *Writer) Grow() error {
 		return nil
 	}
 	if w.nAhead > 0 {
-		return w.turnPage(0)
+		return w.nextPage(0)
 	}
 	count, err := chargePages(w.Account, w.batchSize())
 	if err != nil {
 		return err
 	}
-	return w.turnPage(count)
+	return w.nextPage(count)
 }
 
 // GrowContext is [Writer.Grow], but waits for room if the account is a [WaitingAccount].
@@ -71,7 +71,7 @@ func (w *Writer) GrowContext(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return w.turnPage(int(charged / PageSize))
+		return w.nextPage(int(charged / PageSize))
 	}
 	return w.Grow()
 }
@@ -94,8 +94,8 @@ func chargePages(account Account, count int) (int, error) {
 	return count, err
 }
 
-// turnPage begins the next page, after taking those that have just been charged for.
-func (w *Writer) turnPage(charged int) error {
+// nextPage takes the pages that have just been charged for, and begins the next one.
+func (w *Writer) nextPage(charged int) error {
 	w.mu.Lock()
 	if w.abandoned {
 		w.mu.Unlock()

@@ -13,8 +13,8 @@ import (
 	"github.com/tablewire/tablewire/sched"
 )
 
-// A roster knows how busy each node is and which are down, and picks among them.
-type roster struct {
+// A balancer knows how busy each node is and which are down, and picks among them.
+type balancer struct {
 	members []*member
 	backoff time.Duration
 
@@ -25,36 +25,37 @@ type roster struct {
 type member struct {
 	node Node
 
-	// Guarded by the roster's lock.
+	// Guarded by the balancer's lock.
 	open       int
 	probing    bool // a request is finding out whether it is back
 	failures   int  // in a row
 	avoidUntil time.Time
 }
 
-func newRoster(nodes []Node, backoff time.Duration) *roster {
+func newBalancer(nodes []Node, backoff time.Duration) *balancer {
 	// A random start spreads the requests of clients that send only one.
-	r := &roster{backoff: backoff, turn: rand.N(len(nodes))} //nolint:gosec // no secret
+	b := &balancer{backoff: backoff, turn: rand.N(len(nodes))} //nolint:gosec // no secret
 	for _, node := range nodes {
-		r.members = append(r.members, &member{node: node})
+		b.members = append(b.members, &member{node: node})
 	}
-	return r
+	return b
 }
 
-// isDown lets one request at a time find out whether a node is back.
+// isDown reports whether m should be avoided. Once its backoff has passed, one request at
+// a time may find out whether it is back.
 func (m *member) isDown(now time.Time) bool {
 	return m.failures > 0 && (m.probing || now.Before(m.avoidUntil))
 }
 
 // take prefers a node that is up, then one that the request has tried least, then the least busy. Equals take turns.
-func (r *roster) take(tried []*member) *member {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (b *balancer) take(tried []*member) *member {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	now, best := time.Now(), -1
 	var bestRank [3]int
-	for i := range r.members {
-		at := (r.turn + i) % len(r.members)
-		m := r.members[at]
+	for i := range b.members {
+		at := (b.turn + i) % len(b.members)
+		m := b.members[at]
 		rank := [3]int{0, count(tried, m), m.open}
 		if m.isDown(now) {
 			rank[0] = 1
@@ -63,8 +64,8 @@ func (r *roster) take(tried []*member) *member {
 			best, bestRank = at, rank
 		}
 	}
-	r.turn = best + 1
-	m := r.members[best]
+	b.turn = best + 1
+	m := b.members[best]
 	m.open++
 	m.probing = m.failures > 0
 	return m
@@ -80,34 +81,35 @@ func count(tried []*member, m *member) (n int) {
 }
 
 // hasFresh reports whether a node is up that the request has not tried.
-func (r *roster) hasFresh(tried []*member) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (b *balancer) hasFresh(tried []*member) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	now := time.Now()
-	return slices.ContainsFunc(r.members, func(m *member) bool { return !m.isDown(now) && !slices.Contains(tried, m) })
+	return slices.ContainsFunc(b.members, func(m *member) bool { return !m.isDown(now) && !slices.Contains(tried, m) })
 }
 
-// heardFrom notes a stream's first table. Its end may be too far off to wait for.
-func (r *roster) heardFrom(m *member) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// heardFrom marks m as up when a stream's first table arrives, since the stream's end may
+// be a long way off.
+func (b *balancer) heardFrom(m *member) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if !time.Now().Before(m.avoidUntil) {
 		m.failures = 0
 	}
 }
 
 // giveBack notes how an attempt ended.
-func (r *roster) giveBack(m *member, err error) {
+func (b *balancer) giveBack(m *member, err error) {
 	_, answered := errors.AsType[datatable.Exception](err)
 	down := isGone(err) || !answered && errors.Is(err, context.DeadlineExceeded)
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	m.open--
 	m.probing = false
 	switch now := time.Now(); {
-	case now.Before(m.avoidUntil): // requests that were open together count once
+	case now.Before(m.avoidUntil): // several requests that fail together count as one failure
 	case down:
-		m.avoidUntil = now.Add(backoff(r.backoff, m.failures))
+		m.avoidUntil = now.Add(backoff(b.backoff, m.failures))
 		m.failures++
 	case err == nil || answered:
 		m.failures = 0

@@ -2,7 +2,11 @@
 // restarts. It spreads requests, avoids a node that is down or draining, and
 // sends a request again only when that is safe.
 //
-// Its nodes come from transport.Nodes, grpcstream.Nodes, or both.
+// Give [New] the nodes from transport.Nodes, grpcstream.Nodes, or both. [Client] says when
+// a request is sent again, and [Config] limits how often.
+//
+// To read the code, start at retry.go, which follows one request through its attempts.
+// balancer.go picks the node for each, and remembers which are down.
 package failover
 
 import (
@@ -51,7 +55,7 @@ type Config struct {
 // no table of it, and it either [sched.NeverRan] or is marked Idempotent.
 type Client struct {
 	config  Config
-	nodes   *roster
+	nodes   *balancer
 	budget  budget
 	closed  chan struct{}
 	closing atomic.Bool
@@ -70,7 +74,7 @@ func New(nodes []Node, config Config) (*Client, error) {
 	config.Backoff = cmp.Or(config.Backoff, 100*time.Millisecond)
 	burst := float64(cmp.Or(config.RetryBurst, 100))
 	return &Client{
-		config: config, nodes: newRoster(nodes, config.Backoff), closed: make(chan struct{}),
+		config: config, nodes: newBalancer(nodes, config.Backoff), closed: make(chan struct{}),
 		budget: budget{left: burst, burst: burst, ratio: cmp.Or(config.RetryRatio, 0.1)},
 	}, nil
 }

@@ -47,7 +47,9 @@ func (c *Client) do(ctx context.Context, req *sched.Request, send sender) error 
 			wait = backoff(c.config.Backoff, waits)
 			waits++
 		}
-		// Passing over a node that is gone adds no load, and a drain does it to a whole queue at once.
+		// Moving on from a node that is down or draining costs no retry budget. It adds no
+		// load, and a draining node refuses its whole queue at once, which would use the
+		// budget up.
 		free := fresh && !mayHaveRun && isGone(err)
 		if wait >= timeLeft(ctx, req, began) || !free && !c.budget.spend() {
 			return err

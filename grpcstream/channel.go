@@ -54,8 +54,9 @@ func (ch *channel) watch(interval time.Duration) {
 	ch.err = ch.conn.Close()
 }
 
-// isSilent makes a call, since servers hang up on frequent HTTP/2 pings. One
-// that only waited for a free stream proves nothing.
+// isSilent reports whether the server fails to answer a health check in time. It uses a
+// call because servers hang up on frequent HTTP/2 pings. A call that timed out before it
+// was sent, waiting for a free stream, does not count.
 func (ch *channel) isSilent(patience time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ch.life, patience)
 	defer cancel()

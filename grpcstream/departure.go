@@ -7,9 +7,9 @@ import (
 	"google.golang.org/grpc/stats"
 )
 
-// A departure says whether a call may have reached a server. Its error does not:
-// gRPC repeats a call that a closing server did not take, and then reports only
-// that it could not connect again.
+// A departure records whether a call may have reached a server. The call's error cannot
+// tell: gRPC repeats a call that a closing server did not take, and then reports only that
+// it could not connect again.
 type departure struct {
 	left        atomic.Bool
 	leftEarlier atomic.Bool // in an attempt that a retry policy followed with another

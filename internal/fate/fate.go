@@ -1,12 +1,17 @@
-// Package fate marks an error with what became of its request. A mark changes
-// neither the error's text nor what it matches, and the outermost one counts.
+// Package fate marks an error with what became of its request, so that a client can tell
+// whether it is safe to send the request again.
+//
+// Servers and transports add the marks, with [NeverRan] and [Disconnected]. sched.NeverRan
+// and package failover read them. A mark changes neither the error's text nor what it
+// matches, and the outermost one counts.
 package fate
 
 import "errors"
 
-// An error's table says in its metadata that the request never ran. In the
-// message, a proxy would pass that on as its own word. The format has only
-// Pinot's keys, and this one is free text that a broker does not add up.
+// Key and NeverRanValue are the metadata entry by which an error's table says that the
+// request never ran. It is not put in the error's message, because a proxy passes messages
+// on, and would then seem to say it of its own request. The format allows only Pinot's
+// keys, and this one is free text that a broker does not add up.
 const (
 	Key           = "traceInfo"
 	NeverRanValue = "neverRan"
@@ -38,7 +43,8 @@ func TagNeverRan[E tagged](err E) E {
 	return err
 }
 
-// MayHaveRun takes back [NeverRan], for a request of which err tells only the last attempt.
+// MayHaveRun removes the mark of [NeverRan]. It is for the error of a request's last
+// attempt, when an earlier attempt may have run.
 func MayHaveRun(err error) error {
 	if !IsNeverRan(err) {
 		return err

@@ -49,7 +49,8 @@ type part struct {
 
 func (p part) isPlaceholder() bool { return p.value.Type() == reflect.TypeFor[Placeholder]() }
 
-// A pointer is one that a search has followed, since a scheduler may embed itself.
+// A pointer identifies a pointer that a search has followed. Remembering them ends the
+// search if a scheduler embeds itself.
 type pointer struct {
 	typ     reflect.Type
 	address uintptr

@@ -1,5 +1,10 @@
-// Package override finds out which of SubmitResponse and the byte-slice Submit
-// a scheduler's author wrote, as opposed to inherited by embedding.
+// Package override finds out which of SubmitResponse and the byte-slice Submit a
+// scheduler's author wrote, as opposed to inherited by embedding.
+//
+// Go has no virtual methods. If a type embeds a scheduler and declares only Submit, a call
+// of SubmitResponse would go to the embedded value and skip that Submit. So the servers
+// and package compat call [Resolve] once, at the start. It finds the outermost declaration
+// by reflection (declarations.go), and adapts a Submit with [Wrapping] (adapter.go).
 package override
 
 import (

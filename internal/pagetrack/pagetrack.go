@@ -1,5 +1,9 @@
-// Package pagetrack remembers where pages were taken while a test is watching.
-// With nobody watching it costs one atomic load a page.
+// Package pagetrack remembers where pages were taken, so that a test can say which call
+// leaked one.
+//
+// databuffer calls [Taken] and [Released] for each page. databuffertest calls [Begin] at
+// the start of a test, and [Watch.Unreleased] at its end. With no test watching, the cost
+// is one atomic load a page.
 package pagetrack
 
 import (

@@ -7,38 +7,44 @@ import (
 )
 
 const (
-	// A park that takes longer than slowPark has let something else compute.
+	// A park that takes longer than slowPark means that another goroutine computed
+	// meanwhile.
 	slowPark = Length / 2
-	// A streak of slow parks must have so many and last so long, to be more than a hiccup of the machine
-	// or a burst of large writes. A rest that is not needed makes urgent requests ten times slower.
+	// Parking is suspended only after this many slow parks, over this long. Fewer may be a
+	// hiccup of the machine or a burst of large writes, and a needless suspension makes
+	// urgent requests ten times slower.
 	streakParks, streakLength = 3, 120 * time.Millisecond
-	// Soon after a rest, a short streak of any number shows that its cause is still there.
+	// Soon after a suspension, a streak this long is enough to show that its cause is still
+	// there.
 	relapseLength = 25 * time.Millisecond
-	// Of handlers that wake together, the last to have parked was quick. So it takes several to end a streak.
+	// It takes this many quick parks to end a streak. One proves little: when several
+	// handlers wake together, the last to have parked always sees a quick one.
 	quickParks = 3
-	// rest is long beside what such a streak costs.
-	rest = 2 * time.Second
+	// suspension is how long parking stays off. It is long compared with the time that a
+	// streak wastes.
+	suspension = 2 * time.Second
 )
 
-// A backoff stops the parking while it only feeds a goroutine that computes
-// without checks. Such a one keeps a processor for 10 ms each time that it is
-// offered, so handlers that parked after every slice would never get it back.
+// A backoff suspends parking while some other goroutine computes without checkpoints. Each
+// park hands that goroutine the processor for 10 ms, so handlers that parked after every
+// slice would hardly run.
 type backoff struct {
-	// ran is the time that handlers have run for. They make each other's parks slow too, which costs nothing.
+	// ran is the total time that handlers have run for. Handlers make each other's parks
+	// slow too, but that time is not lost, so it is subtracted.
 	ran atomic.Int64
 
-	mu        sync.Mutex
-	parks     int // slow ones, in the streak
-	quick     int // in a row
-	began     time.Duration
-	ranBefore time.Duration
-	restBegan time.Duration
+	mu          sync.Mutex
+	parks       int // slow ones, in the streak
+	quick       int // in a row
+	began       time.Duration
+	ranBefore   time.Duration
+	suspendedAt time.Duration
 }
 
 func (b *backoff) active(at time.Duration) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.restBegan != 0 && within(at, b.restBegan, rest)
+	return b.suspendedAt != 0 && within(at, b.suspendedAt, suspension)
 }
 
 // reset ends the streak.
@@ -52,8 +58,8 @@ func (b *backoff) reset() {
 func (b *backoff) observe(start, end time.Duration, processors int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if within(b.restBegan, start, end-start) {
-		return // or it would begin a streak that spans the rest, and hides the next one
+	if within(b.suspendedAt, start, end-start) {
+		return // the park began before the suspension, and must not start a new streak
 	}
 	if end-start < slowPark {
 		b.quick++
@@ -69,12 +75,12 @@ func (b *backoff) observe(start, end time.Duration, processors int) {
 	}
 	b.parks++
 	length := end - b.began
-	relapse := b.restBegan != 0 && within(end, b.restBegan, 2*rest) && length >= relapseLength
+	relapse := b.suspendedAt != 0 && within(end, b.suspendedAt, 2*suspension) && length >= relapseLength
 	if !relapse && (b.parks < streakParks || length < streakLength) {
 		return
 	}
 	b.parks = 0
 	if lost := time.Duration(processors)*length - (ran - b.ranBefore); lost > length*9/10 {
-		b.restBegan = end
+		b.suspendedAt = end
 	}
 }

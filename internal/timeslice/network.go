@@ -20,10 +20,10 @@ func PollNetwork() {
 	}
 }
 
-// lonePatience is the time between parks beside a single handler. The other
-// processors then run its writer and the like, which often stop and so poll by
-// themselves. Parking after each slice slowed such a pipeline by up to a tenth.
-const lonePatience = 8 * Length
+// loneInterval is the time between parks while only one handler computes. The other
+// processors then run its writer and the like, which often block and so poll the network
+// anyway. Parking after each slice slowed such a pipeline by up to a tenth.
+const loneInterval = 8 * Length
 
 // network is shared by every gate, as Go's poller is.
 var network poller
@@ -31,19 +31,19 @@ var network poller
 type poller struct {
 	polled  moment
 	sliced  moment // a handler ended a slice
-	crowded moment // one did so during another's, or a writer ran for long
+	crowded moment // two handlers' slices overlapped, or a writer ran for long
 	backoff backoff
 }
 
 // poll lets other goroutines run, and parks unless another handler has done so within fresh.
 func (p *poller) poll(fresh time.Duration) {
 	start := now()
-	running, runnable, processors := takeCensus()
+	running, runnable, processors := countGoroutines()
 	switch {
 	case running+runnable < processors: // a park would only cost a wake-up of the idle processor's thread
 		p.polled.set(start)
 		p.backoff.reset()
-	case processors > 1 && !p.crowded.within(start, lonePatience) && p.polled.within(start, lonePatience):
+	case processors > 1 && !p.crowded.within(start, loneInterval) && p.polled.within(start, loneInterval):
 	case runnable > 0 && p.backoff.active(start):
 	case p.polled.within(start, fresh):
 		if runnable > 0 { // they may be in this processor's queue, which a park on another does not reach
@@ -51,7 +51,7 @@ func (p *poller) poll(fresh time.Duration) {
 			p.backoff.observe(start, now(), int(processors))
 		}
 	default:
-		p.polled.set(start) // or a handler on another processor would wait for this park, and its thread fall asleep
+		p.polled.set(start) // set first, or other handlers would wait for this park and let their threads sleep
 		park()
 		runtime.Gosched() // those that the same poll woke go first
 		end := now()
@@ -69,16 +69,17 @@ func (m *moment) get() time.Duration   { return time.Duration(m.at.Load()) }
 // within reports whether at is no more than span after m.
 func (m *moment) within(at, span time.Duration) bool { return within(at, m.get(), span) }
 
-// A census counts the goroutines that have a processor or want one.
-type census [3]metrics.Sample
+// schedSamples are the runtime's counts of running and runnable goroutines, and of
+// processors.
+type schedSamples [3]metrics.Sample
 
-var censuses = sync.Pool{New: func() any {
-	return &census{{Name: "/sched/goroutines/running:goroutines"}, {Name: "/sched/goroutines/runnable:goroutines"}, {Name: "/sched/gomaxprocs:threads"}}
+var samplePool = sync.Pool{New: func() any {
+	return &schedSamples{{Name: "/sched/goroutines/running:goroutines"}, {Name: "/sched/goroutines/runnable:goroutines"}, {Name: "/sched/gomaxprocs:threads"}}
 }}
 
-func takeCensus() (running, runnable, processors uint64) {
-	c := censuses.Get().(*census)
-	defer censuses.Put(c)
+func countGoroutines() (running, runnable, processors uint64) {
+	c := samplePool.Get().(*schedSamples)
+	defer samplePool.Put(c)
 	metrics.Read(c[:])
 	return c[0].Value.Uint64(), c[1].Value.Uint64(), c[2].Value.Uint64()
 }

@@ -21,7 +21,7 @@ type Pacer struct {
 	stride int // steps from one look to the next
 	taken  int
 	looked time.Duration
-	ran    time.Duration // and has not been reported
+	ran    time.Duration // not yet added to the backoff's total
 }
 
 // NewPacer returns a Pacer for the request that ctx belongs to, if any.

@@ -24,7 +24,8 @@ func park() {
 	_ = bell.conn.Read(bell.step) // if it fails, we have only not waited
 }
 
-// bell is opened at once, so that it neither looks like a leak nor needs a descriptor when they have run out.
+// bell is opened at start-up, so that it does not look like a leak to tests, and exists
+// even when descriptors have run out.
 var bell = newDoorbell()
 
 // A doorbell is an eventfd. It is never read: the poller is edge-triggered, so each write is an event.

@@ -46,8 +46,8 @@ func TestParkThatOutlastsTheStartOfARestDoesNotDelayTheNext(t *testing.T) {
 		b.observe(at, at+park, 1)
 	}
 	b.observe(at-park/2, at+park/2, 1) // another goroutine's
-	b.ran.Add(int64(rest / 2))
-	at += rest
+	b.ran.Add(int64(suspension / 2))
+	at += suspension
 	b.observe(at, at+park, 1)
 	assert.True(t, b.active(at+park))
 }

@@ -1,9 +1,14 @@
 // Package timeslice interrupts a computing handler about five times a
 // millisecond, to let the network be read and to give way to other requests.
 //
-// The gate puts a [Slicer] in each ticket's context. Code that loops, such as a
-// table builder, finds it there and counts its steps with a [Pacer], which
-// looks at the clock only now and then.
+// The gate puts a [Slicer] in each ticket's context. Code that loops, such as a table
+// builder, finds it there and counts its steps with a [Pacer], which looks at the clock
+// only now and then.
+//
+// At the end of a slice the handler parks: it waits for a moment in Go's network poller,
+// so that goroutines with data to read get to run (network.go and park_linux.go).
+// backoff.go turns parking off while it does more harm than good. Start reading at
+// [Slicer.Check].
 package timeslice
 
 import (

@@ -86,8 +86,8 @@ func TestBackoffIsForGoroutinesThatReachNoChecks(t *testing.T) {
 			b.observe(at, at+took, c.processors)
 			at += took
 		}
-		assert.Equal(t, c.want, b.active(at+rest-1), name)
-		assert.False(t, b.active(at+rest), name)
+		assert.Equal(t, c.want, b.active(at+suspension-1), name)
+		assert.False(t, b.active(at+suspension), name)
 	}
 }
 
@@ -103,8 +103,8 @@ func TestOnlyALongStreakBeginsARestAndAShortOneRenewsIt(t *testing.T) {
 		return n
 	}
 	assert.Equal(t, 12, parksUntilRest())
-	at += rest
+	at += suspension
 	assert.Equal(t, 3, parksUntilRest())
-	at += 2 * rest
+	at += 2 * suspension
 	assert.Equal(t, 12, parksUntilRest())
 }

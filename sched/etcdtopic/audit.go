@@ -17,12 +17,12 @@ const (
 
 // audit returns an error once etcd holds something other than what the session believes.
 //
-// Nothing else would tell. The client resumes a broken watch in silence, from the
-// revision that it had reached, even on an etcd that was restored from a snapshot.
-// That etcd has the old leases, may have the old cluster ID, and may have caught up in revisions.
+// The watch would not notice. The client silently resumes a broken watch from the revision
+// that it had reached, even on an etcd that was restored from a snapshot. That etcd has
+// the old leases, may have the old cluster ID, and may have caught up in revisions.
 func (s *session) audit(ctx context.Context) error {
 	for {
-		s.ledger.beginAudit()
+		s.mirror.beginAudit()
 		stored, err := s.read(ctx, latestRevision)
 		if err != nil {
 			return err
@@ -33,20 +33,21 @@ func (s *session) audit(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if !s.ledger.agreesWith(stored) {
+		if !s.mirror.agreesWith(stored) {
 			return errors.New("the keys differ from what the watch reported, as when etcd is restored from a snapshot")
 		}
 	}
 }
 
-// A ledger is what a session believes that etcd holds, from its watch and its own writes.
-type ledger struct {
+// A mirror is what a session believes that etcd holds, from its watch and its own writes.
+type mirror struct {
 	mu      sync.Mutex
 	keys    map[string]keyState
 	changed map[string]bool // since the audit began
 }
 
-// A keyState has the value too, because a replaced history uses the same revisions again.
+// A keyState identifies one version of a key. It includes the value, because an etcd
+// restored from a snapshot uses the same revision numbers again.
 type keyState struct {
 	revision, lease int64
 	value           string
@@ -56,12 +57,12 @@ func stateOf(kv *mvccpb.KeyValue) keyState {
 	return keyState{kv.ModRevision, kv.Lease, string(kv.Value)}
 }
 
-func newLedger() *ledger {
-	return &ledger{keys: map[string]keyState{}, changed: map[string]bool{}}
+func newMirror() *mirror {
+	return &mirror{keys: map[string]keyState{}, changed: map[string]bool{}}
 }
 
 // put keeps the later state, since the watch and the answers to writes come in either order.
-func (l *ledger) put(key string, state keyState) {
+func (l *mirror) put(key string, state keyState) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if state.revision > l.keys[key].revision {
@@ -69,21 +70,21 @@ func (l *ledger) put(key string, state keyState) {
 	}
 }
 
-func (l *ledger) remove(key string) {
+func (l *mirror) remove(key string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.keys, key)
 	l.changed[key] = true
 }
 
-func (l *ledger) beginAudit() {
+func (l *mirror) beginAudit() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	clear(l.changed)
 }
 
 // agreesWith passes over the keys that changed during the audit, which the read may or may not have seen.
-func (l *ledger) agreesWith(stored []*mvccpb.KeyValue) bool {
+func (l *mirror) agreesWith(stored []*mvccpb.KeyValue) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	found := make(map[string]bool, len(stored))

@@ -10,6 +10,12 @@
 // Nodes of different releases read each other's keys, so the format only grows:
 // readers ignore the fields that they do not know. docs/clusters.md defines it.
 //
-// A busy node writes once per heartbeat. etcd keeps every write until it is
-// compacted, which by default is never: run it with auto-compaction.
+// A busy node writes once per heartbeat. etcd keeps every write until it is compacted,
+// which by default is never: run it with auto-compaction.
+//
+// Make a [Topic] with [New], and give it to [gate.Config]. To read the code, start at
+// topic.go, where the gate's heartbeat only exchanges counts in memory. In the background
+// a session (session.go) writes them, watches the other nodes and renews the lease; any
+// failure starts a new session. record.go is the stored format, view.go turns it into the
+// gate's entries, and audit.go notices when etcd has been restored from a snapshot.
 package etcdtopic

@@ -23,7 +23,8 @@ type record struct {
 	Pools map[string]counts `json:"pools,omitempty"`
 }
 
-// counts is apart from [gate.Entry] so that no change there can alter what is stored.
+// counts is one pool's stored figures. It is a separate type from [gate.Entry], so that a
+// change there cannot alter the stored format.
 type counts struct {
 	Running        int    `json:"running,omitempty"`
 	Queued         int    `json:"queued,omitempty"`
@@ -41,7 +42,8 @@ func countsOf(e gate.Entry) counts {
 // blockedInRange holds if Blocked is a part of Queued, whose own range the gate checks.
 func (c counts) blockedInRange() bool { return 0 <= c.Blocked && c.Blocked <= c.Queued }
 
-// entry takes its version from etcd, so that no node's clock orders anything.
+// entry converts c for the gate. Its version is etcd's revision, so the order of updates
+// does not depend on any node's clock.
 func (c counts) entry(key gate.Key, revision int64) gate.Entry {
 	return gate.Entry{
 		Key: key, Sequence: uint64(revision), Turn: c.Turn, Blocked: c.Blocked,

@@ -14,8 +14,9 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// complainEvery spaces out the warnings about what may recur on every heartbeat.
-const complainEvery = time.Minute
+// warnEvery limits how often a warning is logged, since its cause may recur on every
+// heartbeat.
+const warnEvery = time.Minute
 
 // latestRevision asks etcd for what it holds now.
 const latestRevision = 0
@@ -28,21 +29,22 @@ type session struct {
 	written  map[string]counts
 	revision int64 // of the first write
 	view     *view // guarded by the topic's lock once the topic has it
-	ledger   *ledger
+	mirror   *mirror
 	renewer  renewer
 
-	complained map[string]time.Time // by message
+	warned map[string]time.Time // by message
 }
 
 func newSession(t *Topic, number int) *session {
 	return &session{
 		topic: t, writer: fmt.Sprint(t.instance, "/", number),
-		view: newView(), ledger: newLedger(), renewer: renewer{client: t.client}, complained: map[string]time.Time{},
+		view: newView(), mirror: newMirror(), renewer: renewer{client: t.client}, warned: map[string]time.Time{},
 	}
 }
 
-// join writes before it reads, so that a node which cannot be heard is not in
-// touch, and so that it replaces at once whatever it left before a restart.
+// join writes this node's key, and then reads the others. In that order, a node that
+// cannot write never counts as in touch, and the counts that it left before a restart are
+// replaced at once.
 func (s *session) join(ctx context.Context) error {
 	t := s.topic
 	pools, err := t.nextCounts(ctx)
@@ -143,7 +145,7 @@ func (s *session) write(ctx context.Context, pools map[string]counts) (revision 
 		return 0, fmt.Errorf("writing the counts: %w", err)
 	}
 	s.written = pools
-	s.ledger.put(key, keyState{put.Header.Revision, int64(t.lease), value})
+	s.mirror.put(key, keyState{put.Header.Revision, int64(t.lease), value})
 	return put.Header.Revision, nil
 }
 
@@ -176,9 +178,9 @@ func (s *session) watch(ctx context.Context) error {
 func (s *session) hear(event *clientv3.Event) error {
 	t, kv := s.topic, event.Kv
 	if event.Type == mvccpb.Event_DELETE {
-		s.ledger.remove(string(kv.Key))
+		s.mirror.remove(string(kv.Key))
 	} else {
-		s.ledger.put(string(kv.Key), stateOf(kv))
+		s.mirror.put(string(kv.Key), stateOf(kv))
 	}
 	node := strings.TrimPrefix(string(kv.Key), t.directory)
 	if node == t.node {
@@ -188,7 +190,7 @@ func (s *session) hear(event *clientv3.Event) error {
 	var err error
 	if event.Type == mvccpb.Event_PUT {
 		if r, err = decode(kv); err != nil {
-			s.complain("skipped a key in etcd that is not a node's counts", "key", string(kv.Key), "error", err)
+			s.warn("skipped a key in etcd that is not a node's counts", "key", string(kv.Key), "error", err)
 		}
 	}
 	t.mu.Lock()
@@ -216,15 +218,15 @@ func (s *session) checkOwnKey(event *clientv3.Event) error {
 	case r.Writer == s.writer:
 	case strings.HasPrefix(r.Writer, s.topic.instance):
 		return errors.New("a write that had timed out replaced a later one")
-	default: // to write back would only start a fight
-		s.complain("another live node has this name; they overwrite each other's counts, so limits will be exceeded")
+	default: // rewriting the key would only make the two nodes overwrite each other faster
+		s.warn("another live node has this name; they overwrite each other's counts, so limits will be exceeded")
 	}
 	return nil
 }
 
-func (s *session) complain(message string, args ...any) {
-	if time.Since(s.complained[message]) >= complainEvery {
-		s.complained[message] = time.Now()
+func (s *session) warn(message string, args ...any) {
+	if time.Since(s.warned[message]) >= warnEvery {
+		s.warned[message] = time.Now()
 		s.topic.logger.Warn(message, args...)
 	}
 }

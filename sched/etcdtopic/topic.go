@@ -88,7 +88,8 @@ func New(client *clientv3.Client, config Config) (*Topic, error) {
 		beats:     make(chan struct{}, 1),
 		own:       map[string]counts{},
 	}
-	// A member of etcd that is cut off from the rest would otherwise look like a quiet one.
+	// Without WithRequireLeader, an etcd member that is cut off from the rest would look
+	// like one with no news.
 	ctx, stop := context.WithCancel(clientv3.WithRequireLeader(context.Background()))
 	var running sync.WaitGroup
 	running.Go(func() { t.run(ctx) })
@@ -139,7 +140,8 @@ func (t *Topic) revoke() error {
 	return nil
 }
 
-// run answers every failure in one way, with a new session, and logs each cause once.
+// run starts a new session after any failure, until ctx ends. It logs a failure only if it
+// differs from the one before.
 func (t *Topic) run(ctx context.Context) {
 	var failure string
 	for number := 1; ; number++ {

@@ -49,7 +49,8 @@ func (v *view) remove(node string, revision int64) {
 	v.nodesChanged = true
 }
 
-// skip leaves a node's last counts standing. The gate counts an entry with no pool as malformed.
+// skip is for a record that cannot be read. The node's last counts stay in force, and the
+// gate is sent an entry with no pool, which it counts as malformed.
 func (v *view) skip(node string) {
 	key := gate.Key{Node: node}
 	v.unread[key] = gate.Entry{Key: key}
@@ -70,11 +71,12 @@ func (v *view) take() gate.Update {
 	return update
 }
 
-// nodes is never nil, which would tell the gate that nothing has changed.
+// nodes returns the live nodes' names. It never returns nil, which the gate would take to
+// mean "no change".
 func (v *view) nodes() []string {
 	names := make([]string, 0, len(v.pools))
 	for _, name := range slices.Sorted(maps.Keys(v.pools)) {
-		if name != "" { // the directory's own key is no node
+		if name != "" { // a key that is just the directory names no node
 			names = append(names, name)
 		}
 	}

@@ -1,8 +1,12 @@
 // Package prommetrics exports a scheduler's figures to Prometheus: all of
 // [gate.Stats], the pages in use, and the sizes and times of requests.
 //
-// Label values come only from this package and from the node's own limits, so
-// neither clients nor other nodes can add a series.
+// Make a [Collector] with [New], register it, and give its Observe method to
+// [sched.Config]. The gate's figures are read at each scrape (stats.go). Those of requests
+// are counted as each one ends (requests.go).
+//
+// Label values come only from this package and from the node's own limits, so neither
+// clients nor other nodes can add a series.
 package prommetrics
 
 import (

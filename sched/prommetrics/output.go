@@ -34,7 +34,8 @@ func (o output) counter(name, help string, value float64) {
 	o.emit(prometheus.MustNewConstMetric(o.desc(name, help), prometheus.CounterValue, value, o.values...))
 }
 
-// limit turns the gate's "none" into infinity, so that use divided by limit is always a share.
+// limit turns the gate's -1 for "no limit" into infinity, so that a dashboard can always
+// divide use by limit.
 func limit[T int | int64](n T) float64 {
 	if n < 0 {
 		return math.Inf(1)

@@ -24,7 +24,8 @@ type requestMetrics struct {
 	byPriority [sched.High - sched.Low + 1]series
 }
 
-// series are looked up once, since a lookup takes a lock. They also start at zero that way.
+// series holds one priority's metrics. They are looked up in advance, because a lookup
+// takes a lock, and so that each is exported as zero before its first request.
 type series struct {
 	outcomes                         map[string]prometheus.Counter
 	sent                             prometheus.Counter

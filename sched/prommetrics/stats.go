@@ -76,7 +76,8 @@ func (u usage) plus(more gate.Usage) usage {
 	}
 }
 
-// pools sums those that are not configured here under the empty name, since other nodes choose theirs.
+// pools emits each configured pool. The others are summed under the empty name, so that
+// other nodes cannot add series.
 func (o output) pools(pools []gate.PoolStats) {
 	var unconfigured int
 	var local, cluster usage
@@ -111,7 +112,8 @@ func (o output) pool(p gate.PoolStats) {
 	}
 }
 
-// usage keeps the two views under different names, so that a sum over nodes counts nothing twice.
+// usage emits this node's figures and the cluster's under different metric names, so that
+// a sum over nodes counts nothing twice.
 func (o output) usage(local, cluster usage) {
 	view := func(name, where string, u usage) {
 		o.gauge(name+"running_requests", "The pool's requests that have begun and not ended, "+where, u.running)
@@ -124,7 +126,8 @@ func (o output) usage(local, cluster usage) {
 	view("cluster_pool_", "on all nodes as last heard.", cluster)
 }
 
-// group has the empty name for all that are not configured. The gate lets no configured one have it.
+// group emits one group. The one with the empty name stands for all that are not
+// configured.
 func (o output) group(g gate.GroupStats, inQueue bool) {
 	o.gauge("group_weight", "The group's weight under the fair policy.", float64(g.Weight))
 	o.gauge("group_waiting_requests", "The group's requests that have not begun.", float64(g.Waiting))

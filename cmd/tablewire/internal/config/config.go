@@ -1,5 +1,9 @@
-// Package config reads the server's file of limits. Users keep these files, so
-// keys may be added, but none may be renamed or change its meaning.
+// Package config reads the server's YAML file of limits. Users keep these files, so keys
+// may be added, but none may be renamed or change its meaning.
+//
+// Start at [Read], which has a table of the keys with a reader for each. To add a key, add
+// a row there or in its section's table. values.go parses single values, and yaml.go walks
+// the document so that each error names its line and key.
 package config
 
 import (
@@ -37,7 +41,8 @@ func (f Flags) Over(s Settings) Settings {
 	s.Policy = cmp.Or(f.Policy, s.Policy, gate.FCFS)
 	s.Limits.Permits = cmp.Or(f.Permits, s.Limits.Permits)
 	s.Limits.Memory = cmp.Or(f.Memory, s.Limits.Memory)
-	// The gate's own default is off once Permits is set, for handlers that count on running alone. Ours do not.
+	// The gate turns time slices off by default once Permits is set, because some handlers
+	// count on running alone. The command's handlers do not.
 	s.Limits.TimeSlices = cmp.Or(f.TimeSlices, s.Limits.TimeSlices, new(true))
 	return s
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/tablewire/tablewire/sched/gate"
 )
 
-// The most that the gate takes.
+// The largest values that the gate accepts.
 const (
 	maxCount    = 1 << 20
 	maxRequests = 1 << 30
@@ -86,7 +86,8 @@ func parseBool(text string) (bool, error) {
 	return false, errors.New("want true or false")
 }
 
-// checkCharacters catches slips that would leave limits under a name that no request uses.
+// checkCharacters refuses names with invisible or unusual characters. They are most likely
+// pasted by mistake, and no request would ever match them.
 func checkCharacters(name string) error {
 	for _, r := range name {
 		if !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Number) && !strings.ContainsRune("_-./ ", r) {

@@ -1,4 +1,9 @@
-// Package demo shows the library at work, with a server and clients in one process.
+// Package demo is "tablewire demo": it shows the library at work, with a server and
+// clients in one process.
+//
+// [Run] has three parts. transfer.go sends a large result over each transport, overtake.go
+// sends an urgent query past a full queue, and slices.go times one beside queries that
+// keep the processors busy.
 package demo
 
 import (

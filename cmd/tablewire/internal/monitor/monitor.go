@@ -1,4 +1,9 @@
-// Package monitor is the HTTP side of a node: its metrics, health and status.
+// Package monitor serves a node's monitoring pages over HTTP: /metrics for Prometheus,
+// /healthz for load balancers, and /status, a JSON document of what waits and runs.
+//
+// [New] has the routes. status.go and cluster.go build the status from the gate's
+// statistics, and bound its size. json.go writes it so that it is safe to print in a
+// terminal.
 package monitor
 
 import (

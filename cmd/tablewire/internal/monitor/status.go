@@ -177,7 +177,8 @@ func (s *status) addGroups(groups []gate.GroupStats) {
 	}
 }
 
-// addRequest limits each state apart, so that a long queue hides nothing that runs.
+// addRequest lists r, up to a limit for each state, so that a long queue cannot crowd out
+// the running requests.
 func (s *status) addRequest(r gate.RequestInfo) {
 	if s.States[r.State]++; s.States[r.State] > maxRequestsPerState {
 		s.Omitted.Requests++

@@ -1,5 +1,9 @@
-// Package tokens admits the clients that a file lists. It keeps only the tokens'
-// hashes, and no error repeats any text of the file, since a token may be misplaced in it.
+// Package tokens authenticates clients against a file of tokens. [List.Load] reads the
+// file, at the start and on each reload, and [List.Authenticate] gives a token's group and
+// highest priority.
+//
+// It keeps only the tokens' hashes. No error quotes the file, because a token may have
+// been typed in the wrong column.
 package tokens
 
 import (
@@ -84,7 +88,8 @@ func parseEntry(words []string) (entry, error) {
 	return entry{sha256.Sum256([]byte(token)), strings.Clone(group), priority}, nil
 }
 
-// isPunctuated finds marks of CSV or YAML, which would silently become part of the word.
+// isPunctuated reports whether word ends in a quote or separator, as in CSV or YAML. That
+// character would otherwise silently become part of the token or group.
 func isPunctuated(word string) bool { return strings.ContainsAny(word[len(word)-1:], `,;"'`) }
 
 // Authenticate suits [sched.Intake]. It compares with every entry, so its time does not tell how near a guess came.

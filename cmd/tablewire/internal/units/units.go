@@ -1,4 +1,5 @@
-// Package units reads the sizes and durations of flags and of the config file.
+// Package units reads sizes and durations, so that flags and the config file accept the
+// same spellings.
 package units
 
 import (

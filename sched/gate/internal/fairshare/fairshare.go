@@ -75,7 +75,7 @@ func (l *Ledger[T]) Advance(now time.Duration) {
 		a.time += int64(a.owed / price)
 		a.owed %= price
 		if l.queued == 0 {
-			l.floor = max(l.floor, a.time) // time that nobody else wanted is no debt
+			l.floor = max(l.floor, a.time) // no account is penalised for time that no other wanted
 		}
 	}
 }

@@ -1,7 +1,9 @@
 // Package minshare is the arithmetic of a guaranteed part of the busy time.
 //
-// A guarantee has a credit, which grows by its part of everybody's busy time
-// and shrinks by its own. While the credit is positive, it goes first.
+// Each guaranteed priority has a credit, which grows by its part of everybody's busy time
+// and shrinks by its own busy time. While the credit is positive, the priority goes first.
+// The gate calls [Guarantee.Advance] and [Guarantee.SetLoad] at each change, and asks
+// [Guarantee.Owed] before it grants.
 package minshare
 
 import (
@@ -10,10 +12,11 @@ import (
 )
 
 const (
-	// Grace bounds the credit gained while not waiting to run, and the debt run
-	// up while nobody above waits, so that neither is saved up for later.
+	// Grace bounds the credit gained while a priority is not waiting to run, and the debt
+	// run up while no higher priority waits. So a quiet period cannot be saved up and spent
+	// later.
 	Grace = 10 * time.Millisecond
-	// Most bounds both at any time.
+	// Most bounds the credit and the debt at all times.
 	Most = time.Second
 
 	// scale makes parts whole numbers, so the result does not depend on how often it is worked out.
@@ -30,7 +33,7 @@ type Load struct {
 	Overtaken bool
 }
 
-// A Guarantee is one priority's. The zero value guarantees nothing.
+// A Guarantee tracks one priority's credit. The zero value guarantees nothing.
 type Guarantee struct {
 	part   int64
 	credit int64

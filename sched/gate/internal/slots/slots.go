@@ -1,5 +1,8 @@
-// Package slots divides a pool's slots among the nodes of a cluster. Every node
-// works from the same published figures, so they agree without talking.
+// Package slots divides a pool's slots among the nodes of a cluster. Every node works from
+// the same published figures, so they agree without talking.
+//
+// [Share] says how many requests a node may run. [Allowance] says how many of the free
+// slots it may fill before it next hears from the others.
 package slots
 
 import "iter"

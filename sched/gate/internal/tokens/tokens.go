@@ -1,4 +1,9 @@
-// Package tokens is the arithmetic of the tokenbucket policy, which follows Apache Pinot's.
+// Package tokens is the arithmetic of the tokenbucket policy, which follows Apache
+// Pinot's.
+//
+// Each group has a [Bucket], which its busy goroutines drain and which is refilled once a
+// period. The group with the most tokens goes first. There is no timer: [Bucket.Settle]
+// works out the balance when it is needed.
 package tokens
 
 import "time"
