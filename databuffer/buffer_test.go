@@ -181,7 +181,8 @@ type shortWriter struct {
 
 func (w *shortWriter) Write(p []byte) (int, error) {
 	n := min(len(p), w.room)
-	if w.room -= n; n < len(p) {
+	w.room -= n
+	if n < len(p) {
 		return n, w.err
 	}
 	return n, nil

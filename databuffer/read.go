@@ -85,7 +85,8 @@ func (b *Buffer) WriteTo(w io.Writer) (int64, error) {
 		g.pending = g.storage[:count]
 		n, err := g.pending.WriteTo(w)
 		clear(g.storage[:count])
-		if total += n; err != nil {
+		total += n
+		if err != nil {
 			return total, err
 		}
 		if total < int64(segments[count-1].end) {

@@ -34,7 +34,8 @@ func (c *Client) do(ctx context.Context, req *sched.Request, send sender) error 
 		if err == nil {
 			return nil
 		}
-		if mayHaveRun = mayHaveRun || delivered || !sched.NeverRan(err); mayHaveRun {
+		mayHaveRun = mayHaveRun || delivered || !sched.NeverRan(err)
+		if mayHaveRun {
 			err = fate.MayHaveRun(err)
 		}
 		if delivered || mayHaveRun && !req.Idempotent || !sched.Retryable(err) || len(tried) >= c.config.MaxAttempts {

@@ -108,7 +108,8 @@ func (w *chunkWriter) run(ctx context.Context, write func(context.Context, io.Wr
 	w.pacer = timeslice.NewPacer(w.ctx)
 	// A write that stops quietly when its context ends must not pass for a whole export.
 	err := write(w.ctx, w)
-	if err = cmp.Or(context.Cause(w.ctx), w.err, err); err != nil || w.pages.Len() == 0 {
+	err = cmp.Or(context.Cause(w.ctx), w.err, err)
+	if err != nil || w.pages.Len() == 0 {
 		return err
 	}
 	w.ticket.Release() // what is left is only waiting for the reader

@@ -85,7 +85,8 @@ func (m *Message) unmarshal(data mem.BufferSlice) error {
 	if err != nil {
 		return fmt.Errorf("grpcstream: malformed %s: %w", m.Envelope.ProtoReflect().Descriptor().FullName(), err)
 	}
-	if m.Payload = nil; !field.HasPresence() || m.Envelope.ProtoReflect().Has(field) {
+	m.Payload = nil
+	if !field.HasPresence() || m.Envelope.ProtoReflect().Has(field) {
 		m.Payload = whole.Slice(start, end)
 	}
 	return nil

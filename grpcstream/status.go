@@ -106,7 +106,8 @@ func fromStatus(err error) error {
 	case codes.PermissionDenied, codes.Unauthenticated:
 		kind = sched.ErrDenied
 	case codes.ResourceExhausted:
-		if kind = sched.ErrResourceLimit; strings.Contains(s.Message(), "larger than max") {
+		kind = sched.ErrResourceLimit
+		if strings.Contains(s.Message(), "larger than max") {
 			kind = datatable.ErrTooLarge // gRPC marks its size limits in no other way
 		}
 	}

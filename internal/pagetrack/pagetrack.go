@@ -88,7 +88,8 @@ func (s stack) String() string {
 	frames := runtime.CallersFrames(s[:])
 	for more := true; more; {
 		var frame runtime.Frame
-		if frame, more = frames.Next(); frame.Function != "" {
+		frame, more = frames.Next()
+		if frame.Function != "" {
 			fmt.Fprintf(&text, "%s\n\t%s:%d\n", frame.Function, frame.File, frame.Line)
 		}
 	}

@@ -78,7 +78,8 @@ func (f *fakeEtcd) record(kind mvccpb.Event_EventType, key, value string, lease 
 func (f *fakeEtcd) keysAt(revision int) map[string]*mvccpb.KeyValue {
 	keys := map[string]*mvccpb.KeyValue{}
 	for _, e := range f.history[:revision] {
-		if keys[string(e.Kv.Key)] = e.Kv; e.Type == mvccpb.Event_DELETE {
+		keys[string(e.Kv.Key)] = e.Kv
+		if e.Type == mvccpb.Event_DELETE {
 			delete(keys, string(e.Kv.Key))
 		}
 	}

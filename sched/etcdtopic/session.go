@@ -54,7 +54,8 @@ func (s *session) join(ctx context.Context) error {
 	if err := s.holdLease(ctx); err != nil {
 		return err
 	}
-	if s.revision, err = s.write(ctx, pools); err != nil {
+	s.revision, err = s.write(ctx, pools)
+	if err != nil {
 		return err
 	}
 	stored, err := s.read(ctx, s.revision)

@@ -52,7 +52,8 @@ func TestFirstFailureEndsAFanOut(t *testing.T) {
 			j := r.run(Request{Parts: 3})
 			var begun atomic.Int64
 			require.EqualError(t, j.ticket.FanOut(j.ctx, 100, func(ctx context.Context, part int) error {
-				if begun.Add(1); part == 0 {
+				begun.Add(1)
+				if part == 0 {
 					time.Sleep(time.Second)
 					return fail(j)
 				}

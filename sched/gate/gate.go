@@ -79,7 +79,8 @@ func newGate(config Config, cores int, newExecutor func(*Gate) executor) (*Gate,
 
 // resolve checks c and fills in its defaults, apart from those of its Limits.
 func (c Config) resolve() (_ Config, err error) {
-	if c.Policy, err = ParsePolicy(string(cmp.Or(c.Policy, FCFS))); err != nil {
+	c.Policy, err = ParsePolicy(string(cmp.Or(c.Policy, FCFS)))
+	if err != nil {
 		return c, fmt.Errorf("gate: %w", err)
 	}
 	c.TokenPeriod = cmp.Or(c.TokenPeriod, 100*time.Millisecond)

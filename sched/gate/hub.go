@@ -37,7 +37,8 @@ func (h *Hub) publish(e Entry) {
 	if known, ok := h.entries[e.Key]; ok && !e.supersedes(known) || !ok && e.Deleted {
 		return
 	}
-	if h.entries[e.Key] = e; e.Deleted {
+	h.entries[e.Key] = e
+	if e.Deleted {
 		delete(h.entries, e.Key)
 	}
 	for t := range h.members {
@@ -72,7 +73,8 @@ func (t *HubTopic) Exchange(changed []Entry) Update {
 func (t *HubTopic) SetCutOff(cutOff bool) {
 	t.hub.mu.Lock()
 	defer t.hub.mu.Unlock()
-	if t.cutOff = cutOff; cutOff {
+	t.cutOff = cutOff
+	if cutOff {
 		t.unread = nil
 	}
 }

@@ -81,13 +81,16 @@ func (l Limits) resolve(config *Config, policy policy, cores int) (r limits, err
 	r.paused = cmp.Or(l.MaxPaused, max(64, 4*r.permits))
 	r.timeSlices = valueOr(l.TimeSlices, l.Permits == 0 || config.Policy == Fair)
 	r.configured.permits, r.configured.tokenRate, r.configured.workers = l.Permits, l.TokenRate, l.Workers
-	if r.weights, err = resolveWeights(l.Groups); err != nil {
+	r.weights, err = resolveWeights(l.Groups)
+	if err != nil {
 		return r, err
 	}
-	if r.minShare, err = resolveMinShare(l.MinShare); err != nil {
+	r.minShare, err = resolveMinShare(l.MinShare)
+	if err != nil {
 		return r, err
 	}
-	if r.workloads, err = l.Workloads.resolve(cores); err != nil {
+	r.workloads, err = l.Workloads.resolve(cores)
+	if err != nil {
 		return r, err
 	}
 
@@ -98,7 +101,8 @@ func (l Limits) resolve(config *Config, policy policy, cores int) (r limits, err
 	maps.Copy(pools, l.Pools)
 	r.pools = make(map[string]poolLimits, len(pools))
 	for name, p := range pools {
-		if r.pools[name], err = p.resolve(name); err != nil {
+		r.pools[name], err = p.resolve(name)
+		if err != nil {
 			return r, err
 		}
 	}

@@ -262,7 +262,8 @@ func TestDeepBacklogUnwindsOnAFlatStack(t *testing.T) {
 					})
 				}
 				for i, cancel := range cancels {
-					if cancel(); i%1000 == 0 {
+					cancel()
+					if i%1000 == 0 {
 						synctest.Wait() // the race detector allows only so many goroutines
 					}
 				}

@@ -118,7 +118,8 @@ func TestShutdownFromDone(t *testing.T) {
 					r.Close()
 					waited <- r.Wait(ctx)
 				})
-				if synctest.Wait(); c.after != nil {
+				synctest.Wait()
+				if c.after != nil {
 					c.after(r)
 				}
 				if c.cancel {

@@ -210,7 +210,8 @@ func BenchmarkEmptyRequest(b *testing.B) {
 			b.ReportAllocs()
 			for req := new(sched.Request); b.Loop(); {
 				answer, err := r.Process(b.Context(), req)
-				if answer.Release(); err != nil {
+				answer.Release()
+				if err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -38,7 +38,8 @@ func escapeInvisible(document []byte) []byte {
 // shorten keeps the first characters of text, and marks a cut with an ellipsis.
 func shorten(text string, characters int) string {
 	for at := range text {
-		if characters--; characters < 0 {
+		characters--
+		if characters < 0 {
 			return text[:at] + "…"
 		}
 	}

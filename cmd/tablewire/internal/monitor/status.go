@@ -180,7 +180,8 @@ func (s *status) addGroups(groups []gate.GroupStats) {
 // addRequest lists r, up to a limit for each state, so that a long queue cannot crowd out
 // the running requests.
 func (s *status) addRequest(r gate.RequestInfo) {
-	if s.States[r.State]++; s.States[r.State] > maxRequestsPerState {
+	s.States[r.State]++
+	if s.States[r.State] > maxRequestsPerState {
 		s.Omitted.Requests++
 		return
 	}
