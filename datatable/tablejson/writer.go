@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/celltext"
@@ -75,12 +76,27 @@ func (w *Writer) Close() error {
 	} else if p.Rows > 0 {
 		p.Text = append(p.Text, '\n')
 	}
-	p.Text = appendNotes(append(p.Text, `],"metadata":`...), w.metadata)
+	p.Text = w.appendNullable(append(p.Text, ']'))
+	p.Text = appendNotes(append(p.Text, `,"metadata":`...), w.metadata)
 	p.Text = appendNotes(append(p.Text, `,"exceptions":`...), w.exceptions)
 	p.Text = append(p.Text, "}\n"...)
 	err := p.Flush()
 	p.Err = cmp.Or(err, errClosed)
 	return err
+}
+
+// appendNullable takes back each "notNull" of the first table's that a later table did not have.
+func (w *Writer) appendNullable(dst []byte) []byte {
+	var columns []string
+	for i, column := range w.printer.Schema {
+		if column.NotNull && !w.printer.Seen[i].NotNull {
+			columns = append(columns, strconv.Itoa(i))
+		}
+	}
+	if columns == nil {
+		return dst
+	}
+	return fmt.Appendf(dst, `,"nullable":[%s]`, strings.Join(columns, ","))
 }
 
 func appendSchema(dst []byte, schema datatable.Schema) []byte {
