@@ -24,7 +24,8 @@ func (r *Runner) Process(ctx context.Context, req *Request) (*databuffer.Buffer,
 func (r *Runner) NewTask(ctx context.Context, req *Request) (run func(), future *Future) {
 	future = &Future{origin: r.originOf(req, delivery.From(ctx))}
 	process := func() { future.Settle(r.Process(ctx, req)) }
-	// The gate refuses a request whose context has ended, with the fitting error.
+	// If ctx ends before run is called, process the request anyway. The gate then refuses it
+	// at once, which fails the future with the right error.
 	claim := context.AfterFunc(ctx, process)
 	return func() {
 		if claim() {

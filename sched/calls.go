@@ -10,9 +10,9 @@ var (
 	errResultBusy  = fmt.Errorf("%w: the handler returned while another goroutine was using its Result", ErrInternal)
 )
 
-// calls counts who is using a Result: the calls in progress, and the task from
-// start to end. A goroutine that outlives the handler is thus either refused, or
-// is left to clean up after its call. Nobody waits for it.
+// calls counts the users of a Result: the method calls in progress, and the task until it
+// ends. If a goroutine outlives its handler, its new calls are refused, and the last user
+// to leave releases the pages. So the task never has to wait for it.
 type calls struct {
 	state atomic.Int32 // the calls in progress, and the flags
 }

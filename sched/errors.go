@@ -35,7 +35,8 @@ var (
 	ErrInternal = errors.New("internal error")
 )
 
-// deadlineInQueue has the code of a queue timeout, and the kind of a deadline.
+// deadlineInQueue returns the error for a deadline that passed in the queue. It has
+// Pinot's code for a queue timeout, and matches context.DeadlineExceeded.
 func deadlineInQueue(deadline string) error {
 	return &remoteError{
 		exception: datatable.Exception{Code: datatable.CodeQueueTimeout, Message: deadline + " passed while the request was queued"},
@@ -90,7 +91,7 @@ func ExceptionFor(err error) datatable.Exception {
 	if e, ok := errors.AsType[datatable.Exception](err); ok && 0 <= e.Code && e.Code <= datatable.CodeUnknown {
 		kind.code, text = e.Code, strings.Replace(text, e.Error(), e.Message, 1)
 		if text == e.Message && len(kindsOf(e)) > 1 {
-			return datatable.Exception{Code: e.Code, Message: capMessage(text)} // another word in front would hide its first
+			return datatable.Exception{Code: e.Code, Message: capMessage(text)} // a merged message already begins with its first error's reason word
 		}
 	}
 	if kind.err != nil {

@@ -57,7 +57,7 @@ func (r *Result) finishWhole() (answer *databuffer.Buffer, err error) {
 func (r *Result) finishStream() (*databuffer.Buffer, error) {
 	last, err := r.lastBlock()
 	if last != nil && r.stream.route != nil {
-		last, err = nil, r.stream.sendInline(last) // it needs the permit
+		last, err = nil, r.stream.sendInline(last) // encoding computes, so do it before the permit is released
 	}
 	if err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ type forecast struct {
 
 func (f *forecast) make(ctx context.Context, history *cost.History, req *Request) gate.Deadline {
 	deadline, ok := ctx.Deadline()
-	opaque := req.Query == "" && req.Body != nil // nothing tells the cheap from the dear
+	opaque := req.Query == "" && req.Body != nil // with no text, there is no telling a cheap request from a costly one
 	if !ok || history == nil || opaque {
 		return gate.Deadline{}
 	}
@@ -28,7 +28,8 @@ func (f *forecast) make(ctx context.Context, history *cost.History, req *Request
 	return gate.Deadline{At: deadline, Typical: expected.Typical, Worst: expected.Worst}
 }
 
-// learn ignores a request that failed of itself, since it may have done none of its work.
+// learn records how long the request held a permit. It ignores one that failed for a
+// reason other than its context, since that may have done none of its work.
 func (f *forecast) learn(ticket gate.Ticket, err error) {
 	if f.history == nil {
 		return

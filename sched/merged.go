@@ -48,7 +48,8 @@ func splitByKind(e datatable.Exception) (kinds []error, texts []string) {
 	return kinds, texts
 }
 
-// mergedKind believes a reason word only under its own code, since a message may quote anything.
+// mergedKind returns the kind of error that one part of a merged message names, or nil.
+// The reason word must agree with the code, because a message may quote any text.
 func mergedKind(code datatable.Code, part string) error {
 	reason, _, found := strings.Cut(part, ": ")
 	for _, k := range errorKinds {

@@ -34,7 +34,7 @@ type Result struct {
 	err     error
 
 	schema   datatable.Schema
-	isGuess  bool // the schema is only that of a table without rows
+	isGuess  bool // the schema came from a table with no rows, and a later one may replace it
 	builder  *datatable.Builder
 	shared   *datatable.Table     // the rows of a whole response, while they are all one table's
 	opaque   []*databuffer.Buffer // what a whole response was given by Buffer
@@ -128,7 +128,8 @@ func (r *Result) rowsOf(schema datatable.Schema) *datatable.Builder {
 		options.Emit = r.emit
 	}
 	r.builder = datatable.NewBuilder(r.ctx, schema, options)
-	// The builder keeps its errors.
+	// The builder remembers its first error and returns it from EndRow, so errors can be
+	// ignored here.
 	if r.stream != nil {
 		_ = r.builder.SetNotes(notesFor(r.req.ID))
 	}

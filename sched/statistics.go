@@ -18,7 +18,7 @@ func combine(key, earlier, later string) string {
 		return later
 	case strings.HasPrefix(key, "min") || strings.HasSuffix(key, "StartTimeMs"):
 		return strconv.FormatInt(min(a, b), 10)
-	case strings.HasSuffix(key, "Ms"): // the tables were made side by side
+	case strings.HasSuffix(key, "Ms"): // the tables were made in parallel, so times do not add up
 		return strconv.FormatInt(max(a, b), 10)
 	default:
 		return strconv.FormatInt(a+b, 10)

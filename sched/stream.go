@@ -39,8 +39,9 @@ type stream struct {
 	err   error
 }
 
-// send takes ownership of block and yields the permit. If the reader has kept
-// up, that is a single step in which only a request that is due can take it.
+// send takes ownership of block, passes it to the sink, and yields the permit while it
+// waits. If the reader has kept up there is no wait, and the permit is lost only if
+// another request is due.
 func (s *stream) send(block *databuffer.Buffer) error {
 	if s.route != nil {
 		err := s.sendInline(block)
@@ -67,7 +68,8 @@ func (s *stream) send(block *databuffer.Buffer) error {
 	return s.explain(err)
 }
 
-// explain puts the context's end in place of an error that it caused.
+// explain replaces err with the context's error if that has ended, since that is then the
+// real cause.
 func (s *stream) explain(err error) error {
 	if err != nil && s.ctx.Err() != nil {
 		return contextError(s.ctx)

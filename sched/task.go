@@ -136,7 +136,8 @@ func (t *task) done(_ context.Context, err error) {
 	t.future.Settle(t.table, err)
 }
 
-// withFate marks whether the request ran. It keeps the errors that callers may compare, or assert the type of.
+// withFate marks err with whether the request ran; see [NeverRan]. It does not wrap the
+// errors that callers may compare with == or assert the type of.
 func (t *task) withFate(err error) error {
 	refusal, refused := err.(*gate.Error) //nolint:errorlint // only the bare error is meant
 	switch {
@@ -167,7 +168,8 @@ func (c Config) recoverTo(err *error, req *Request) {
 	}
 }
 
-// reportPanic gives the panic's value to the log alone, since it may hold secrets.
+// reportPanic logs a panic, and returns an error for the client. That leaves out the
+// panic's value, which may hold secrets.
 func (c Config) reportPanic(value any, stack []byte, req *Request) error {
 	if value == nil {
 		return fmt.Errorf("%w: the handler did not return", ErrInternal)

@@ -52,7 +52,8 @@ type Client struct {
 	closed bool
 }
 
-// A lane carries the whole responses of one priority, since a frame that has begun holds up all behind it.
+// A lane is the shared connection for the whole responses of one priority. Priorities are
+// kept apart because a large frame, once begun, delays all that follow it.
 type lane struct {
 	conn    *clientConn
 	dialing chan struct{} // closed when the dial of conn ends
@@ -208,7 +209,8 @@ func (c *Client) dial(ctx context.Context) (*clientConn, error) {
 	return conn, nil
 }
 
-// unsent marks the error of a request that did not leave. Those that a caller may compare with == stay bare.
+// unsent marks err as that of a request that was never sent. It does not wrap the errors
+// that a caller may compare with ==.
 func unsent(err error) error {
 	if slices.Contains([]error{ErrClientClosed, context.Canceled, context.DeadlineExceeded}, err) {
 		return err

@@ -185,7 +185,7 @@ func (c *clientConn) writeRequests() {
 			}
 			_, err := out.Write(next.frame.B)
 			recycleFrame(next.frame)
-			if len(c.requests) == 0 && c.hasCompany() {
+			if len(c.requests) == 0 && c.hasOtherRequests() {
 				runtime.Gosched() // callers that are about to send can then share the system call
 			}
 			if err == nil && len(c.requests) == 0 {
@@ -198,7 +198,7 @@ func (c *clientConn) writeRequests() {
 	}
 }
 
-func (c *clientConn) hasCompany() bool {
+func (c *clientConn) hasOtherRequests() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return len(c.exchanges) > 1
@@ -306,7 +306,7 @@ func (c *clientConn) noteRefusal(err error) error {
 	c.refusals++
 	isGoodbye := sched.NeverRan(err) && errors.Is(err, sched.ErrClosed)
 	if c.refusal = err; !isGoodbye && c.refusals < c.begun {
-		c.refusal = fate.MayHaveRun(err) // it is about one frame, and others may have run
+		c.refusal = fate.MayHaveRun(err) // the refusal is of one request, and the others may have run
 	}
 	// A server with another codec cannot read the ids, and keeps the connection
 	// open. Once it has refused as many requests as are open, no answer will come.

@@ -15,7 +15,8 @@ import (
 // pingID is given to no request.
 const pingID = math.MinInt64
 
-// ping does not wait. If the line of requests is full, they will bring answers just as well.
+// ping queues a ping without waiting. If the queue is full it sends none, since the
+// answers to those requests will show just as well that the server is alive.
 func (c *clientConn) ping() {
 	frame, _ := encodeFrame(context.Background(), wire.Ping(), pingID, wire.Answer) // it is valid UTF-8
 	c.mu.Lock()
@@ -27,9 +28,9 @@ func (c *clientConn) ping() {
 	}
 }
 
-// greet waits until the server has answered a ping. The kernel accepts
-// connections even for a server that is frozen or about to close its listener,
-// and nobody could tell what had become of a request sent on one.
+// greet waits until the server has answered a ping, before any request is sent. The kernel
+// accepts connections even for a server that is frozen or about to close its listener, and
+// there would be no telling whether a request sent on one had run.
 func (c *clientConn) greet(ctx context.Context) error {
 	c.ping()
 	select {

@@ -61,7 +61,8 @@ func handshake(conn net.Conn, timeout time.Duration) (sched.Peer, error) {
 
 type socket struct{ conn net.Conn }
 
-// Drain is called only during the handshake, when there is nothing to finish.
+// Drain closes the socket. It is called only during the handshake, when there is no
+// request to finish.
 func (s socket) Drain() { s.Close() }
 
 func (s socket) Writer() (io.Writer, error) { return s.conn, nil }

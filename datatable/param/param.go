@@ -1,5 +1,9 @@
-// Package param holds the typed values that a request binds to the placeholders
-// of its query. They travel beside the query's text, and never become part of it.
+// Package param holds the typed values that a request binds to the placeholders of its
+// query. They travel beside the query's text, and never become part of it.
+//
+// Make each [Value] with [Int], [Text] and the like, and put them in a request with
+// [Positional] or [Named]. A handler reads them with the Value's getters, or passes them
+// to a database with sqltable.Args.
 package param
 
 import (

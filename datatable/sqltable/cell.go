@@ -175,7 +175,7 @@ func asText(value any) (string, bool) {
 	return v, ok
 }
 
-// spell returns text from which value can be read back exactly.
+// spell formats value as text from which it can be read back exactly.
 func spell(value any) string {
 	switch v := value.(type) {
 	case string:

@@ -30,8 +30,9 @@ type database struct {
 	text, binary string
 	// declare returns a column's rule under [Options.Dialect].
 	declare func(*sql.ColumnType) rule
-	// mend returns only what a column would otherwise fail or be wrong without.
-	// named is the type that the caller chose, or zero.
+	// mend returns a column's rule when no Dialect was chosen but the driver is known. It
+	// has only the corrections without which the column would fail or be wrong. named is the
+	// type that the caller chose, or zero.
 	mend func(column *sql.ColumnType, named datatable.Type) rule
 }
 

@@ -30,6 +30,12 @@
 //
 // # In a handler
 //
-// [Query] runs the query too. Give it Result.Yield as [Options.Wait], and the
-// handler holds its permit only while it writes rows.
+// [Query] runs the query too. Give it Result.Yield as [Options.Wait], and the handler
+// holds its permit only while it writes rows.
+//
+// # Reading the code
+//
+// Start at copy.go. scanner.go fetches rows, column.go chooses each column's type, and
+// cell.go sets the cells. dialect.go has what the databases share, and postgres.go,
+// mysql.go and duckdb*.go what is particular to each.
 package sqltable

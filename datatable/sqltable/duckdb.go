@@ -116,7 +116,8 @@ func (t *duckType) elements(value any) any {
 
 func unixDays(v time.Time) int64 { return v.Unix() / int64(day/time.Second) }
 
-// infinite spells an infinity, which the driver gives as the furthest time that count can say.
+// infinite returns a conversion that writes an infinite date or time as text. The driver
+// gives it as the time whose count is plus or minus infinity.
 func infinite(count func(time.Time) int64, infinity int64) func(any) any {
 	return func(value any) any {
 		v, ok := value.(time.Time)

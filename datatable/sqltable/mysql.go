@@ -72,7 +72,8 @@ func mysqlSendsText(name string) bool {
 	return strings.HasSuffix(name, "TEXT")
 }
 
-// largeUnsigned makes a number again of one that the driver spelled because no int64 holds it.
+// largeUnsigned parses an unsigned integer that the driver gave as text because it does
+// not fit in an int64.
 func largeUnsigned(value any) any {
 	if _, small := value.(int64); small {
 		return value

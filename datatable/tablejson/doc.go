@@ -1,4 +1,5 @@
-// Package tablejson converts between tables and their JSON form:
+// Package tablejson converts between tables and their JSON form. [Writer] writes the form,
+// [Parse] reads it, and [LineWriter] writes the rows alone as NDJSON. The form is:
 //
 //	{
 //	  "schema": [{"name":"id","type":"INT"},{"name":"tags","type":"STRING_ARRAY"}],

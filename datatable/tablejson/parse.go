@@ -200,7 +200,7 @@ func eachNote(n node, where string, visit func(key, value string) error) error {
 	return nil
 }
 
-// checkNotes tries one note by itself, while its line is known.
+// checkNotes validates one note by itself, so that an error can name its line.
 func checkNotes(notes datatable.Notes) error {
 	encoded, err := notes.Encode()
 	encoded.Release()

@@ -85,7 +85,8 @@ func (w *Writer) Close() error {
 	return err
 }
 
-// appendNullable takes back each "notNull" of the first table's that a later table did not have.
+// appendNullable appends the key "nullable": the columns that were written as "notNull"
+// for the first table, but that a later table allowed nulls in.
 func (w *Writer) appendNullable(dst []byte) []byte {
 	var columns []string
 	for i, column := range w.printer.Schema {

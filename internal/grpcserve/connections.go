@@ -17,8 +17,9 @@ type Connections struct {
 	byKey map[connectionKey]*Conn
 }
 
-// A connectionKey tells a connection from the others by its addresses, which are
-// all that gRPC shows a call. The zero value tells nothing, and such a call counts alone.
+// A connectionKey identifies a connection by its addresses, which are all that gRPC shows
+// a call. The zero value means unknown, and such a call is treated as a connection of its
+// own.
 type connectionKey struct {
 	addr   net.Addr // a pointer that the connection has to itself
 	remote string

@@ -73,7 +73,8 @@ func (f *inflow) add(n int) {
 		if err == nil {
 			return
 		}
-		// The older half goes on, or calls that arrive together could all fail for ever.
+		// Refuse only the newer half. If all were refused, calls that are retried together
+		// might never succeed.
 		spared := suspects / 2
 		for _, a := range f.arrivals[spared:suspects] {
 			a.ended <- err

@@ -60,7 +60,7 @@ func (l *loan) repay() {
 	}
 }
 
-// writeOff returns the memory budget without waiting for the pages.
+// writeOff refunds the pages to their account now, though gRPC may still hold them.
 func (l *loan) writeOff() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

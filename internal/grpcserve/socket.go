@@ -23,7 +23,7 @@ type socket struct {
 	remote          net.Addr
 
 	mu    sync.Mutex
-	spare func() bool // keeps the end of listening from closing it; nil outside a handshake
+	spare func() bool // cancels the close that the listener's Close would cause; nil outside a handshake
 }
 
 // RemoteAddr is where calls come to be matched with their socket. Accept cannot
@@ -36,8 +36,9 @@ func (s *socket) RemoteAddr() net.Addr {
 	return s.remote
 }
 
-// SetDeadline shows where the handshake begins and ends, well or badly: gRPC
-// sets a deadline for it, and for nothing else.
+// SetDeadline also tracks the handshake: gRPC sets a deadline when that begins, clears it
+// when it ends, and sets none otherwise. Meanwhile, closing the listener closes the
+// socket, so that a silent peer cannot hold up Stop.
 func (s *socket) SetDeadline(deadline time.Time) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

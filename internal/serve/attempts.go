@@ -9,8 +9,8 @@ import (
 	"github.com/tablewire/tablewire/internal/delivery"
 )
 
-// attempts is what a call knows of the Runners that its scheduler has asked. It
-// knows nothing under a scheduler that uses none.
+// attempts tracks the times that a call's request has been given to a Runner. A scheduler
+// that wraps a Runner may do so several times, as for a retry, or never.
 type attempts struct {
 	mu        sync.Mutex
 	waiting   int
@@ -47,7 +47,9 @@ func (a *attempts) leave() error {
 	return nil
 }
 
-// ruleOut reports whether the request went to a Runner, and none began it. If so, none can from now on.
+// ruleOut reports whether the request went to a Runner and never began. If so, it also
+// keeps the request from beginning later, so that the client can safely be told that it
+// never ran.
 func (a *attempts) ruleOut() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -99,7 +99,8 @@ func (c *Call) lookUp(ctx context.Context, peer sched.Peer, token string) (_ sch
 	return identity, err
 }
 
-// An unauthenticated error is a denial that other credentials might not have met.
+// An unauthenticated error is a denial by Authenticate, as opposed to Check. Other
+// credentials might succeed.
 type unauthenticated struct{ error }
 
 func (u unauthenticated) Unwrap() error { return u.error }

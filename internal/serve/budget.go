@@ -93,8 +93,9 @@ func (h *Hold) Admit(size int64, priority sched.Priority) error {
 	return h.resize(size, size, ceiling, true)
 }
 
-// resize refuses and releases under one lock, so that of several requests that
-// crowd each other out, the last finds itself alone.
+// resize is the slow path of Arrive and Admit. A refusal releases the hold under the same
+// lock. So when several large requests crowd each other out, they do not all fail: the
+// last finds the room that the others gave up.
 func (h *Hold) resize(size, whole, ceiling int64, single bool) error {
 	b := h.budget
 	b.mu.Lock()
@@ -129,9 +130,9 @@ func (h *Hold) Shrink(size int64) {
 	}
 }
 
-// answer lets one large request stand aside while its response leaves. A client
-// can have the response before the server knows so, and its next request must
-// not be refused on account of the last.
+// answer stops counting a large request against the limit while its response is being
+// written; only one at a time is excused. A client can have the response before the server
+// knows so, and its next request must not be refused because of the last.
 func (h *Hold) answer() {
 	b := h.budget
 	if !h.large && h.counter != &b.excess {

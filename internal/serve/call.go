@@ -153,7 +153,8 @@ func (c *Call) submit(spent time.Duration) {
 		c.ownSink = c.sendBlock
 		c.Request.Sink = c.ownSink
 	}
-	// Only the scheduler gets the route. A request that a hook makes is no attempt at this one.
+	// Only the scheduler's context has the route. Otherwise a request that an intake hook
+	// makes would be counted as an attempt at this one.
 	c.route.Context = delivery.Context{Context: ctx, Route: (*route)(c)}
 	if c.isRoot && ctx == c.ctx {
 		c.route.slot = &c.slot
@@ -214,7 +215,7 @@ func (c *Call) refuse(err error) {
 	err = fate.NeverRan(fate.Clear(err))
 	c.cancel(err)
 	c.server.ReportRefusal(&c.Request, err)
-	c.Request = sched.Request{ID: c.id} // nothing pays for the rest while the refusal waits for its reader
+	c.Request = sched.Request{ID: c.id} // drop the rest, which is no longer charged for while the refusal waits to be written
 	c.Hold.Release()
 	c.finish(Response{Last: c.server.Failure(&c.Request, err), Err: err, Refused: true})
 }

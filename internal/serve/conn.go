@@ -95,10 +95,11 @@ func (c *Conn) Close() {
 	}
 }
 
-// CanHangUp reports whether the socket is within reach.
+// CanHangUp reports whether the server has the socket, and so can close it. Under gRPC it
+// has only with a watched listener.
 func (c *Conn) CanHangUp() bool { return c.counted }
 
-// HangUp closes the socket, if it is within reach. Its transport then ends the requests.
+// HangUp closes the socket, if the server has it. Its transport then ends the requests.
 func (c *Conn) HangUp() {
 	c.mu.Lock()
 	carrier := c.carrier

@@ -21,7 +21,7 @@ func (c *Call) admit(a Arrival, overLimit error) error {
 	}
 	limitPriority(req, intake.MaxPriority)
 	if intake.Authenticate != nil {
-		return c.Hold.Admit(a.Size, min(req.Priority, sched.Normal)) // a stranger may not use what is kept for High
+		return c.Hold.Admit(a.Size, min(req.Priority, sched.Normal)) // until it is authenticated, it may not use the room kept for High
 	}
 	if err := c.check(a.Peer); err != nil {
 		return err
@@ -63,6 +63,6 @@ func (s *Server) ReportRefusal(req *sched.Request, err error) {
 	var logged error
 	defer s.Recover(&logged, "Intake.OnRefusal")
 	kept := *req
-	wire.TakeToken(&kept, sched.Peer{}) // observers log what they are given
+	wire.TakeToken(&kept, sched.Peer{}) // remove the token, since observers may log the request
 	s.intake.OnRefusal(sched.Report{Request: &kept, Err: err, Served: true})
 }

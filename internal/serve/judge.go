@@ -38,8 +38,9 @@ func (c *Call) withTimeout() (context.Context, context.CancelFunc) {
 	return context.WithCancel(c.ctx)
 }
 
-// receive counts a request from before it has come, or a peer could open any number
-// and never send them. The caller takes it off the count. overLimit is why it must be refused.
+// receive counts a request as in flight, and then decodes it. Counting comes first, or a
+// peer could open any number of calls and never send their requests. The caller takes it
+// off the count. overLimit, if set, is why it must be refused.
 func (c *Call) receive(decode func(*sched.Request) (Arrival, error)) (arrival Arrival, overLimit, err error) {
 	limit := c.server.MaxInFlight
 	excess := int(c.conn.inFlight.Add(1)) - limit
@@ -48,7 +49,7 @@ func (c *Call) receive(decode func(*sched.Request) (Arrival, error)) (arrival Ar
 		overLimit = tooManyRequests(limit)
 	}
 	if excess > limit {
-		err = overLimit // a refusal in a table waits for the request's id, so their number needs a bound too
+		err = overLimit // too many even to refuse in a table, which means waiting for each request's id
 	} else {
 		arrival, err = decode(&c.Request)
 	}

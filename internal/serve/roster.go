@@ -79,7 +79,8 @@ func (r *Roster) Open(limit int) *Conn {
 	return c
 }
 
-// Join returns the Conn of a peer whose socket is out of reach, and so is not counted.
+// Join returns the Conn of a peer whose socket the server does not have. It does not count
+// towards the limit on connections.
 func (r *Roster) Join() *Conn {
 	c := &Conn{roster: r}
 	if !r.Add(c) {

@@ -11,8 +11,8 @@ import (
 
 var errSinkMisused = fmt.Errorf("%w: the scheduler sent a block out of turn", sched.ErrInternal)
 
-// A blockOrder keeps a stream's blocks in single file and ahead of its last
-// table, whatever the scheduler does.
+// A blockOrder makes sure that a stream's blocks are sent one at a time and before its
+// last table, even if the scheduler misuses the sink.
 type blockOrder struct {
 	mu       sync.Mutex
 	sending  bool
@@ -29,7 +29,7 @@ func (c *Call) sendBlock(ctx context.Context, block *databuffer.Buffer) (err err
 		block.Release()
 		return err
 	}
-	err = errSinkMisused // stands if a released block panics
+	err = errSinkMisused // the outcome if the code below panics, as it does on a released block
 	defer func() { c.blocks.end(err) }()
 	block, err = c.prepareBlock(block)
 	if err != nil {

@@ -62,8 +62,9 @@ func (w *Watchdog) End() {
 	}
 }
 
-// stopTimer lets a long timer run out now. Go may keep a stopped one until its time, and
-// with it the stream, whose pages gRPC gives back only when that is collected.
+// stopTimer makes a long timer fire now instead of stopping it. Go may keep a stopped
+// timer until it was due. That would keep the stream alive, and gRPC gives a dead stream's
+// pages back only when it is collected.
 func (w *Watchdog) stopTimer() {
 	if w.stalled {
 		w.timer.Reset(0)

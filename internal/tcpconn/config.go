@@ -1,6 +1,12 @@
-// Package tcpconn is the framing that the TCP servers share. A server reads in its
-// own way and hands the frames to a [Conn], which decodes them for package serve,
-// and writes the answers by priority.
+// Package tcpconn is the framing that the TCP servers share. A server reads in its own way
+// and hands the frames to a [Conn], which decodes them for package serve, and writes the
+// answers by priority.
+//
+// Input comes through [Conn.ReadRequests] for a server that can block (reader.go), or a
+// [Feeder] for an event loop (feeder.go). Both call [Conn.Handle], which is the place to
+// start reading. Answers wait in the outbox (send.go, outbox.go), which a goroutine
+// empties while there are any (writer.go). pressure.go slows a peer that does not read,
+// and linger.go closes a connection without losing its last answers.
 package tcpconn
 
 import (

@@ -115,7 +115,7 @@ func (f *Feeder) awaitRest() {
 		f.timingHead = head
 	}
 	if f.deadline == nil && !f.failed {
-		timeout, late := f.conn.server.patience(plan)
+		timeout, late := f.conn.server.readLimit(plan)
 		f.deadline = time.AfterFunc(timeout, func() {
 			f.late.Store(true)
 			f.conn.Fail(late())

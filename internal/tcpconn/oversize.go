@@ -32,8 +32,9 @@ func (s *Server) plan(length uint32) framePlan {
 	return framePlan{Keep: int(keep), Skip: int64(length) - keep}
 }
 
-// patience returns how long the peer has to send the bytes that p keeps, and its refusal if it is late.
-func (s *Server) patience(p framePlan) (time.Duration, func() error) {
+// readLimit returns how long the peer has to send the bytes that p keeps, and its refusal
+// if it is late.
+func (s *Server) readLimit(p framePlan) (time.Duration, func() error) {
 	if p.Skip == 0 {
 		return s.ReadTimeout, s.frameTimeout
 	}

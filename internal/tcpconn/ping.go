@@ -7,7 +7,9 @@ import (
 	"github.com/tablewire/tablewire/sched"
 )
 
-// pong answers a ping, and so promises a goodbye. Once it is too late for that, it says nothing.
+// pong answers a ping. A peer that pings is also sent a last frame before the connection
+// closes; see sayGoodbyeLocked. If the connection is already half-closed, pong sends
+// nothing.
 func (c *Conn) pong(id int64) {
 	f := newFrame(nil, sched.ErrorResponse(id, serve.BadRequest(wire.ErrPing)), true)
 	c.mu.Lock()
@@ -20,8 +22,9 @@ func (c *Conn) pong(id int64) {
 	c.enqueueLocked(f)
 }
 
-// sayGoodbyeLocked tells the peer, under id 0, that no request without an answer has run or will.
-// Otherwise one that crossed the close on the wire would look like one that was cut off.
+// sayGoodbyeLocked tells the peer, under id 0, that its unanswered requests never ran.
+// Otherwise it could not tell a request that arrived just after the close, which is safe
+// to retry, from one that was cut off while running.
 func (c *Conn) sayGoodbyeLocked() {
 	c.owesGoodbye = false
 	c.enqueueLocked(newFrame(nil, sched.ErrorResponse(0, fate.NeverRan(serve.ErrWithdrawn)), true))

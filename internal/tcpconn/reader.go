@@ -62,7 +62,7 @@ func (r *reader) handleFrame() error {
 
 func (r *reader) expect(plan framePlan) {
 	var timeout time.Duration
-	timeout, r.late = r.core.server.patience(plan)
+	timeout, r.late = r.core.server.readLimit(plan)
 	_ = r.conn.SetReadDeadline(time.Now().Add(timeout)) // a failure shows in the read
 }
 

@@ -28,7 +28,9 @@ func (k *call) Finish(response serve.Response) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if response.Refused {
-		// It goes first, and a cancel cannot replace it. No attempt was made, so ending runs nothing of the user's.
+		// A refusal is sent at the highest priority, and a cancel cannot replace it. The
+		// request never reached a scheduler, so End runs no user's code and is safe under the
+		// lock.
 		c.enqueueLocked(newFrame(nil, response.Last, true))
 		k.End()
 		return

@@ -6,7 +6,8 @@ import (
 	"github.com/tablewire/tablewire/sched"
 )
 
-// DropNeverRan removes another's word that a request never ran, and reports whether there was one.
+// DropNeverRan removes the "never ran" entry from a table's metadata, and reports whether
+// there was one. In a table that a scheduler passes on, it is about some other request.
 func DropNeverRan(notes datatable.Notes) bool {
 	found := notes.Metadata[fate.Key] == fate.NeverRanValue
 	if found {

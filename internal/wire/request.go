@@ -1,5 +1,11 @@
-// Package wire maps requests and responses to what travels, in the same way for
-// every client and server.
+// Package wire maps requests and responses to what travels, in the same way for every
+// client and server.
+//
+// A request travels as a protobuf ServerRequest, with most of its fields as keys in the
+// metadata. Start at request.go, which has the keys, [Encode] and [Decode]. protobuf.go is
+// a faster serializer of that message for TCP, params.go adds bound parameters, and
+// headers.go carries the same keys in HTTP or gRPC headers. response.go turns received
+// tables into a client's results.
 package wire
 
 import (

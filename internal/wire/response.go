@@ -89,8 +89,8 @@ func lend(table *datatable.Table, yield func(*datatable.Table, error) bool) bool
 	return yield(table, nil)
 }
 
-// withSchema trades a stream's closing table for an empty one with the same
-// notes, so that a loop over the stream needs no special case for it.
+// withSchema replaces a stream's closing table with an empty one that has the stream's
+// schema and the same notes, so that a loop over the stream needs no special case for it.
 func withSchema(closing *datatable.Table, schema datatable.Schema) (*datatable.Table, error) {
 	defer closing.Release()
 	b := datatable.NewBuilder(context.Background(), schema, datatable.Options{})

@@ -19,5 +19,5 @@ func TakeToken(req *sched.Request, peer sched.Peer) string {
 	if scheme, token, ok := strings.Cut(value, " "); ok && strings.EqualFold(scheme, "Bearer") {
 		value = strings.TrimSpace(token)
 	}
-	return strings.Clone(value) // a cache of tokens must not keep their frames
+	return strings.Clone(value) // a copy, so that a cached token does not keep its whole frame alive
 }

@@ -13,9 +13,10 @@ import (
 
 // A conn feeds one connection's frames to the shared core.
 //
-// One reader has it at a time: a loop or, since gnet cannot pause, a goroutine
-// while the peer must be slowed. Only that reader touches the fields below
-// socket, and the last one calls end.
+// It has one reader at a time. That is normally an event loop. gnet cannot pause a
+// connection, so while the peer must be slowed, the connection leaves its loop and a
+// goroutine reads for it. Only the current reader touches the fields below socket, and the
+// last one calls end.
 type conn struct {
 	engine *engine
 	core   *serve.Conn
@@ -24,7 +25,7 @@ type conn struct {
 
 	input    *tcpconn.Feeder
 	writable bool
-	active   bool     // there has been input since the last look for rest
+	active   bool     // there has been input since the last idle check
 	paused   net.Conn // to enroll when the peer has caught up
 }
 
@@ -66,7 +67,7 @@ func (c *conn) opened(in gnet.Conn) gnet.Action {
 		return gnet.Close
 	}
 	if c.writable {
-		c.socket.wakeAfter(restAfter) // a wake that fell in the pause was lost
+		c.socket.wakeAfter(idleAfter) // restart the idle check, which does nothing while no loop has the connection
 	}
 	return gnet.None
 }
@@ -101,25 +102,26 @@ func (c *conn) makeWritable(in gnet.Conn) error {
 	}
 	c.socket.setOut(out)
 	c.writable = true
-	c.socket.wakeAfter(restAfter)
+	c.socket.wakeAfter(idleAfter)
 	return nil
 }
 
-// woken is the loop's turn without input. A connection at rest needs its second descriptor to close gracefully.
+// woken handles a timer's wake-up. It checks whether the connection is idle or, during a
+// graceful close, makes the second descriptor that the close needs.
 func (c *conn) woken(in gnet.Conn) gnet.Action {
 	if !c.socket.isLingering() {
-		c.lookForRest()
+		c.checkIdle()
 	} else if err := c.makeWritable(in); err != nil {
 		return c.drop(err)
 	}
 	return gnet.None
 }
 
-// restAfter is how long a quiet connection keeps its second descriptor. Making
+// idleAfter is how long a quiet connection keeps its second descriptor. Making
 // one takes about ten system calls, which a busy connection should not repeat.
-const restAfter = 100 * time.Millisecond
+const idleAfter = 100 * time.Millisecond
 
-func (c *conn) lookForRest() {
+func (c *conn) checkIdle() {
 	if c.input.Late() {
 		c.input.Drop() // now, since earlier requests may keep the connection open for long
 	}
@@ -127,9 +129,9 @@ func (c *conn) lookForRest() {
 	case !c.writable:
 	case c.active || c.input.InFrame() || !c.frames.AtRest():
 		c.active = false
-		c.socket.wakeAfter(restAfter)
+		c.socket.wakeAfter(idleAfter)
 	default:
-		c.writable = !c.socket.rest()
+		c.writable = !c.socket.closeOut()
 	}
 }
 

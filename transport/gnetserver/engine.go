@@ -72,7 +72,8 @@ func (e *engine) admit(socket net.Conn, core *serve.Conn) error {
 	return nil
 }
 
-// ownZone gives addr a zone of its own, since gnet recycles that string's bytes when it closes a connection.
+// ownZone returns a copy of addr that is safe to keep, and gives addr a new string for its
+// IPv6 zone. gnet reuses that string's bytes when it closes a connection.
 func ownZone(addr net.Addr) net.Addr {
 	tcp, ok := addr.(*net.TCPAddr)
 	if !ok || tcp.Zone == "" {

@@ -10,7 +10,8 @@ import (
 
 var defaultLoggerMu sync.Mutex
 
-// keepDefaultLogger undoes start's replacing of gnet's process-wide logger, which the program may be using.
+// keepDefaultLogger calls start, and then restores gnet's process-wide logger. Starting
+// loops replaces that logger, and the program may be using it.
 func keepDefaultLogger(start func()) {
 	defaultLoggerMu.Lock()
 	defer defaultLoggerMu.Unlock()

@@ -16,7 +16,7 @@ import (
 type socket struct {
 	mu     sync.Mutex
 	in     gnet.Conn     // nil while no loop reads it
-	out    net.Conn      // nil while the connection is at rest
+	out    net.Conn      // nil while the connection is idle
 	alarm  *time.Timer   // nil until it has had input
 	linger time.Duration // the limit of a graceful close that has begun
 	closed bool
@@ -50,8 +50,9 @@ func (s *socket) setOut(out net.Conn) {
 	}
 }
 
-// rest closes the second descriptor and reports true, unless a graceful close has begun to use it.
-func (s *socket) rest() bool {
+// closeOut closes the second descriptor and reports true, unless a graceful close has
+// begun to use it.
+func (s *socket) closeOut() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.linger > 0 {
@@ -94,7 +95,8 @@ func (s *socket) Writer() (io.Writer, error) {
 	return s.out, nil
 }
 
-// CloseGracefully lingers even at rest, since the kernel may still hold an answer that the peer has not read.
+// CloseGracefully lingers even on an idle connection, since the kernel may still hold an
+// answer that the peer has not read.
 func (s *socket) CloseGracefully(limit time.Duration) {
 	s.mu.Lock()
 	out, used := s.out, s.alarm != nil

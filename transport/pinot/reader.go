@@ -33,8 +33,9 @@ type reader struct {
 	next     thrift.TType // of the value to be read; STOP once it has been
 	depth    int
 	elements int
-	// unclaimed is the input that no list has yet counted on. Checking a count
-	// only against the bytes left would let nested lists each claim them all.
+	// unclaimed is the input's size, less the least that the lists seen so far must take.
+	// Checking each list's count only against the bytes left would let every nested list
+	// claim all of them, and so allocate far more than the input's size.
 	unclaimed int
 }
 

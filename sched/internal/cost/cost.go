@@ -1,8 +1,9 @@
 // Package cost learns how long requests hold a permit, from those that have ended.
 //
-// A request is judged by earlier ones that were just like it. If there were
-// none, it is judged by those of the same shape, but only if that shape keeps
-// coming with new values: one dear query says nothing of its cheap relatives.
+// A [History] estimates a request from earlier ones that were identical. If there were
+// none, it uses those of the same shape: the same query with other literal values. It does
+// so only once that shape has been seen with several values, since one costly query says
+// nothing of its cheap relatives.
 package cost
 
 import (
@@ -14,7 +15,8 @@ import (
 const (
 	// window is how many samples an estimate rests on.
 	window = 8
-	// life is how long samples are believed. A kind of request that is always refused gives no new ones.
+	// life is how long samples are used. They must expire, because a kind of request that is
+	// always refused gives no new ones.
 	life = 10 * time.Second
 	// slots bounds the memory. Keys that share one displace each other.
 	slots = 2048
@@ -73,7 +75,8 @@ type series struct {
 	last  time.Time
 	count uint64
 	costs [window]time.Duration
-	// guess stands in until a request has finished. On a server that starts out overloaded, none may.
+	// guess is the estimate until a request has finished. On a server that is overloaded
+	// from the start, every request may be cut short.
 	guess time.Duration
 	// values is how many different requests a shape has had.
 	values uint64
@@ -84,7 +87,8 @@ func (s *series) addWhole(cost time.Duration) {
 	s.count++
 }
 
-// addCut takes cost only as proof that the estimate is too low.
+// addCut records a request that was cut short. Its cost is only a lower bound, so it can
+// raise the estimate but not lower it.
 func (s *series) addCut(cost time.Duration) {
 	if s.count == 0 {
 		s.guess = max(s.guess, 2*cost)
@@ -93,7 +97,8 @@ func (s *series) addCut(cost time.Duration) {
 	}
 }
 
-// estimate leans to the least cost if they disagree widely, since they are then of different work.
+// estimate caps each sample at four times the least. Samples that differ by more are
+// probably of different work, and too high an estimate would refuse cheap requests.
 func (s *series) estimate() Estimate {
 	costs := s.costs[:min(s.count, window)]
 	if len(costs) == 0 {

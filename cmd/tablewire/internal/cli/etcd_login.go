@@ -14,7 +14,8 @@ import (
 	"google.golang.org/grpc"
 )
 
-// etcdPasswordVariable and a file are the ways to give the password, since any user can read a command line.
+// etcdPasswordVariable may hold the password, as may a file. There is no flag for it,
+// because any user can read a command line.
 const etcdPasswordVariable = "TABLEWIRE_ETCD_PASSWORD" //nolint:gosec // only its name
 
 // etcdLogin is who a node is to etcd.

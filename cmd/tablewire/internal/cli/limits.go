@@ -39,7 +39,8 @@ func (l *limitFlags) register(flags *pflag.FlagSet) {
 	flags.Func("config", "read limits from this YAML `FILE`, and again on SIGHUP; flags win over it", into(&l.file, fileName))
 }
 
-// fileName refuses what an unset shell variable leaves, which would turn its flag off.
+// fileName refuses an empty name. That most likely comes from an unset shell variable, and
+// would silently turn the flag off.
 func fileName(text string) (string, error) {
 	if text == "" {
 		return "", errors.New("want a file's name")

@@ -1,4 +1,9 @@
 // Package cli is the command line of tablewire, with a file for each command.
+//
+// Start at [Run]. The commands only parse flags and connect other packages: serve.go
+// starts an endpoint.Node, and query.go fetches with an endpoint.Client and prints through
+// package render. A group of related flags has a type and a file of its own, such as
+// tls.go, limits.go and cluster.go. reload.go handles SIGHUP.
 package cli
 
 import (
@@ -65,8 +70,8 @@ func version() string {
 	return "(devel)"
 }
 
-// A failure is an error in doing the work. Any other error is a wrong call,
-// since that is what all of cobra's own are.
+// A failure is an error in doing the work. Any other error, cobra's own included, is
+// reported as a mistake in the command line.
 type failure struct{ error }
 
 func failed(err error) error {

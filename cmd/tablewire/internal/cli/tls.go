@@ -102,7 +102,8 @@ func (f tlsFlags) keyPair(certificate []byte) ([]tls.Certificate, error) {
 	return []tls.Certificate{pair}, nil
 }
 
-// readPEM drops a byte order mark, behind which the first block would go unseen.
+// readPEM reads a PEM file without its byte order mark, which would make Go skip the first
+// block.
 func readPEM(path string) ([]byte, error) {
 	text, err := os.ReadFile(path)
 	if err == nil {

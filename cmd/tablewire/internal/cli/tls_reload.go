@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 )
 
-// A liveTLS holds what its files last gave.
+// A liveTLS holds the TLS settings that were last read from its files.
 type liveTLS struct {
 	files   tlsFlags
 	current atomic.Pointer[tls.Config]

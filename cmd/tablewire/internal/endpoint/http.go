@@ -44,7 +44,7 @@ func newHTTPServer(scheduler sched.Scheduler, c Config) (server, error) {
 	protocols.SetUnencryptedHTTP2(true)
 	writeTimeout := cmp.Or(c.WriteTimeout, 30*time.Second)
 	return &httpServer{handler: handler, server: &http.Server{
-		Handler: mux, Protocols: &protocols, TLSConfig: offering(c.TLS, "h2", "http/1.1"),
+		Handler: mux, Protocols: &protocols, TLSConfig: withProtocols(c.TLS, "h2", "http/1.1"),
 		HTTP2:       &http.HTTP2Config{WriteByteTimeout: writeTimeout},
 		ReadTimeout: 30 * time.Second, WriteTimeout: writeTimeout, // the handler replaces both for a query
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
@@ -67,8 +67,9 @@ func (s *httpServer) Shutdown(ctx context.Context) error {
 
 func (s *httpServer) Close() error { return s.server.Close() }
 
-// offering returns secure with the protocols that a client may choose, also after its certificates are reloaded.
-func offering(secure *tls.Config, protocols ...string) *tls.Config {
+// withProtocols returns secure with the ALPN protocols that a client may choose, also
+// after its certificates are reloaded.
+func withProtocols(secure *tls.Config, protocols ...string) *tls.Config {
 	if secure == nil {
 		return nil
 	}
@@ -77,7 +78,7 @@ func offering(secure *tls.Config, protocols ...string) *tls.Config {
 	if current := secure.GetConfigForClient; current != nil {
 		secure.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			config, err := current(hello)
-			return offering(config, protocols...), err
+			return withProtocols(config, protocols...), err
 		}
 	}
 	return secure

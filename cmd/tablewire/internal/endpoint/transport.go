@@ -1,5 +1,9 @@
-// Package endpoint gives the library's servers and clients one shape, so that
-// the commands need not know which transport they use.
+// Package endpoint gives the library's servers and clients one shape, so that the commands
+// need not know which transport they use.
+//
+// [Transports] lists them, each with a way to make its server and its client; add a new
+// one there. [Start] runs a [Node], which is one scheduler behind a server for each
+// address. A [Client] queries a [URL], or fails over among several.
 package endpoint
 
 import (

@@ -50,7 +50,7 @@ func (h Handler) isOrdinary(ctx context.Context, t table) (ordinary bool, _ erro
 	return ordinary, err
 }
 
-// reach is the most rows that q reads.
+// reach returns the most rows that q reads.
 func reach(q *pinot.Query) int64 {
 	if q.Limit == 0 {
 		return 0

@@ -1,4 +1,9 @@
-// Package pinotsql answers the plain selections of Pinot's brokers from SQLite.
+// Package pinotsql answers the plain selections of Pinot's brokers from SQLite, so that
+// the command can stand in for a Pinot server.
+//
+// Start at [Handler.Handle]. unsupported.go refuses all but plain selections, and table.go
+// writes the SQL. With a Pinot schema, schema.go, field.go and convert.go give each column
+// that schema's type. census.go counts the statistics that a broker expects.
 package pinotsql
 
 import (

@@ -1,5 +1,8 @@
-// Package render shows results on a terminal, without holding them in memory
-// and without passing on any escape code that they contain.
+// Package render shows results on a terminal, without holding them in memory and without
+// passing on any escape code that they contain.
+//
+// Each format is a [Writer]. [Grid] prints aligned columns, [NewSummary] only the totals,
+// and [Progress] adds a status line to another Writer. [Escape] makes text safe to print.
 package render
 
 import (

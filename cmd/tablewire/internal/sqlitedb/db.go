@@ -1,5 +1,10 @@
-// Package sqlitedb answers untrusted SQL from one SQLite file, which it can
-// read and nothing more.
+// Package sqlitedb answers untrusted SQL from one SQLite file, which it can read and
+// nothing more.
+//
+// Start at [DB.Handle], which copies a query's rows with package sqltable. conn.go and
+// rows.go are a small database/sql driver beneath it. confine.go keeps a connection
+// read-only, and memory.go and spill.go bound its memory and temporary files. interrupt.go
+// and files.go let a long statement give way to other requests.
 package sqlitedb
 
 import (

@@ -10,8 +10,9 @@ import (
 	"github.com/tablewire/tablewire/databuffer"
 )
 
-// A connVFS is the operating system's files, as one connection sees them. Its
-// reads are checks, because one instruction can read a whole table, as count(*)'s does.
+// A connVFS is the operating system's files, as one connection sees them. Each read is
+// also a checkpoint, because a single SQLite instruction can read a whole table, as that
+// of count(*) does.
 type connVFS struct {
 	vfs.VFSFilename
 	name  string

@@ -43,9 +43,9 @@ func (i *interrupt) Err() error {
 	return i.Context.Err()
 }
 
-// awaitWriter is SQLite's busy handler. The writer may itself be waiting for a
-// paused statement's read lock, so this wait reaches no checks: the gate then
-// sees that the request is blocked, and lets paused ones run.
+// awaitWriter is SQLite's busy handler. It deliberately calls no checkpoint. The writer
+// may itself be waiting for a paused statement's read lock, and a request that reaches no
+// checkpoints makes the gate resume the paused ones.
 func (c *conn) awaitWriter(_ context.Context, tries int) (retry bool) {
 	if tries == 0 {
 		c.busySince = time.Now()
