@@ -83,7 +83,8 @@ type BytesFuture struct {
 // table without copying it, so the caller must never change or reuse it.
 func (f *BytesFuture) Settle(table []byte, err error) {
 	if len(table) == 0 {
-		if table = nil; err == nil {
+		table = nil
+		if err == nil {
 			err = fmt.Errorf("%w: the scheduler gave neither a table nor an error", ErrInternal)
 		}
 	}

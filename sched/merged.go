@@ -15,7 +15,8 @@ const messageSeparator = "; "
 
 // mergeMessages adds next to e's message. If that is too long, each kind keeps an equal share.
 func mergeMessages(e datatable.Exception, next string) string {
-	if e.Message += messageSeparator + next; len(e.Message) <= maxMessageBytes {
+	e.Message += messageSeparator + next
+	if len(e.Message) <= maxMessageBytes {
 		return e.Message
 	}
 	_, texts := splitByKind(e)
@@ -36,7 +37,8 @@ func splitByKind(e datatable.Exception) (kinds []error, texts []string) {
 	parts, current := [][]string{nil}, 0
 	for part := range strings.SplitSeq(e.Message, messageSeparator) {
 		if kind := mergedKind(e.Code, part); kind != nil {
-			if current = slices.Index(kinds, kind); current < 0 {
+			current = slices.Index(kinds, kind)
+			if current < 0 {
 				current, kinds, parts = len(kinds), append(kinds, kind), append(parts, nil)
 			}
 		}

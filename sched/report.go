@@ -77,7 +77,8 @@ func (m *meter) end(t *task, err error) {
 		return
 	}
 	r, config := &m.report, &t.runner.config
-	if r.Err = err; r.Begun {
+	r.Err = err
+	if r.Begun {
 		r.Building = m.lap() - r.Sending
 	} else {
 		r.Waiting = m.lap()

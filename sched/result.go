@@ -237,7 +237,8 @@ func (r *Result) Buffer(buf *databuffer.Buffer) error {
 		return errResultEnded
 	}
 	defer r.leave()
-	if r.isOpaque = true; r.schema != nil {
+	r.isOpaque = true
+	if r.schema != nil {
 		return r.fail(errMixedAnswer)
 	}
 	if r.stream == nil {

@@ -39,7 +39,8 @@ func wholeAndStreamed(t *testing.T, test func(t *testing.T, ask func(sched.Reque
 					}
 					runner := newRunner(t, gate.Config{Limits: gate.Limits{Permits: 2, Memory: 32 << 20}}, handler)
 					last, err := runner.Process(t.Context(), &req)
-					if r.err = err; last != nil {
+					r.err = err
+					if last != nil {
 						_ = keep(t.Context(), last)
 					}
 					require.NoError(t, runner.Gate().Wait(t.Context()))
@@ -55,7 +56,8 @@ func (r reply) rows(t *testing.T) (values []int64, notes datatable.Notes) {
 	for _, part := range r.parts {
 		table, err := datatable.Decode(databuffer.Wrap(part))
 		require.NoError(t, err)
-		if notes = table.Notes(); table.HasSchema() {
+		notes = table.Notes()
+		if table.HasSchema() {
 			column, err := datatable.Read[int64](table, 0)
 			require.NoError(t, err)
 			for _, n := range column.All() {

@@ -68,7 +68,8 @@ func New(handler Handler, config Config) (*Runner, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	if config.Gate == nil {
 		var err error
-		if config.Gate, err = gate.New(gate.Config{}); err != nil {
+		config.Gate, err = gate.New(gate.Config{})
+		if err != nil {
 			return nil, err
 		}
 	}

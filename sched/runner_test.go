@@ -142,7 +142,8 @@ func TestFailuresLeakNothing(t *testing.T) {
 			t.Run(fmt.Sprint(name, " streamed=", streamed), func(t *testing.T) {
 				databuffertest.CheckLeaks(t)
 				r := newRunner(t, gate.Config{Limits: gate.Limits{Permits: 1}}, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
-					if _ = writeRows(res, 3*blockRows); tc.after != nil {
+					_ = writeRows(res, 3*blockRows)
+					if tc.after != nil {
 						tc.after(res)
 					}
 					return nil
@@ -150,7 +151,8 @@ func TestFailuresLeakNothing(t *testing.T) {
 				req := new(sched.Request)
 				if streamed {
 					req.Sink = func(_ context.Context, block *databuffer.Buffer) error {
-						if block.Release(); tc.sink != nil {
+						block.Release()
+						if tc.sink != nil {
 							return tc.sink()
 						}
 						return nil

@@ -373,7 +373,8 @@ func TestShrinkEpochAndCloseUnderLoadLoseNoRequest(t *testing.T) {
 					time.Sleep(time.Millisecond)
 					return writeRows(res, rowsEach)
 				}).Then(func(table *databuffer.Buffer, err error) {
-					if table.Release(); err == nil && req.Sink != nil {
+					table.Release()
+					if err == nil && req.Sink != nil {
 						streamed.Add(1)
 					}
 					outcomes <- err

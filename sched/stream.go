@@ -166,7 +166,8 @@ func (s *stream) writeAll(block *databuffer.Buffer, next <-chan *databuffer.Buff
 	defer close(s.ended)
 	for ; block != nil; block = <-next {
 		s.err = errSinkExited
-		if s.err = s.write(block); s.err != nil {
+		s.err = s.write(block)
+		if s.err != nil {
 			return
 		}
 	}

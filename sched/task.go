@@ -121,7 +121,8 @@ func (t *task) done(_ context.Context, err error) {
 		err = t.runner.config.reportPanic(p.Value, p.Stack, t.req)
 	}
 	if !t.started && t.ctx.Err() != nil && errors.Is(err, t.ctx.Err()) {
-		if err = contextError(t.ctx); errors.Is(err, context.DeadlineExceeded) {
+		err = contextError(t.ctx)
+		if errors.Is(err, context.DeadlineExceeded) {
 			err = deadlineInQueue(t.deadline())
 		}
 	}

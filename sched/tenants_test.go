@@ -137,7 +137,8 @@ func TestBriefWaitForAReaderCostsAGroupNothing(t *testing.T) {
 		defer s.close()
 		blocks := 0
 		s.open(1, "a", sched.Request{Sink: func(ctx context.Context, block *databuffer.Buffer) error {
-			if blocks++; blocks%10 == 0 {
+			blocks++
+			if blocks%10 == 0 {
 				time.Sleep(25 * time.Millisecond)
 			}
 			return discard(ctx, block)

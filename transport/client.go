@@ -187,7 +187,8 @@ func (c *Client) ownConn(ctx context.Context) (*clientConn, error) {
 
 func (c *Client) putBack(conn *clientConn, reusable bool) {
 	c.mu.Lock()
-	if reusable = reusable && !c.closed && len(c.idle) < maxIdleConns; reusable {
+	reusable = reusable && !c.closed && len(c.idle) < maxIdleConns
+	if reusable {
 		c.idle = append(c.idle, conn)
 	}
 	c.mu.Unlock()
@@ -199,7 +200,8 @@ func (c *Client) putBack(conn *clientConn, reusable bool) {
 func (c *Client) dial(ctx context.Context) (*clientConn, error) {
 	conn, err := c.connect(ctx)
 	if err == nil && c.pingInterval > 0 {
-		if err = conn.greet(ctx); errors.Is(err, context.DeadlineExceeded) {
+		err = conn.greet(ctx)
+		if errors.Is(err, context.DeadlineExceeded) {
 			err = fmt.Errorf("transport: connecting to %s: %w", c.Address, err)
 		}
 	}

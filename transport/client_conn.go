@@ -110,7 +110,8 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action wire.A
 		c.lastID++
 		x.id = c.lastID
 	}
-	if c.exchanges[x.id] = x; x.streaming {
+	c.exchanges[x.id] = x
+	if x.streaming {
 		c.stream = x
 	}
 	c.mu.Unlock()
@@ -305,7 +306,8 @@ func (c *clientConn) noteRefusal(err error) error {
 	defer c.mu.Unlock()
 	c.refusals++
 	isGoodbye := sched.NeverRan(err) && errors.Is(err, sched.ErrClosed)
-	if c.refusal = err; !isGoodbye && c.refusals < c.begun {
+	c.refusal = err
+	if !isGoodbye && c.refusals < c.begun {
 		c.refusal = fate.MayHaveRun(err) // the refusal is of one request, and the others may have run
 	}
 	// A server with another codec cannot read the ids, and keeps the connection

@@ -71,7 +71,8 @@ func parseArray[T any](literal string, parse func(string) (T, error)) ([]T, erro
 	}
 	elements := make([]T, len(texts))
 	for i, text := range texts {
-		if elements[i], err = parse(text); err != nil {
+		elements[i], err = parse(text)
+		if err != nil {
 			return nil, fmt.Errorf("an array with %s", sketch(text))
 		}
 	}

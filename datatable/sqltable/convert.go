@@ -58,7 +58,8 @@ func (c *column) take(value any) (_ any, err error) {
 func standardizeAll(slice reflect.Value) (_ any, err error) {
 	elements := make(list, slice.Len())
 	for i := range elements {
-		if elements[i], err = standardize(slice.Index(i).Interface()); err != nil {
+		elements[i], err = standardize(slice.Index(i).Interface())
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -96,7 +96,8 @@ func cells[T datatable.Value](t *testing.T, table *datatable.Table) (all []any) 
 	reader, err := datatable.Read[T](table, 0)
 	require.NoError(t, err)
 	for row, v := range reader.All() {
-		if all = append(all, v); reader.IsNull(row) {
+		all = append(all, v)
+		if reader.IsNull(row) {
 			all[row] = nil
 		}
 	}

@@ -20,7 +20,8 @@ func duckDropsRows(script string) bool {
 	for script != "" {
 		var token string
 		token, script = cutDuckToken(script)
-		switch token = strings.ToUpper(token); {
+		token = strings.ToUpper(token)
+		switch {
 		case token == "":
 			continue
 		case token == ";":

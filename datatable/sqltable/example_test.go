@@ -24,7 +24,8 @@ func ExampleQuery() {
 		log.Fatal(err)
 	}
 	table, err := datatable.Decode(buf)
-	if buf.Release(); err != nil {
+	buf.Release()
+	if err != nil {
 		log.Fatal(err)
 	}
 	defer table.Release()

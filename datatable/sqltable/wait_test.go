@@ -64,7 +64,8 @@ func TestQueryGivesBackItsConnectionWhenAWaitFails(t *testing.T) {
 			if err := wait(); err != nil {
 				return err
 			}
-			if waits++; waits > failAt {
+			waits++
+			if waits > failAt {
 				return stopped
 			}
 			return nil

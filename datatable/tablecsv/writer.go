@@ -62,7 +62,8 @@ func (w *Writer) row(columns []celltext.Column, row int) {
 			w.borrowed(c, row)
 		case c.Class == celltext.Nested:
 			var null bool
-			if w.nested, null = c.Append(w.nested[:0], row); !null {
+			w.nested, null = c.Append(w.nested[:0], row)
+			if !null {
 				w.text(w.nested)
 			}
 		default:

@@ -36,10 +36,12 @@ func parse(r io.Reader) (*databuffer.Buffer, error) {
 		return nil, fault.errorf("%w", err)
 	}
 	var notes datatable.Notes
-	if notes.Metadata, err = parseMetadata(fields["metadata"]); err != nil {
+	notes.Metadata, err = parseMetadata(fields["metadata"])
+	if err != nil {
 		return nil, err
 	}
-	if notes.Exceptions, err = parseExceptions(fields["exceptions"]); err != nil {
+	notes.Exceptions, err = parseExceptions(fields["exceptions"])
+	if err != nil {
 		return nil, err
 	}
 	rows := fields["rows"]
@@ -113,14 +115,17 @@ func parseColumn(n node) (column datatable.Column, fault node, err error) {
 	if err != nil {
 		return column, fault, err
 	}
-	if column.Name, err = parseString(fields["name"]); err != nil {
+	column.Name, err = parseString(fields["name"])
+	if err != nil {
 		return column, fields["name"], err
 	}
-	if column.Type, err = parseText(datatable.ParseType)(fields["type"]); err != nil {
+	column.Type, err = parseText(datatable.ParseType)(fields["type"])
+	if err != nil {
 		return column, fields["type"], err
 	}
 	if logical := fields["logical"]; !logical.isNull() {
-		if column.Logical, err = parseText(datatable.ParseLogical)(logical); err != nil {
+		column.Logical, err = parseText(datatable.ParseLogical)(logical)
+		if err != nil {
 			return column, logical, err
 		}
 		if want := column.Logical.Column("").Type; want != column.Type {

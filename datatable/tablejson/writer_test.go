@@ -72,7 +72,8 @@ func TestWriterStreamsAndStopsAtAFailedWrite(t *testing.T) {
 	writes := 0
 	w := tablejson.NewWriter(writerFunc(func(p []byte) (int, error) {
 		require.Less(t, len(p), 33<<10)
-		if writes++; writes == 3 {
+		writes++
+		if writes == 3 {
 			return 0, io.ErrClosedPipe
 		}
 		return len(p), nil

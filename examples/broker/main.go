@@ -33,7 +33,8 @@ func (b broker) Handle(ctx context.Context, req *sched.Request, res *sched.Resul
 	var failure error
 	for open := len(b); open > 0; {
 		var step func() error
-		if _ = res.Yield(func() error { step = <-steps; return nil }); step == nil {
+		_ = res.Yield(func() error { step = <-steps; return nil })
+		if step == nil {
 			open--
 		} else if err := step(); err != nil {
 			failure = err

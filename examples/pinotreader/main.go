@@ -64,7 +64,8 @@ func export(ctx context.Context, address string, segments []string, out io.Write
 
 func main() {
 	address := flag.String("server", "localhost:8090", "host:port of a Pinot server")
-	if flag.Parse(); flag.NArg() == 0 {
+	flag.Parse()
+	if flag.NArg() == 0 {
 		log.Fatal("name at least one segment: a Pinot server searches only those that it is given")
 	}
 	out := bufio.NewWriter(os.Stdout)

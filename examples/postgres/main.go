@@ -45,7 +45,8 @@ func newServer(db *sql.DB, identity tls.Certificate, tenants *x509.CertPool) *tr
 
 // groupByTenant overwrites whatever group the client claimed.
 func groupByTenant(_ context.Context, peer sched.Peer, req *sched.Request) error {
-	if req.Group = peer.TLS.VerifiedChains[0][0].Subject.CommonName; req.Group == "" {
+	req.Group = peer.TLS.VerifiedChains[0][0].Subject.CommonName
+	if req.Group == "" {
 		return errors.New("the client certificate has no common name")
 	}
 	return nil

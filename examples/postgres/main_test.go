@@ -77,7 +77,8 @@ func TestStreamsToSlowReadersFinish(t *testing.T) {
 					return
 				}
 				for row, err := range datatable.Scan[struct{ N int }](table) {
-					if seen++; err != nil || row.N != seen {
+					seen++
+					if err != nil || row.N != seen {
 						t.Errorf("row %d is %d, error %v", seen, row.N, err)
 						return
 					}

@@ -27,7 +27,8 @@ func arrives[T any](t *testing.T, client *transport.Client, expression string, t
 	var got []*T
 	for row, err := range datatable.Scan[struct{ V *T }](table) {
 		require.NoError(t, err, expression)
-		if got = append(got, row.V); row.V != nil {
+		got = append(got, row.V)
+		if row.V != nil {
 			if at, ok := any(row.V).(*time.Time); ok {
 				*at = at.UTC()
 			}

@@ -50,7 +50,8 @@ func (c client) receive(out io.Writer) (o outcome, err error) {
 			return o, err
 		}
 		body := io.LimitReader(c, int64(h.Length)-5)
-		if o.id = h.ID; h.Kind == 'F' {
+		o.id = h.ID
+		if h.Kind == 'F' {
 			text, err := io.ReadAll(body)
 			o.failure = string(text)
 			return o, err

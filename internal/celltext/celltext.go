@@ -58,7 +58,8 @@ func OpenAll(table *datatable.Table, schema datatable.Schema, style Style) ([]Co
 	}
 	columns := make([]Column, len(schema))
 	for i, c := range schema {
-		if columns[i], err = Open(viewed, i, c, style); err != nil {
+		columns[i], err = Open(viewed, i, c, style)
+		if err != nil {
 			return nil, err
 		}
 	}

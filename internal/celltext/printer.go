@@ -62,7 +62,8 @@ func (p *Printer) Print(table *datatable.Table, begin func(), row func(columns [
 }
 
 func (p *Printer) open(table *datatable.Table) (_ []Column, err error) {
-	if p.Seen, err = p.Seen.Combine(table.Schema()); err != nil {
+	p.Seen, err = p.Seen.Combine(table.Schema())
+	if err != nil {
 		return nil, err
 	}
 	if rows := p.Rows + int64(table.Rows()); len(p.Schema) == 0 && rows > maxEmptyRows {

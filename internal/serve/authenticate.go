@@ -93,7 +93,8 @@ func (c *Call) lookUp(ctx context.Context, peer sched.Peer, token string) (_ sch
 	}
 	defer c.server.Recover(&err, "Intake.Authenticate")
 	identity, err := c.server.intake.Authenticate(ctx, peer, token)
-	if err = withKind(sched.ErrDenied, err); errors.Is(err, sched.ErrDenied) {
+	err = withKind(sched.ErrDenied, err)
+	if errors.Is(err, sched.ErrDenied) {
 		err = unauthenticated{err}
 	}
 	return identity, err

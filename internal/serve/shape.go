@@ -51,14 +51,16 @@ func (c *Call) shapeTable(table *databuffer.Buffer, partial error, streaming boo
 
 	data := &r.Last
 	if streaming && outline.HasSchema {
-		if r.Last, err = notes.Encode(); err != nil {
+		r.Last, err = notes.Encode()
+		if err != nil {
 			return r, err
 		}
 		// Pinot's broker looks for exceptions and statistics only in the closing table.
 		notes, changed = c.withRequestID(datatable.Notes{})
 		data = &r.Block
 	}
-	if *data, err = restamp(table, notes, changed); err == nil && outline.HasSchema {
+	*data, err = restamp(table, notes, changed)
+	if err == nil && outline.HasSchema {
 		if size, limit := int64((*data).Len()), c.Request.MaxResponseBytes; limit > 0 && size > limit {
 			err = &datatable.SizeError{Size: size, Limit: limit}
 		}

@@ -77,7 +77,8 @@ func (o *blockOrder) end(err error) {
 func (o *blockOrder) close(conclude func()) {
 	o.mu.Lock()
 	sending := o.sending
-	if o.ended = true; sending {
+	o.ended = true
+	if sending {
 		o.conclude = conclude
 	}
 	o.mu.Unlock()

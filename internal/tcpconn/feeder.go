@@ -73,7 +73,8 @@ func (f *Feeder) handleFrames(data []byte) (rest []byte, eased <-chan struct{}) 
 	for !f.failed {
 		if f.skip > 0 {
 			n := min(f.skip, int64(len(data)))
-			if f.skip, data = f.skip-n, data[n:]; f.skip == 0 {
+			f.skip, data = f.skip-n, data[n:]
+			if f.skip == 0 {
 				f.stopDeadline()
 			}
 		}
@@ -81,10 +82,12 @@ func (f *Feeder) handleFrames(data []byte) (rest []byte, eased <-chan struct{}) 
 		if len(data)-PrefixSize < plan.Keep {
 			break
 		}
-		if f.stopDeadline(); f.failed {
+		f.stopDeadline()
+		if f.failed {
 			break
 		}
-		if eased = f.conn.congestion(); eased != nil {
+		eased = f.conn.congestion()
+		if eased != nil {
 			break
 		}
 		frame := data[PrefixSize:][:plan.Keep]

@@ -71,7 +71,8 @@ func (o *outbox) takeBatch(storage []*frame) []*frame {
 			o.batch = append(o.batch, queue[n])
 			size += queue[n].size
 		}
-		if o.queues[band] = slices.Delete(queue, 0, n); n < len(queue) {
+		o.queues[band] = slices.Delete(queue, 0, n)
+		if n < len(queue) {
 			break
 		}
 	}

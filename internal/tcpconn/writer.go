@@ -40,7 +40,8 @@ func (c *Conn) writeAll() {
 		}
 		c.mu.Lock()
 		c.gatherLocked()
-		if w.frames = c.outbox.takeBatch(w.frames); len(w.frames) == 0 {
+		w.frames = c.outbox.takeBatch(w.frames)
+		if len(w.frames) == 0 {
 			c.writing, c.outbox.batch = false, nil
 			c.mu.Unlock()
 			c.closeIfDrained()
@@ -80,7 +81,8 @@ func (c *Conn) gatherLocked() {
 func (w *writer) creditCalls() {
 	for _, f := range w.frames {
 		n := min(w.written, PrefixSize+int64(f.size))
-		if w.written -= n; f.call != nil {
+		w.written -= n
+		if f.call != nil {
 			f.call.Wrote(int(max(0, n-PrefixSize)), f.size)
 		}
 	}

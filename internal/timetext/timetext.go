@@ -82,14 +82,16 @@ func ParseClock(text string, unit time.Duration) (ticks int64, ok bool) {
 	var parts [4]uint64
 	for i, digits := range [...]string{hourText, rest[:2], rest[3:], "0" + fraction + "000000000"[:places(unit)-len(fraction)]} {
 		var err error
-		if parts[i], err = strconv.ParseUint(digits, 10, 52); err != nil {
+		parts[i], err = strconv.ParseUint(digits, 10, 52)
+		if err != nil {
 			return 0, false
 		}
 	}
 	overflow, size := bits.Mul64(parts[0]*3600+parts[1]*60+parts[2], uint64(time.Second/unit))
 	size, carry := bits.Add64(size, parts[3], 0)
 	limit := uint64(math.MaxInt64)
-	if ticks = int64(size); negative {
+	ticks = int64(size)
+	if negative {
 		ticks, limit = -ticks, limit+1
 	}
 	return ticks, parts[1] < 60 && parts[2] < 60 && overflow|carry == 0 && size <= limit

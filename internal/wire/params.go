@@ -50,7 +50,8 @@ func EncodeBoundQuery(req *sched.Request) []byte {
 	payload := appendString(nil, boundSQLField, req.Query)
 	var one []byte
 	for _, p := range req.Params {
-		if one = one[:0]; p.Name != "" {
+		one = one[:0]
+		if p.Name != "" {
 			one = appendString(one, nameField, p.Name)
 		}
 		one = appendValue(one, p.Value)
@@ -210,10 +211,12 @@ func eachValue(message []byte, visit func(field) error) error {
 	for len(message) > 0 {
 		var f field
 		var size int
-		if f.number, f.kind, size = protowire.ConsumeTag(message); size < 0 {
+		f.number, f.kind, size = protowire.ConsumeTag(message)
+		if size < 0 {
 			return protowire.ParseError(size)
 		}
-		switch message = message[size:]; f.kind {
+		message = message[size:]
+		switch f.kind {
 		case protowire.VarintType:
 			f.bits, size = protowire.ConsumeVarint(message)
 		case protowire.Fixed64Type:

@@ -103,7 +103,8 @@ func parseKey(entry []byte, text string, msg *pb.ServerRequest) error {
 		if field > valueField {
 			return nil
 		}
-		if pair[field] = value; !utf8.ValidString(value) {
+		pair[field] = value
+		if !utf8.ValidString(value) {
 			return errInvalidUTF8
 		}
 		return nil
@@ -132,7 +133,8 @@ func eachField(message []byte, text string, visit func(protowire.Number, []byte,
 		if size < 0 {
 			return protowire.ParseError(size)
 		}
-		if at += tagSize + size; kind == protowire.BytesType {
+		at += tagSize + size
+		if kind == protowire.BytesType {
 			data, _ := protowire.ConsumeBytes(value)
 			if err := visit(field, data, text[at-len(data):at]); err != nil {
 				return err

@@ -183,7 +183,8 @@ func ApplyOptions(req *sched.Request) (err error) {
 	req.Secondary = takeFlag(keys, keySecondary) || req.Secondary
 
 	var millis int64
-	if takeNumber(keyTimeout, 1, &millis); millis > 0 {
+	takeNumber(keyTimeout, 1, &millis)
+	if millis > 0 {
 		req.Timeout = time.Duration(min(millis, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
 	}
 	return err

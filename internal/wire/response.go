@@ -71,7 +71,8 @@ func Drain(receive Receiver, yield func(*datatable.Table, error) bool) {
 			table.Release()
 			continue
 		case hasSchema:
-			if table, failure = withSchema(table, schema); failure != nil {
+			table, failure = withSchema(table, schema)
+			if failure != nil {
 				continue
 			}
 		}

@@ -60,7 +60,8 @@ func matchFunc[T datatable.Value](table *datatable.Table, column int, want *[]T,
 			return err
 		}
 		resize(&got, len(*want))
-		if reader.Fill(got, start); equal(got, *want) {
+		reader.Fill(got, start)
+		if equal(got, *want) {
 			return nil
 		}
 		i := 0

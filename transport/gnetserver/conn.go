@@ -86,7 +86,8 @@ func (c *conn) read(in gnet.Conn) gnet.Action {
 		return gnet.None
 	}
 	var err error
-	if c.paused, err = duplicate(in); err != nil {
+	c.paused, err = duplicate(in)
+	if err != nil {
 		return c.drop(err)
 	}
 	return gnet.Close
@@ -136,7 +137,8 @@ func (c *conn) checkIdle() {
 }
 
 func (c *conn) leftLoop() {
-	if c.socket.setIn(nil); c.paused == nil {
+	c.socket.setIn(nil)
+	if c.paused == nil {
 		c.end()
 		return
 	}

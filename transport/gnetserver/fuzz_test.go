@@ -70,7 +70,8 @@ func digest(frame []byte) string {
 
 var digestCodec = tcpconn.Codec{
 	Decode: func(frame []byte, req *sched.Request) (action wire.Action, _ error) {
-		if req.ID = idOf(frame); req.ID == cancelID {
+		req.ID = idOf(frame)
+		if req.ID == cancelID {
 			action = wire.Cancel
 		}
 		return action, errors.New(digest(frame))

@@ -33,7 +33,8 @@ func (s *socket) enrolments() int {
 func (s *socket) setIn(in gnet.Conn) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.in = in; in != nil {
+	s.in = in
+	if in != nil {
 		s.joined++
 	}
 	return !s.closed
@@ -118,7 +119,8 @@ func (s *socket) Close() {
 	if s.closed {
 		return
 	}
-	if s.closed = true; s.out != nil {
+	s.closed = true
+	if s.out != nil {
 		_ = s.out.Close()
 	}
 	if s.in != nil {

@@ -125,7 +125,8 @@ func (r *reader) join() *Join {
 	for field := range r.fields("Join", 1, 2, 3) {
 		switch field {
 		case 1:
-			if join.Type = JoinType(r.i32()); join.Type < InnerJoin || join.Type > FullJoin {
+			join.Type = JoinType(r.i32())
+			if join.Type < InnerJoin || join.Type > FullJoin {
 				r.failf("unknown join type %d", join.Type)
 			}
 		case 2:

@@ -78,7 +78,8 @@ func (r *reader) check(err error) bool {
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
-	if r.err = err; r.at.field != 0 {
+	r.err = err
+	if r.at.field != 0 {
 		r.err = fmt.Errorf("field %d of %s: %w", r.at.field, r.at.name, err)
 	}
 	return false
@@ -108,7 +109,8 @@ func (r *reader) fields(name string, required ...int16) iter.Seq[int16] {
 		var seen uint64
 		for r.check(err) {
 			var id int16
-			if _, r.next, id, err = r.proto.ReadFieldBegin(r.ctx); err != nil {
+			_, r.next, id, err = r.proto.ReadFieldBegin(r.ctx)
+			if err != nil {
 				continue
 			}
 			if r.next == thrift.STOP {
@@ -137,7 +139,8 @@ func (r *reader) fields(name string, required ...int16) iter.Seq[int16] {
 // claim reports whether the input can hold n more elements of the given type.
 func (r *reader) claim(n int, kind thrift.TType) bool {
 	r.elements += n
-	if r.unclaimed -= n; kind == thrift.STRUCT {
+	r.unclaimed -= n
+	if kind == thrift.STRUCT {
 		r.unclaimed -= n * (minStructBytes - 1)
 	}
 	switch {

@@ -33,7 +33,8 @@ func Fetch(t *testing.T, client *transport.Client, req *sched.Request, whole boo
 		if table == nil {
 			return
 		}
-		if rows += table.Rows(); visit != nil {
+		rows += table.Rows()
+		if visit != nil {
 			visit(table)
 		}
 	}

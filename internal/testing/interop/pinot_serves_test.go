@@ -50,7 +50,8 @@ func TestOurClientQueriesPinotsServer(t *testing.T) {
 		var closing datatable.Notes
 		for table, err := range client.Stream(t.Context(), req) {
 			require.NoError(t, err)
-			if closing = table.Notes(); table.Rows() > 0 {
+			closing = table.Notes()
+			if table.Rows() > 0 {
 				requireCounting(t, table, seen)
 				seen, blocks = seen+table.Rows(), blocks+1
 			}

@@ -94,7 +94,8 @@ func columnOf[T datatable.Value](typ datatable.Type, set func(*builder, T), valu
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		cells, ids, nulls := make([]T, rows), make([]int32, rows), make([]bool, rows)
 		for row := range cells {
-			if nulls[row] = typ == datatable.TypeUnknown || random.Float64() < nullShare; !nulls[row] {
+			nulls[row] = typ == datatable.TypeUnknown || random.Float64() < nullShare
+			if !nulls[row] {
 				ids[row] = random.Int32N(int32(len(choices)))
 				cells[row] = choices[ids[row]]
 			}

@@ -30,7 +30,8 @@ func (o *serveOptions) loadAccess(messages io.Writer) (access, error) {
 		if err != nil {
 			return a, err
 		}
-		if a.etcdTLS = live.forClient(); files.certificate != "" {
+		a.etcdTLS = live.forClient()
+		if files.certificate != "" {
 			a.reloads = append(a.reloads, reloadJob{"certificate for etcd", files.certificate, live.reload})
 		}
 	}

@@ -58,7 +58,8 @@ func (l *etcdLogin) connect(config clientv3.Config) (_ *clientv3.Client, err err
 		return clientv3.New(config)
 	}
 	config.Username = l.user
-	if config.Password, err = l.password(); err != nil {
+	config.Password, err = l.password()
+	if err != nil {
 		return nil, err
 	}
 	var made atomic.Bool

@@ -67,7 +67,8 @@ func (f tlsFlags) read() (config *tls.Config, damage string, err error) {
 		if err != nil {
 			return nil, "", err
 		}
-		if config.Certificates, err = f.keyPair(chain); err != nil {
+		config.Certificates, err = f.keyPair(chain)
+		if err != nil {
 			return nil, "", err
 		}
 		damage = damageIn(f.certificate, chain)

@@ -49,7 +49,8 @@ func (g *Grid) Write(table *datatable.Table) error {
 		g.schema, g.seen = table.Schema(), table.Schema()
 	}
 	var err error
-	if g.seen, err = g.seen.Combine(table.Schema()); err != nil {
+	g.seen, err = g.seen.Combine(table.Schema())
+	if err != nil {
 		return fmt.Errorf("the columns changed in the middle of the result: %w", err)
 	}
 	cells, err := cellsOf(table, g.schema)
@@ -138,7 +139,8 @@ func cellsOf(table *datatable.Table, schema datatable.Schema) ([]func(row int) s
 	for i, column := range columns {
 		cells[i] = func(row int) string {
 			var null bool
-			if text, null = column.Append(text[:0], row); null {
+			text, null = column.Append(text[:0], row)
+			if null {
 				return "NULL"
 			}
 			return Escape(string(text))

@@ -24,7 +24,8 @@ func arguments(params []param.Param) ([]any, error) {
 	storable := make([]param.Param, len(params))
 	for i, p := range params {
 		if d, ok := p.Value.Decimal(); ok {
-			if p.Value, ok = numberOf(d); !ok {
+			p.Value, ok = numberOf(d)
+			if !ok {
 				return nil, fmt.Errorf("%w: parameter %d is a decimal that SQLite's numbers cannot hold; send it as text", sched.ErrBadRequest, i+1)
 			}
 		}
@@ -62,7 +63,8 @@ func bind(stmt *sqlite3.Stmt, args []driver.NamedValue) error {
 	byKey := make(map[string]int, len(args)) // by name, or by position from 1
 	keys, positional := make([]string, len(args)), 0
 	for i, arg := range args {
-		if keys[i] = arg.Name; arg.Name == "" {
+		keys[i] = arg.Name
+		if arg.Name == "" {
 			positional++
 			keys[i] = strconv.Itoa(positional)
 		}

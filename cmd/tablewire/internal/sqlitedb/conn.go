@@ -97,7 +97,8 @@ func (c *conn) call(i *interrupt, work func() error) (err error) {
 func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	r := &rows{interrupt: newInterrupt(ctx), conn: c}
 	err := c.call(r.interrupt, func() (err error) {
-		if r.stmt, err = c.compile(query); err != nil {
+		r.stmt, err = c.compile(query)
+		if err != nil {
 			return err
 		}
 		if err := bind(r.stmt, args); err != nil {

@@ -62,7 +62,8 @@ func TestOneLongInstructionReachesChecks(t *testing.T) {
 	path, _ := create(t, manyPages)
 	stopped, checks := errors.New("stopped"), 0
 	slicer := &timeslice.Slicer{Holder: holderFunc(func() error {
-		if checks++; checks == 15 { // more than compiling and planning can reach
+		checks++
+		if checks == 15 { // more than compiling and planning can reach
 			return stopped
 		}
 		return nil
