@@ -24,7 +24,8 @@ func (r *Runner) Process(ctx context.Context, req *Request) (*databuffer.Buffer,
 func (r *Runner) NewTask(ctx context.Context, req *Request) (run func(), future *Future) {
 	future = &Future{origin: r.originOf(req, delivery.From(ctx))}
 	process := func() { future.Settle(r.Process(ctx, req)) }
-	// The gate refuses a request whose context has ended, with the fitting error.
+	// If ctx ends before run is called, process the request anyway. The gate then refuses it
+	// at once, which fails the future with the right error.
 	claim := context.AfterFunc(ctx, process)
 	return func() {
 		if claim() {
@@ -82,7 +83,8 @@ type BytesFuture struct {
 // table without copying it, so the caller must never change or reuse it.
 func (f *BytesFuture) Settle(table []byte, err error) {
 	if len(table) == 0 {
-		if table = nil; err == nil {
+		table = nil
+		if err == nil {
 			err = fmt.Errorf("%w: the scheduler gave neither a table nor an error", ErrInternal)
 		}
 	}

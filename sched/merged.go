@@ -15,7 +15,8 @@ const messageSeparator = "; "
 
 // mergeMessages adds next to e's message. If that is too long, each kind keeps an equal share.
 func mergeMessages(e datatable.Exception, next string) string {
-	if e.Message += messageSeparator + next; len(e.Message) <= maxMessageBytes {
+	e.Message += messageSeparator + next
+	if len(e.Message) <= maxMessageBytes {
 		return e.Message
 	}
 	_, texts := splitByKind(e)
@@ -36,7 +37,8 @@ func splitByKind(e datatable.Exception) (kinds []error, texts []string) {
 	parts, current := [][]string{nil}, 0
 	for part := range strings.SplitSeq(e.Message, messageSeparator) {
 		if kind := mergedKind(e.Code, part); kind != nil {
-			if current = slices.Index(kinds, kind); current < 0 {
+			current = slices.Index(kinds, kind)
+			if current < 0 {
 				current, kinds, parts = len(kinds), append(kinds, kind), append(parts, nil)
 			}
 		}
@@ -48,7 +50,8 @@ func splitByKind(e datatable.Exception) (kinds []error, texts []string) {
 	return kinds, texts
 }
 
-// mergedKind believes a reason word only under its own code, since a message may quote anything.
+// mergedKind returns the kind of error that one part of a merged message names, or nil.
+// The reason word must agree with the code, because a message may quote any text.
 func mergedKind(code datatable.Code, part string) error {
 	reason, _, found := strings.Cut(part, ": ")
 	for _, k := range errorKinds {

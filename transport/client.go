@@ -52,7 +52,8 @@ type Client struct {
 	closed bool
 }
 
-// A lane carries the whole responses of one priority, since a frame that has begun holds up all behind it.
+// A lane is the shared connection for the whole responses of one priority. Priorities are
+// kept apart because a large frame, once begun, delays all that follow it.
 type lane struct {
 	conn    *clientConn
 	dialing chan struct{} // closed when the dial of conn ends
@@ -186,7 +187,8 @@ func (c *Client) ownConn(ctx context.Context) (*clientConn, error) {
 
 func (c *Client) putBack(conn *clientConn, reusable bool) {
 	c.mu.Lock()
-	if reusable = reusable && !c.closed && len(c.idle) < maxIdleConns; reusable {
+	reusable = reusable && !c.closed && len(c.idle) < maxIdleConns
+	if reusable {
 		c.idle = append(c.idle, conn)
 	}
 	c.mu.Unlock()
@@ -198,7 +200,8 @@ func (c *Client) putBack(conn *clientConn, reusable bool) {
 func (c *Client) dial(ctx context.Context) (*clientConn, error) {
 	conn, err := c.connect(ctx)
 	if err == nil && c.pingInterval > 0 {
-		if err = conn.greet(ctx); errors.Is(err, context.DeadlineExceeded) {
+		err = conn.greet(ctx)
+		if errors.Is(err, context.DeadlineExceeded) {
 			err = fmt.Errorf("transport: connecting to %s: %w", c.Address, err)
 		}
 	}
@@ -208,7 +211,8 @@ func (c *Client) dial(ctx context.Context) (*clientConn, error) {
 	return conn, nil
 }
 
-// unsent marks the error of a request that did not leave. Those that a caller may compare with == stay bare.
+// unsent marks err as that of a request that was never sent. It does not wrap the errors
+// that a caller may compare with ==.
 func unsent(err error) error {
 	if slices.Contains([]error{ErrClientClosed, context.Canceled, context.DeadlineExceeded}, err) {
 		return err

@@ -110,7 +110,8 @@ func (c *clientConn) send(ctx context.Context, req *sched.Request, action wire.A
 		c.lastID++
 		x.id = c.lastID
 	}
-	if c.exchanges[x.id] = x; x.streaming {
+	c.exchanges[x.id] = x
+	if x.streaming {
 		c.stream = x
 	}
 	c.mu.Unlock()
@@ -185,7 +186,7 @@ func (c *clientConn) writeRequests() {
 			}
 			_, err := out.Write(next.frame.B)
 			recycleFrame(next.frame)
-			if len(c.requests) == 0 && c.hasCompany() {
+			if len(c.requests) == 0 && c.hasOtherRequests() {
 				runtime.Gosched() // callers that are about to send can then share the system call
 			}
 			if err == nil && len(c.requests) == 0 {
@@ -198,7 +199,7 @@ func (c *clientConn) writeRequests() {
 	}
 }
 
-func (c *clientConn) hasCompany() bool {
+func (c *clientConn) hasOtherRequests() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return len(c.exchanges) > 1
@@ -305,8 +306,9 @@ func (c *clientConn) noteRefusal(err error) error {
 	defer c.mu.Unlock()
 	c.refusals++
 	isGoodbye := sched.NeverRan(err) && errors.Is(err, sched.ErrClosed)
-	if c.refusal = err; !isGoodbye && c.refusals < c.begun {
-		c.refusal = fate.MayHaveRun(err) // it is about one frame, and others may have run
+	c.refusal = err
+	if !isGoodbye && c.refusals < c.begun {
+		c.refusal = fate.MayHaveRun(err) // the refusal is of one request, and the others may have run
 	}
 	// A server with another codec cannot read the ids, and keeps the connection
 	// open. Once it has refused as many requests as are open, no answer will come.

@@ -36,10 +36,12 @@ func parse(r io.Reader) (*databuffer.Buffer, error) {
 		return nil, fault.errorf("%w", err)
 	}
 	var notes datatable.Notes
-	if notes.Metadata, err = parseMetadata(fields["metadata"]); err != nil {
+	notes.Metadata, err = parseMetadata(fields["metadata"])
+	if err != nil {
 		return nil, err
 	}
-	if notes.Exceptions, err = parseExceptions(fields["exceptions"]); err != nil {
+	notes.Exceptions, err = parseExceptions(fields["exceptions"])
+	if err != nil {
 		return nil, err
 	}
 	rows := fields["rows"]
@@ -47,7 +49,7 @@ func parse(r io.Reader) (*databuffer.Buffer, error) {
 		return nil, rows.errorf("rows: %w", rows.mismatch("an array"))
 	}
 	if fields["schema"].isNull() {
-		for range rows.children() {
+		for range rows.elements() {
 			return nil, rows.errorf("there are rows, but no schema")
 		}
 		return notes.Encode()
@@ -65,7 +67,7 @@ func parse(r io.Reader) (*databuffer.Buffer, error) {
 	if err := b.SetNotes(notes); err != nil {
 		return nil, err
 	}
-	for index, row := range rows.children() {
+	for index, row := range rows.elements() {
 		if err := parseRow(b, schema, index, row); err != nil {
 			return nil, err
 		}
@@ -78,7 +80,7 @@ func parseSchema(n node) (datatable.Schema, error) {
 		return nil, n.errorf("schema: %w", n.mismatch("an array"))
 	}
 	var schema datatable.Schema
-	for i, entry := range n.children() {
+	for i, entry := range n.elements() {
 		column, fault, err := parseColumn(entry)
 		if err != nil {
 			return nil, fault.errorf("schema, column %d: %w", i, err)
@@ -113,14 +115,17 @@ func parseColumn(n node) (column datatable.Column, fault node, err error) {
 	if err != nil {
 		return column, fault, err
 	}
-	if column.Name, err = parseString(fields["name"]); err != nil {
+	column.Name, err = parseString(fields["name"])
+	if err != nil {
 		return column, fields["name"], err
 	}
-	if column.Type, err = parseText(datatable.ParseType)(fields["type"]); err != nil {
+	column.Type, err = parseText(datatable.ParseType)(fields["type"])
+	if err != nil {
 		return column, fields["type"], err
 	}
 	if logical := fields["logical"]; !logical.isNull() {
-		if column.Logical, err = parseText(datatable.ParseLogical)(logical); err != nil {
+		column.Logical, err = parseText(datatable.ParseLogical)(logical)
+		if err != nil {
 			return column, logical, err
 		}
 		if want := column.Logical.Column("").Type; want != column.Type {
@@ -137,7 +142,7 @@ func parseRow(b *datatable.Builder, schema datatable.Schema, index int, row node
 	if !row.startsWith("[") {
 		return row.errorf("row %d: %w", index, row.mismatch("an array"))
 	}
-	for i, cell := range row.children() {
+	for i, cell := range row.elements() {
 		if i == len(schema) {
 			return cell.errorf("row %d, column %d: an extra cell; the schema has %d columns", index, i, len(schema))
 		}
@@ -200,7 +205,7 @@ func eachNote(n node, where string, visit func(key, value string) error) error {
 	return nil
 }
 
-// checkNotes tries one note by itself, while its line is known.
+// checkNotes validates one note by itself, so that an error can name its line.
 func checkNotes(notes datatable.Notes) error {
 	encoded, err := notes.Encode()
 	encoded.Release()

@@ -1,5 +1,9 @@
-// Package pagetrack remembers where pages were taken while a test is watching.
-// With nobody watching it costs one atomic load a page.
+// Package pagetrack remembers where pages were taken, so that a test can say which call
+// leaked one.
+//
+// databuffer calls [Taken] and [Released] for each page. databuffertest calls [Begin] at
+// the start of a test, and [Watch.Unreleased] at its end. With no test watching, the cost
+// is one atomic load a page.
 package pagetrack
 
 import (
@@ -84,7 +88,8 @@ func (s stack) String() string {
 	frames := runtime.CallersFrames(s[:])
 	for more := true; more; {
 		var frame runtime.Frame
-		if frame, more = frames.Next(); frame.Function != "" {
+		frame, more = frames.Next()
+		if frame.Function != "" {
 			fmt.Fprintf(&text, "%s\n\t%s:%d\n", frame.Function, frame.File, frame.Line)
 		}
 	}

@@ -93,13 +93,15 @@ func (c *Call) lookUp(ctx context.Context, peer sched.Peer, token string) (_ sch
 	}
 	defer c.server.Recover(&err, "Intake.Authenticate")
 	identity, err := c.server.intake.Authenticate(ctx, peer, token)
-	if err = withKind(sched.ErrDenied, err); errors.Is(err, sched.ErrDenied) {
+	err = withKind(sched.ErrDenied, err)
+	if errors.Is(err, sched.ErrDenied) {
 		err = unauthenticated{err}
 	}
 	return identity, err
 }
 
-// An unauthenticated error is a denial that other credentials might not have met.
+// An unauthenticated error is a denial by Authenticate, as opposed to Check. Other
+// credentials might succeed.
 type unauthenticated struct{ error }
 
 func (u unauthenticated) Unwrap() error { return u.error }

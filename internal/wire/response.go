@@ -71,7 +71,8 @@ func Drain(receive Receiver, yield func(*datatable.Table, error) bool) {
 			table.Release()
 			continue
 		case hasSchema:
-			if table, failure = withSchema(table, schema); failure != nil {
+			table, failure = withSchema(table, schema)
+			if failure != nil {
 				continue
 			}
 		}
@@ -89,8 +90,8 @@ func lend(table *datatable.Table, yield func(*datatable.Table, error) bool) bool
 	return yield(table, nil)
 }
 
-// withSchema trades a stream's closing table for an empty one with the same
-// notes, so that a loop over the stream needs no special case for it.
+// withSchema replaces a stream's closing table with an empty one that has the stream's
+// schema and the same notes, so that a loop over the stream needs no special case for it.
 func withSchema(closing *datatable.Table, schema datatable.Schema) (*datatable.Table, error) {
 	defer closing.Release()
 	b := datatable.NewBuilder(context.Background(), schema, datatable.Options{})

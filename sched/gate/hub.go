@@ -37,7 +37,8 @@ func (h *Hub) publish(e Entry) {
 	if known, ok := h.entries[e.Key]; ok && !e.supersedes(known) || !ok && e.Deleted {
 		return
 	}
-	if h.entries[e.Key] = e; e.Deleted {
+	h.entries[e.Key] = e
+	if e.Deleted {
 		delete(h.entries, e.Key)
 	}
 	for t := range h.members {
@@ -67,16 +68,19 @@ func (t *HubTopic) Exchange(changed []Entry) Update {
 	return Update{InTouch: true, Entries: slices.Collect(maps.Values(t.unread))}
 }
 
-// SetCutOff stands for a partition. While cut off, the node neither hears nor is heard, and its last entries stand.
+// SetCutOff simulates a network partition. While cut off, the node sends and receives
+// nothing, and the other nodes keep its last entries.
 func (t *HubTopic) SetCutOff(cutOff bool) {
 	t.hub.mu.Lock()
 	defer t.hub.mu.Unlock()
-	if t.cutOff = cutOff; cutOff {
+	t.cutOff = cutOff
+	if cutOff {
 		t.unread = nil
 	}
 }
 
-// Leave stands for the node's death: its entries are deleted, and it is heard no more.
+// Leave simulates the node's death: its entries are deleted, and its later exchanges are
+// ignored.
 func (t *HubTopic) Leave() {
 	h := t.hub
 	h.mu.Lock()

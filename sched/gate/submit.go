@@ -20,9 +20,9 @@ func (g *Gate) Submit(ctx context.Context, req Request, run func(context.Context
 		return
 	}
 	t := &task{ctx: ctx, run: run, done: done}
-	terms, slot := terms{parent: g.parentIn(ctx)}, cancelwatch.Of(ctx)
+	how, slot := arrivalOptions{parent: g.parentIn(ctx)}, cancelwatch.Of(ctx)
 	g.mu.Lock()
-	e, err := g.arrive(&req, terms)
+	e, err := g.arrive(&req, how)
 	if err != nil {
 		g.unlock()
 		done(ctx, err)
@@ -44,6 +44,7 @@ func (g *Gate) Submit(ctx context.Context, req Request, run func(context.Context
 	t.ticket.watch(ctx, &t.unwatch)
 }
 
+// A task is the work of one call of Submit.
 type task struct {
 	ctx    context.Context
 	run    func(context.Context, Ticket) error
@@ -53,7 +54,7 @@ type task struct {
 	slot    *cancelwatch.Slot
 	unwatch func() bool
 	// The two contexts live here to save allocations.
-	running, settling mark
+	running, settling ticketContext
 }
 
 // Cancelled implements [cancelwatch.Watcher].
@@ -66,8 +67,8 @@ func (t *task) wake(refused error) { go t.proceed(refused) }
 //
 //go:noinline
 func growStack(at int) byte {
-	var room [4 << 10]byte
-	return room[at]
+	var frame [4 << 10]byte
+	return frame[at]
 }
 
 func (t *task) proceed(refused error) {
@@ -85,7 +86,7 @@ func (t *task) proceed(refused error) {
 		if err := t.ctx.Err(); err != nil {
 			return err
 		}
-		return t.run(t.ticket.markContext(t.ctx, &t.running), t.ticket)
+		return t.run(t.ticket.newContext(t.ctx, &t.running), t.ticket)
 	}, t.settle)
 }
 

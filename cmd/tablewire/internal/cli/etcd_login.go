@@ -14,7 +14,8 @@ import (
 	"google.golang.org/grpc"
 )
 
-// etcdPasswordVariable and a file are the ways to give the password, since any user can read a command line.
+// etcdPasswordVariable may hold the password, as may a file. There is no flag for it,
+// because any user can read a command line.
 const etcdPasswordVariable = "TABLEWIRE_ETCD_PASSWORD" //nolint:gosec // only its name
 
 // etcdLogin is who a node is to etcd.
@@ -57,7 +58,8 @@ func (l *etcdLogin) connect(config clientv3.Config) (_ *clientv3.Client, err err
 		return clientv3.New(config)
 	}
 	config.Username = l.user
-	if config.Password, err = l.password(); err != nil {
+	config.Password, err = l.password()
+	if err != nil {
 		return nil, err
 	}
 	var made atomic.Bool

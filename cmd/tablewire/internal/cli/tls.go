@@ -67,7 +67,8 @@ func (f tlsFlags) read() (config *tls.Config, damage string, err error) {
 		if err != nil {
 			return nil, "", err
 		}
-		if config.Certificates, err = f.keyPair(chain); err != nil {
+		config.Certificates, err = f.keyPair(chain)
+		if err != nil {
 			return nil, "", err
 		}
 		damage = damageIn(f.certificate, chain)
@@ -102,7 +103,8 @@ func (f tlsFlags) keyPair(certificate []byte) ([]tls.Certificate, error) {
 	return []tls.Certificate{pair}, nil
 }
 
-// readPEM drops a byte order mark, behind which the first block would go unseen.
+// readPEM reads a PEM file without its byte order mark, which would make Go skip the first
+// block.
 func readPEM(path string) ([]byte, error) {
 	text, err := os.ReadFile(path)
 	if err == nil {
