@@ -10,6 +10,9 @@ import (
 // An Account is told of the memory that buffers hold, and may refuse more.
 // Implementations must be safe for concurrent use and comparable, as pointers
 // are. Wherever an Account is accepted, nil means that nobody is charged.
+//
+// A page costs [PageSize], however full it is and however many handles share it. If a
+// handle is forgotten, its pages are refunded when the garbage collector finds it.
 type Account interface {
 	// Charge adds bytes to the account, or returns an error and adds nothing.
 	Charge(bytes int64) error

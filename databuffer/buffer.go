@@ -38,6 +38,8 @@ func Wrap(data []byte) *Buffer { return Adopt(nil, data) }
 // Adopt is like [Wrap] for bytes that come in pieces or that must be given
 // back. If free is not nil, it runs once, when the last handle on any of the
 // bytes is released.
+//
+// If a handle is forgotten, free never runs.
 func Adopt(free func(), pieces ...[]byte) *Buffer {
 	c := newChain(len(pieces))
 	blk := &block{free: free, charge: new(charge)}

@@ -53,6 +53,9 @@ func (r *refunds) flush() {
 // MoveTo charges b's pages to account and refunds whoever paid for them
 // before. It affects every handle that shares those pages. A cache uses it to
 // take over what it keeps. If account refuses, nothing changes.
+//
+// Wrapped or adopted bytes are charged at their whole length, even if b is only a slice of
+// them.
 func (b *Buffer) MoveTo(account Account) error {
 	c := b.live()
 	var credit int64

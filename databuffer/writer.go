@@ -148,6 +148,9 @@ func write[S string | []byte](w *Writer, data S) (int, error) {
 }
 
 // ReadFrom implements [io.ReaderFrom]. It reads straight into pages.
+//
+// It needs room in a page to see the input end, so input that ends on a page's edge takes
+// one more page. An [io.LimitedReader] that reaches its limit does not.
 func (w *Writer) ReadFrom(r io.Reader) (int64, error) {
 	var total int64
 	for {

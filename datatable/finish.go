@@ -9,6 +9,9 @@ import (
 
 // Finish returns the serialized table and ends the builder, whether or not it
 // succeeds. A streaming builder returns the rows not yet emitted, which may be none.
+//
+// In a table larger than a page, the header, the schema and the notes are charged to no
+// account.
 func (b *Builder) Finish() (*databuffer.Buffer, error) {
 	if b.at != 0 {
 		// Another goroutine may be in the middle of that row.
@@ -38,6 +41,10 @@ func (b *Builder) Flush() error {
 
 // Release discards the pending rows and ends the builder. It does nothing after
 // Finish, so it can be deferred.
+//
+// Only the goroutine that uses b may call it, because setters do not check that their page
+// is still theirs. To stop a builder from elsewhere, cancel its context or call
+// [Builder.Abandon].
 func (b *Builder) Release() {
 	b.fail(errFinished)
 	b.openWindow() // which leaves the page

@@ -17,6 +17,9 @@ type metadataKey struct {
 }
 
 // metadataKeys is indexed by key id. The wire does not carry a value's type.
+//
+// Pinot 1.3 knows the ids up to 34, 1.4 those up to 40, and 1.5 also 41. No release up to
+// 1.5 knows 42 to 44.
 var metadataKeys = [...]metadataKey{
 	0:  {"unknown", TypeString},
 	1:  {"table", TypeString},

@@ -7,6 +7,9 @@ import "unsafe"
 // These leave out two bounds checks a cell; docs/performance.md has what that is
 // worth. They are made once a row instead: the window always has room for a whole
 // row at base, and at passes a slot only if expects has its type, so it stops at the width.
+//
+// The race detector never sees this file. After a change to the builder, also run the
+// package's tests without -race, with and without -tags purego.
 
 func (b *Builder) expected() Type {
 	return *(*Type)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b.expects)), b.at))

@@ -39,6 +39,8 @@ type layout struct {
 // Every count, offset and dictionary id is checked here, in time and memory
 // proportional to buf's length, so that reading a cell cannot fail. Errors wrap
 // [ErrMalformed].
+//
+// It does not check that strings are UTF-8, and the format has no checksum.
 func Decode(buf *databuffer.Buffer) (*Table, error) {
 	l := &layout{buf: buf.Retain()}
 	l.refs.Store(1)

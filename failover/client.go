@@ -44,6 +44,9 @@ type Config struct {
 	// a wait is between half and all of it. Zero means 100 milliseconds.
 	Backoff time.Duration
 	// RetryBurst is how many retries the budget holds. Zero means 100.
+	//
+	// Moving a request that never ran from a node that is down or draining to one that is up
+	// takes nothing from it.
 	RetryBurst int
 	// RetryRatio is how many retries each request adds to the budget. Zero means 0.1.
 	RetryRatio float64
@@ -53,6 +56,13 @@ type Config struct {
 //
 // It sends a request again if the error is [sched.Retryable], the caller has had
 // no table of it, and it either [sched.NeverRan] or is marked Idempotent.
+//
+// The request's Timeout covers all attempts together. The error is the last attempt's, and
+// NeverRan is true of it only if no attempt ran.
+//
+// A node is avoided after its connection fails, it answers [sched.ErrClosed], or it lets a
+// deadline pass without answering. After a backoff, one request at a time finds out whether
+// it is back. If every node is down, they are tried all the same.
 type Client struct {
 	config  Config
 	nodes   *balancer

@@ -23,6 +23,9 @@ import (
 
 // A Client sends requests to a [Service] or to a Pinot server, and keeps gRPC's
 // receive buffers as the tables' segments. It is safe for concurrent use.
+//
+// It calls the method by Pinot's name, so that is what traces and interceptors show:
+// org.apache.pinot.common.proto.PinotQueryServer/Submit.
 type Client struct {
 	_ [0]func() // not comparable, so that it can gain any field
 
@@ -31,6 +34,9 @@ type Client struct {
 	Conn grpc.ClientConnInterface
 	// MaxTableBytes is the largest table accepted: a whole response, or one
 	// block of a stream. Zero means 1 GiB.
+	//
+	// It is all that bounds a message while that arrives, since the context's account is
+	// charged only once it is complete.
 	MaxTableBytes int
 	// Pinot says that the server is Pinot's own, which reads query options only
 	// from the SQL. A request's Options, timeout and other keys then also go

@@ -18,6 +18,9 @@ import (
 // A Message is a protobuf message with one bytes field held in pages. Pass a
 // *Message to a stream's SendMsg or RecvMsg in place of the message itself; it
 // is also what interceptors and stats handlers see.
+//
+// gRPC still copies the bytes once on each side, through its connection's buffers. Its
+// binary logging and [grpc.PreparedMsg] copy every message into one array.
 type Message struct {
 	// Envelope is the message, with every other field.
 	Envelope proto.Message

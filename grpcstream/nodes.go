@@ -34,12 +34,19 @@ type NodeConfig struct {
 	// PingInterval is how often a connection is tested with a call of gRPC's health
 	// service, how long the server has to give any answer, even Unimplemented, and
 	// how long a dial may take. Zero means 10 seconds.
+	//
+	// A connection whose server has begun to drain takes no calls. Only gRPC's keepalive then
+	// tests it, every six minutes.
 	PingInterval time.Duration
 }
 
 // Nodes returns a client of each target, for [failover.New] or to use alone. A
 // target is as for [grpc.NewClient]. Each makes its own connections, one for
 // each priority in use, and replaces one that has gone silent.
+//
+// gRPC's own balancers cannot send a refused request to another server, so name each server
+// as a target. One that resolves to many servers is a single node, and may have a balancer
+// in DialOptions.
 func Nodes(targets []string, config NodeConfig) ([]failover.Node, error) {
 	if config.PingInterval < 0 {
 		return nil, fmt.Errorf("grpcstream: PingInterval is %v, and cannot be negative", config.PingInterval)

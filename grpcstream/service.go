@@ -28,6 +28,10 @@ const (
 
 // A Service answers queries on a gRPC server that was created with
 // [ServerOption]. Only Scheduler is required. Fields must not change after Register.
+//
+// Responses are not compressed. A server made with the deprecated [grpc.RPCCompressor]
+// compresses them anyway, and its unsent responses then escape the memory limit and the
+// write timeout.
 type Service struct {
 	// Scheduler answers the requests.
 	Scheduler sched.Scheduler
@@ -44,6 +48,8 @@ type Service struct {
 	MaxConnections int
 	// ReadTimeout is how long a call has to deliver its request, whose size
 	// [grpc.MaxRecvMsgSize] limits. Zero means 30 seconds.
+	//
+	// It ends only that call. For handshakes, set [grpc.ConnectionTimeout].
 	ReadTimeout time.Duration
 	// WriteTimeout is how long a peer has to take each block of a stream, or
 	// each 1 MiB of a whole response. Zero means 30 seconds. See [Service.Listener].
@@ -51,6 +57,15 @@ type Service struct {
 	// RequestBudget bounds the memory of all requests together. One that does not
 	// fit gets [sched.ErrOverloaded]. Nil means 256 MiB for this service alone.
 	// Requests that are still arriving count only on a [Service.Listener].
+	//
+	// The budget does not see the following. For peers that you do not trust, lower the
+	// options that bound them, and MaxInFlight and MaxConnections.
+	//
+	//   - What a message grows to in decompression and decoding, until its client ends its
+	//     side of the call: a multiple of [grpc.MaxRecvMsgSize], for ReadTimeout.
+	//   - Bytes that come before the call's handler starts: the stream's window, which gRPC
+	//     may grow from 64 KiB to 16 MiB unless [grpc.StaticStreamWindowSize] is set.
+	//   - A call's headers, until its request is admitted: [grpc.MaxHeaderListSize].
 	RequestBudget *RequestBudget
 	// Logger receives panics and readers that were cut off. Nil means [slog.Default].
 	Logger *slog.Logger

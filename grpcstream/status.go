@@ -43,7 +43,15 @@ var statusCodes = [...]struct {
 // The message begins with the reason word of [sched.ExceptionFor], from which a
 // [Client] restores the kind. The result still matches err with errors.Is.
 //
-// Any other error, nil included, is returned as it is.
+//	Unavailable          ErrOverloaded, ErrQueueTimeout, ErrClosed, ErrStaleEpoch, a write timeout
+//	ResourceExhausted    ErrResourceLimit, ErrOverBudget, ErrTooLarge
+//	FailedPrecondition   ErrRejected
+//	PermissionDenied     ErrDenied
+//	InvalidArgument      ErrBadRequest
+//	Internal             ErrInternal, ErrWouldDeadlock
+//
+// The context's errors become DeadlineExceeded and Canceled. Any other error, nil
+// included, is returned as it is.
 func StatusError(err error) error {
 	if _, ok := errors.AsType[grpcserve.BadRequest](err); ok { // worded as by Pinot's server
 		return &sentStatus{status.New(codes.InvalidArgument, "Bad request: "+sched.ExceptionFor(err).Message), err}

@@ -11,6 +11,9 @@ import (
 // ServerTuning tunes a server for large responses: a 512 KiB write buffer,
 // where gRPC's own takes a system call for every two pages. A connection has
 // that buffer only while it is writing.
+//
+// A connection whose reader is stuck keeps the buffer, and no account pays for it. Options
+// that follow these override them.
 func ServerTuning() []grpc.ServerOption {
 	return []grpc.ServerOption{grpc.WriteBufferSize(512 << 10)}
 }

@@ -54,6 +54,10 @@ func (f *Future) Settle(table *databuffer.Buffer, err error) {
 //
 // A panic in consume is logged, and its table is left to the garbage collector. If
 // the outcome came from a [Runner] under a server, the client gets [ErrInternal].
+//
+// A future that your own goroutine settles does not know its request, so a panic would
+// leave the client waiting. There, have consume defer a Settle of the outer future with an
+// error. Only the first Settle counts.
 func (f *Future) Then(consume func(table *databuffer.Buffer, err error)) {
 	f.mu.Lock()
 	second, settled, table, err := f.consumed, f.settled, f.table, f.err

@@ -27,6 +27,10 @@ type Intake struct {
 	//
 	// It runs on a goroutine of its own, so it may block, as on a lookup in
 	// another service. It should return when ctx ends.
+	//
+	// The token is the request's key "authorization", or else the header of that name, less
+	// its "Bearer " prefix. It is removed from the request's Options. Without Authenticate
+	// that key stays there, for the handler to see.
 	Authenticate func(ctx context.Context, peer Peer, token string) (Identity, error)
 	// MaxAuthentications is how many calls of Authenticate a server makes at once,
 	// of which one connection may have half. 32 times as many requests may be
@@ -34,6 +38,8 @@ type Intake struct {
 	MaxAuthentications int
 	// AuthenticationTimeout is how long a request may wait for Authenticate and
 	// its answer. It then gets [ErrOverloaded]. Zero means 5 seconds.
+	//
+	// The wait also counts towards the request's own timeout.
 	AuthenticationTimeout time.Duration
 
 	// Check, if set, sees each request last and may rewrite any of it. An error

@@ -16,6 +16,9 @@ import (
 // Each part's rows keep their order, but the parts are interleaved, a block at
 // a time. A stream sends those blocks as they are; a whole response copies them
 // into one table.
+//
+// Parts may run one at a time, as they do by default under the gate's worker limits, so one
+// must never wait for another. See [Config.Parts].
 func (r *Result) Parallel(schema datatable.Schema, parts int, build func(ctx context.Context, part int, rows *datatable.Builder) error) error {
 	if !r.calls.enter() {
 		return errResultEnded

@@ -10,6 +10,8 @@ type Reply struct {
 	Request *Request
 	// Body is a whole answer or a block of a stream. It is never nil, and is
 	// empty after a failure, unless the result is partial. It is valid only during the call that it is given to.
+	//
+	// Return it, or join it to a header, but do not release it.
 	Body *databuffer.Buffer
 	// Last marks the request's final frame. In a stream, its Body is usually empty.
 	Last bool

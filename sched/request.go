@@ -29,6 +29,8 @@ type Request struct {
 	Query string
 	// Params are the values of the query's placeholders. A request that has any
 	// is refused unless the handler has opted in, with [Config.AcceptParams].
+	//
+	// A scheduler of your own that is called in process must honour or refuse them itself.
 	Params []param.Param
 	// Segments names the Pinot segments to search.
 	Segments []string
@@ -90,6 +92,8 @@ type Scheduler interface {
 	// If the request has a Sink, the rows may go there instead, and the future
 	// then gives the closing table, which has no schema. A scheduler that
 	// ignores the Sink still serves streaming clients, in one block.
+	//
+	// Servers call it on the goroutine that reads the connection, so it must not block.
 	SubmitResponse(ctx context.Context, req *Request) *Future
 }
 

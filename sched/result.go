@@ -20,6 +20,10 @@ import (
 // A mistake or a limit fails the request even if the handler ignores the error
 // that reports it. A handler that writes nothing answers with a metadata-only
 // table, or with no bytes if the server's codec encodes responses.
+//
+// A handler must never return nil, with its context still live, while another goroutine is
+// in the builder. Setters take no lock, so that is a data race which can corrupt other
+// answers.
 type Result struct {
 	ctx    context.Context
 	req    *Request
@@ -106,6 +110,9 @@ func (r *Result) combineSchema(schema datatable.Schema) error {
 // Rows returns the builder of the answer's rows. The Result finishes and
 // releases it. Later calls return the same builder, and must give the same schema, as
 // [datatable.Schema.Combine] judges it.
+//
+// Adding a row may wait for memory. Do not hold a lock that other handlers need meanwhile,
+// or they cannot finish and free it.
 func (r *Result) Rows(schema datatable.Schema) *datatable.Builder {
 	if !r.calls.enter() {
 		ended := datatable.NewBuilder(r.ctx, schema, datatable.Options{})
@@ -291,6 +298,9 @@ func (r *Result) addException(e datatable.Exception) {
 // afterwards, ahead of the requests of its priority that have not begun. Use it
 // around a wait for something outside the process, such as a database. It
 // returns wait's error, or the context's.
+//
+// The wait is not busy time, so it counts towards neither the group's share nor the
+// workload's budget.
 func (r *Result) Yield(wait func() error) error { return r.ticket.Yield(r.ctx, wait) }
 
 // Checkpoint is for a handler's loops that compute for long without adding rows,

@@ -14,6 +14,13 @@ import (
 // The kind of an error does not tell: a handler can return [ErrOverloaded] too.
 // Where there is doubt, as when a connection breaks or the server does not say,
 // the answer is false.
+//
+// It is true if the client could not send the request, the server refused it, or it left a
+// [Runner]'s queue without a turn. It is false under a scheduler that uses no Runner, and
+// for Pinot's servers. A scheduler that has had a request run by other means must not then
+// answer with a Runner's refusal.
+//
+// If a proxy or a gRPC retry policy resends requests, it speaks only for the last attempt.
 func NeverRan(err error) bool { return fate.IsNeverRan(err) }
 
 // Retryable reports whether the request that failed with err may succeed

@@ -31,6 +31,12 @@ type Config struct {
 	// NoEarlyRefusal begins every request whose deadline has not passed. Otherwise
 	// one that must wait gets [ErrOverloaded] as soon as it could not finish in
 	// time, judging by how long requests like it have lately held a permit.
+	//
+	// The estimate comes from the last 8 requests with the same query, parameters, options,
+	// segments, pool and group, if the latest ended within 10 s. A new query is judged by
+	// those of its pool and group whose first 512 bytes differ only in numbers and quoted
+	// text, once there have been 8 of them. Otherwise it is never refused for this, and nor is
+	// a request that has only a Body.
 	NoEarlyRefusal bool
 	// MeasureSerialization adds Pinot's statistic "responseSerializationCpuTimeNs"
 	// to each whole table: the CPU time that joining its sections took. It costs

@@ -38,6 +38,9 @@ type Client struct {
 	TLS *tls.Config
 	// MaxTableBytes is the largest table accepted: a whole response, or one
 	// block of a stream. Zero means 1 GiB.
+	//
+	// It is all that bounds a whole response while that arrives, since the context's account
+	// is charged only once it is complete. A stream is charged page by page.
 	MaxTableBytes int
 	// Token, if set, goes with every request, for the server's
 	// [sched.Intake.Authenticate]. Without TLS it travels as plain text.

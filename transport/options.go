@@ -37,6 +37,24 @@ type Limits struct {
 // Its field Limit is in bytes, and zero means 256 MiB. Its method InUse returns
 // the bytes held now. A quarter is kept for requests of up to 64 KiB. However
 // low the limit is, one request of MaxRequestBytes is admitted.
+//
+// How full a request may make the budget depends on its kind:
+//
+//	over 64 KiB, at any priority    3/4
+//	up to 64 KiB                    7/8
+//	up to 64 KiB, and High          15/16
+//	up to 64 KiB, still arriving    3/4, and then the last 1/16
+//
+// One request at a time may pass the limit, if it is larger than its whole share or is the
+// only one over 64 KiB. One more large request stands outside the limit while its response
+// is written. A refusal leaves the connection open.
+//
+// A decoded request counts as its message and its parameters, plus 1 KiB, 80 bytes for each
+// option or header, and 16 for each segment. A TCP frame that is arriving counts as its
+// buffer, which is at most twice what has come. A frame of up to 4 KiB needs no room to
+// arrive, so slow peers cannot keep it out. The copy made in decoding is not counted.
+//
+// Package prommetrics does not export the budget. Give InUse to a prometheus.GaugeFunc.
 type RequestBudget = serve.Budget
 
 // An Action is what a request frame asks for.
@@ -63,6 +81,9 @@ type Codec struct {
 	// What it puts in req.Body reaches the handler. The server never reuses that,
 	// so it is the handler's to keep. The [RequestBudget] counts it as the size of the
 	// frame, or as more if it has a method RetainedBytes() int64 that says so.
+	//
+	// It must refuse a payloadType that it does not know, or it will run the pings of [Nodes]
+	// as empty queries.
 	Decode func(frame []byte, req *sched.Request) (Action, error)
 
 	// Encode, if set, makes the content of each response frame, in place of
@@ -74,5 +95,8 @@ type Codec struct {
 	//
 	// A frame may be made and never sent, as when its request is cancelled, so
 	// Encode should keep no state.
+	//
+	// A stream can fail after some of its frames, so the format must tell a reply with an Err
+	// from a stream's end.
 	Encode func(sched.Reply) *databuffer.Buffer
 }

@@ -26,6 +26,8 @@ type Server struct {
 	// Limits bound what one peer can cost.
 	Limits Limits
 	// TLS, if set, makes every connection speak TLS.
+	//
+	// TLS encrypts each page into a record, so it makes a copy and cannot use writev.
 	TLS *tls.Config
 	// Logger receives panics and connections that were cut off. Nil means [slog.Default].
 	Logger *slog.Logger
@@ -50,6 +52,10 @@ func (s *Server) Serve(listener net.Listener) error {
 // Shutdown stops accepting, answers the requests that have not begun with
 // [sched.ErrClosed], and waits until the others have been sent in full. If ctx
 // ends first it returns ctx's error, and Close ends what is left.
+//
+// Each connection is then half-closed, and its peer has 0.5 s to close its own side. On
+// Linux that is extended, up to the write timeout, while the kernel still has bytes to
+// deliver. Shutdown does not close the scheduler's gate.
 func (s *Server) Shutdown(ctx context.Context) error { return s.core.Shutdown(ctx) }
 
 // Close ends every listener, connection and request at once.

@@ -13,6 +13,13 @@
 // A busy node writes once per heartbeat. etcd keeps every write until it is compacted,
 // which by default is never: run it with auto-compaction.
 //
+// A write with one pool takes about 300 bytes of that history, and renewing the lease takes
+// none. Nodes need no history. Compaction applies to all of an etcd's keys, so if its other
+// users need a long one, give the cluster an etcd of its own.
+//
+// Every node hears every write. In simulation, 100 busy nodes make about 1,000 writes and
+// 100,000 watch events a second. Such rates have not been tried on a real etcd.
+//
 // Make a [Topic] with [New], and give it to [gate.Config]. To read the code, start at
 // topic.go, where the gate's heartbeat only exchanges counts in memory. In the background
 // a session (session.go) writes them, watches the other nodes and renews the lease; any

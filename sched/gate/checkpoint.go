@@ -15,6 +15,9 @@ import (
 //
 // ctx must derive from a ticket's, as a handler's does; with any other it only
 // reports whether that has ended. After an error, the work should stop.
+//
+// If ctx ends during a pause, Checkpoint returns its error at once. Work that carries on
+// with another context waits at its next checkpoint.
 func Checkpoint(ctx context.Context) error {
 	if err := timeslice.From(ctx).Check(ctx); err != nil {
 		return err

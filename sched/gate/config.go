@@ -27,6 +27,10 @@ type Config struct {
 	// Node is this node's name on the Topic, which no other live node may have.
 	Node string
 	// Heartbeat is the time between exchanges with the Topic. Zero means 100 ms.
+	//
+	// News takes up to two heartbeats, plus the topic's own delay, to reach another node. A
+	// longer one lowers the load on the topic in proportion, and lets the cluster pass its
+	// limits by more.
 	Heartbeat time.Duration
 }
 
@@ -48,16 +52,26 @@ type Limits struct {
 	// TimeSlices has running work give way, at each [Checkpoint], to requests that
 	// are due. Nil means yes if Permits is zero or the policy is [Fair]. Without
 	// it a request keeps its permit until it ends or yields.
+	//
+	// With it, more than Permits requests may run. If one that holds a permit reaches no
+	// checkpoint for 4 to 8 ms, the one that was paused last runs too, in case it holds a
+	// lock. After about 35 ms, all that are paused take turns. A request that sleeps while it
+	// holds a permit has the same effect.
 	TimeSlices *bool
 	// MaxPaused is how many requests of one priority may be paused to let others of that
 	// priority run. It matters because each may hold a database connection. Past the limit,
 	// paused requests resume before new ones begin. One group may use half of it. Zero means
 	// 64, or 4 for each permit if that is more.
+	//
+	// A higher priority still gets in past the limit, so up to Permits more can be paused.
 	MaxPaused int
 	// Groups names the groups that have a weight or statistics of their own.
 	Groups map[string]GroupLimits
 	// MinShare guarantees [Normal] or [Low] a part of the busy time, from 0 to 1,
 	// while it has work. Without it priorities are strict.
+	//
+	// A priority cannot save its part up while it is idle. Like weights, these divide time and
+	// not memory.
 	MinShare map[Priority]float64
 
 	// Workers limits how widely requests and groups fan out.
@@ -93,6 +107,8 @@ type Pool struct {
 	MaxQueued *int
 	// QueueTimeout is how long one may wait to begin, or for memory to grow
 	// into. Nil means 60 s. Zero or less expires at once.
+	//
+	// A wait ends sooner if the request's context does, or if the [Workers] limits allow less.
 	QueueTimeout *time.Duration
 
 	// MinRequestMemory is the fewest bytes reserved for a request. Zero adds no minimum.
@@ -103,6 +119,11 @@ type Pool struct {
 
 // Workers limits the subtasks that a group may reserve, under [BoundedFCFS] and
 // [TokenBucket] and for secondary work. A percentage outside 1 to 100 means its default.
+//
+// A request reserves a worker for each of its Parts, and each priority has its own count. A
+// group at HardPercent may have 10 requests waiting, and more get [ErrOverloaded]. Under
+// these limits no request waits longer than 30 s. [BinaryWorkload] has other figures for
+// secondary work.
 type Workers struct {
 	_ [0]func() // not comparable, so that it can gain any field
 
@@ -129,6 +150,8 @@ type Workloads struct {
 	// Enforce refuses and cancels the requests of a workload that has spent its budget. It needs Collect.
 	Enforce bool
 	// Window is how often budgets are restored. Zero means 60 s.
+	//
+	// What a workload did not use is not carried over.
 	Window time.Duration
 	// Budgets are the allowances per window. A workload that has none is not
 	// limited. Adding or changing one refills it. An added one applies to later arrivals.

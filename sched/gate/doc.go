@@ -28,7 +28,11 @@
 // # How it works
 //
 // A request waits in one place, holds nothing while it waits, and gets all that
-// it needs in one step. Three questions are kept apart.
+// it needs in one step. Separate queues would fail in either order. With memory and
+// slots first, a Low request at the head would hide High ones from the permits. With
+// permits first, requests that wait for memory would hold them all.
+//
+// Three questions are kept apart.
 //
 // Who is next? The highest priority, unless a lower one is owed its minimum
 // share (guarantees.go). Within a priority, requests stand in lanes

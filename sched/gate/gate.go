@@ -12,6 +12,10 @@ import (
 
 // A Gate makes requests wait until it is their turn and its limits have room for them. It
 // is safe for concurrent use.
+//
+// It limits only work that asks it. Connections' readers and writers, timers, direct calls
+// of a handler, and goroutines that a request starts without [Ticket.FanOut] run beside the
+// permits.
 type Gate struct {
 	config Config
 	cores  int

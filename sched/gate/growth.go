@@ -42,6 +42,11 @@ type growth struct {
 // if the bytes could never fit, or if requests that all wait for each other's
 // memory need this one's. A request whose wait failed holds no permit, as after
 // a [Ticket.Yield] that failed. A callback never waits.
+//
+// Of requests that wait for each other's memory, the youngest of the lowest priority fails,
+// with [CauseMemoryDeadlock]. That also happens after 1 s if the requests that are not
+// waiting hold under an eighth of the memory in use, and after half of the timeout if at
+// least two are waiting.
 func (t Ticket) AwaitCharge(ctx context.Context, least, most int64) (charged int64, err error) {
 	if least < 0 || most < least {
 		return 0, fmt.Errorf("gate: a charge of %d to %d bytes", least, most)

@@ -19,14 +19,29 @@ const (
 	// BoundedFCFS is FCFS with each group under the [Workers] limits.
 	BoundedFCFS Policy = "bounded_fcfs"
 	// TokenBucket prefers the group that has lately been least busy, under the [Workers] limits.
+	//
+	// A group spends a token for each millisecond of each busy goroutine. Every
+	// [Config.TokenPeriod], its balance becomes four parts fresh allowance and one part what
+	// it had. Tokens only order the groups, so debt never blocks one. An idle group keeps its
+	// debt for 10 periods.
 	TokenBucket Policy = "tokenbucket"
 	// BinaryWorkload is FCFS, except that secondary requests run at Low, in [SecondaryPool].
+	//
+	// They count as one group under the [Workers] limits, which may have 20 waiting, for up to
+	// 40 s. At most 5 run at once, or fewer, to leave a permit for other work. They lose
+	// their own group's name, so in a [Queue] its pinned workers do not get them.
 	BinaryWorkload Policy = "binary_workload"
 	// Workload is FCFS. Like every policy, it takes the budgets of [Workloads].
 	Workload Policy = "workload"
 	// RoundRobin grants one request of each group in turn.
+	//
+	// A new group joins at the back.
 	RoundRobin Policy = "round_robin"
 	// Fair shares the busy time among the groups that have work, by the weights in [Limits.Groups].
+	//
+	// A group has one share, whichever pools it uses. It saves up nothing while it is idle,
+	// and at most 40 ms while it waits for its readers. Every name gets a share, so do not let
+	// clients that you distrust choose theirs.
 	Fair Policy = "fair"
 )
 

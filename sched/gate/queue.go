@@ -13,6 +13,10 @@ import (
 // receiving take the place of permits; priorities, pools, memory and the policy
 // apply as in a [Gate]. A general worker serves any group, and a pinned one
 // serves its [Group]. It is safe for concurrent use.
+//
+// Callbacks, yielding, time slices and [Config.Off] do not apply. Unless Permits or
+// Workers.Count is set, the [Workers] limits follow the most workers that the queue has had
+// in the last minute, and do not stop work that has an idle pinned worker.
 type Queue[T any] struct {
 	gate      *Gate
 	receivers *receivers

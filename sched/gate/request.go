@@ -23,6 +23,10 @@ type Request struct {
 	// Callback marks work that a running request is waiting for. It needs only a
 	// permit, may use the reserve, and must not block. A request made with a live
 	// ticket's context is always a callback, at that ticket's priority.
+	//
+	// Such a request charges its bytes to that ticket. The gate cannot recognise work that
+	// drops the context. No reserve is enough for callbacks that wait for callbacks, so an
+	// Acquire from within one fails with [ErrWouldDeadlock] if it would have to wait.
 	Callback bool
 	// Secondary marks background work, for [BinaryWorkload] and [Workloads.SecondaryFraction].
 	Secondary bool

@@ -12,6 +12,9 @@ import (
 // soon cause the ticket's release and the refund of its bytes.
 //
 // A response may stall after its ticket is released, while its bytes are charged.
+//
+// Requests are shed one at a time, the longest stalled first. This module's servers call
+// Stall after 1 s on one write, and a transport of your own should do likewise.
 func (t Ticket) Stall(shed func(cause error)) {
 	t.update(func(g *Gate, e *entry) {
 		if !e.stalled() && e.payer == nil {

@@ -62,6 +62,8 @@ func (g *Gate) poolStats() (stats []PoolStats) {
 
 // Requests lists, in order of arrival, what waits, runs or still holds memory.
 // It holds the gate up for a time that grows with their number.
+//
+// Call it for a status page, and not for each request.
 func (g *Gate) Requests() []RequestInfo {
 	g.mu.Lock()
 	defer g.unlock()

@@ -3,6 +3,11 @@ package gate
 // A Topic carries the pools' counts between nodes. Each node decides alone, on
 // its own exact counts and the last that it heard of the others, so a pool's
 // limits are soft. [Hub] is a Topic in memory.
+//
+// A node may always queue one request, even if the others have filled the pool's MaxQueued.
+// With so short a queue it runs less than its equal part. Waiters that a node could not
+// run, for lack of a permit, memory or a worker, earn it no slots, but do count towards
+// MaxQueued.
 type Topic interface {
 	// Exchange takes this node's entries that have changed, and returns what has
 	// been heard since the last call. A gate calls it once per heartbeat, so it

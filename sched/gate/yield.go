@@ -12,12 +12,19 @@ import (
 // It returns wait's error. If ctx ends or the request is stopped first, it
 // returns that error instead, and the request then holds no permit. Under
 // [Limits.TimeSlices], one that goes on computing asks for it at its next check.
+//
+// Worker limits, queue bounds, timeouts, new epochs and Close do not affect a request that
+// is resuming. Once it has waited 1 s, it gets a turn on one spare permit outside the
+// limit, since the holders of the others may be waiting for its lock or its connection.
 func (t Ticket) Yield(ctx context.Context, wait func() error) error {
 	return t.yield(ctx, ownYield, wait)
 }
 
 // YieldTurn is [Ticket.Yield] for a stream that has handed what it holds to its
 // reader. Under a policy that is fair to groups, it resumes in its group's turn.
+//
+// Call it between the blocks of a stream of your own, so that the stream cannot starve
+// other groups.
 func (t Ticket) YieldTurn(ctx context.Context, wait func() error) error {
 	t.update(func(_ *Gate, e *entry) { e.detail().outbound = e.bytes })
 	return t.yield(ctx, endOfTurn, wait)

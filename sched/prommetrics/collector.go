@@ -39,6 +39,10 @@ func NewForQueue[T any](q *gate.Queue[T]) *Collector {
 // Observe counts a request. Give it to [sched.Config], or the metrics of
 // requests stay at zero, and to [sched.Intake.OnRefusal], to count denials and
 // bad requests too. It takes no lock.
+//
+// A request is counted when it has ended, so a long stream's bytes appear all at once. Work
+// that uses the gate without a Runner, such as a gRPC export, appears only in the gate's
+// metrics.
 func (c *Collector) Observe(report sched.Report) { c.requests.observe(&report) }
 
 // Describe implements [prometheus.Collector].

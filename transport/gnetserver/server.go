@@ -23,6 +23,9 @@ var errNoTLS = errors.New("gnetserver: gnet has no TLS; use transport.Server, or
 //
 // Codec.Decode, Intake.Check and the Scheduler's SubmitResponse run on a loop,
 // where they hold up many connections, so they must not block.
+//
+// A connection needs a second file descriptor from when it sends anything until it has been
+// quiet for 100 to 200 ms. It is dropped if none can be had.
 type Server struct {
 	// Scheduler answers the requests.
 	Scheduler sched.Scheduler

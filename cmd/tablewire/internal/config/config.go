@@ -1,6 +1,8 @@
 // Package config reads the server's YAML file of limits. Users keep these files, so keys
 // may be added, but none may be renamed or change its meaning.
 //
+// An unknown key is refused, so an older release cannot read a file that has a newer key.
+//
 // Start at [Read], which has a table of the keys with a reader for each. To add a key, add
 // a row there or in its section's table. values.go parses single values, and yaml.go walks
 // the document so that each error names its line and key.

@@ -35,6 +35,10 @@ type Server struct {
 }
 
 // New returns the server for a gate and its metrics. Without TLS, secure is nil.
+//
+// /healthz fails only while the gate is closed. A stale view of the cluster does not fail
+// it. /status reads the counts and the requests one after the other, so they can differ
+// slightly.
 func New(g *gate.Gate, metrics prometheus.Collector, secure *tls.Config, logger *slog.Logger) *Server {
 	errorLog := slog.NewLogLogger(cmp.Or(logger, slog.Default()).Handler(), slog.LevelWarn)
 	registry := prometheus.NewRegistry()

@@ -56,6 +56,8 @@ func numberOf(d datatable.Decimal) (param.Value, bool) {
 }
 
 // bind gives each of stmt's placeholders its argument. None of either may be left over.
+//
+// Positional arguments go to ?, ?N and $N, and named ones to :name, @name and $name.
 func bind(stmt *sqlite3.Stmt, args []driver.NamedValue) error {
 	if len(args) == 0 && stmt.BindCount() == 0 {
 		return nil

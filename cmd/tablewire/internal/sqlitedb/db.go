@@ -30,6 +30,9 @@ type Limits struct {
 	// Memory is SQLite's own memory, for each running statement.
 	Memory int64
 	// TotalMemory is that of all statements together. Zero means no limit.
+	//
+	// With no limit, each open statement takes all of Memory as address space, and fails if
+	// the system refuses that, as under ulimit -v.
 	TotalMemory int64
 	// Value is the length of one text or blob.
 	Value int
@@ -106,6 +109,9 @@ func open(ctx context.Context, path string, limits Limits) (*DB, error) {
 func (db *DB) Close() error { return db.pool.Close() }
 
 // Handle implements [sched.Handler].
+//
+// A column's type follows from its values, so the integer 7 and the text '7' look alike in
+// a column that has both. A client can select typeof(x) too, to tell them apart.
 func (db *DB) Handle(ctx context.Context, req *sched.Request, res *sched.Result) error {
 	args, err := arguments(req.Params)
 	if err != nil {

@@ -15,6 +15,9 @@ import (
 
 // Handler answers "numeric N", "mixed N" and "lineitem N" with N rows, and
 // "sleep DURATION" with one row, after holding its permit for that long.
+//
+// Values depend only on the row's number. A streamed result of any length takes constant
+// memory.
 type Handler struct{}
 
 // Handle implements [sched.Handler].
