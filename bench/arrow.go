@@ -98,7 +98,8 @@ func (s *arrowSource) writeTo(write func(arrow.RecordBatch) error) error {
 	for from := 0; from < s.rows; from += s.batchRows {
 		batch := s.maker.batch(from, min(from+s.batchRows, s.rows))
 		err := write(batch)
-		if batch.Release(); err != nil {
+		batch.Release()
+		if err != nil {
 			return err
 		}
 	}

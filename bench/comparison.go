@@ -97,7 +97,8 @@ func (c comparison) run(ctx context.Context, p plan) (result, error) {
 	defer f.close()
 	ours, rival := &contestant{name: "ours"}, &contestant{name: "rival"}
 	var err error
-	if ours.side, rival.side, err = c.setUp(f); err != nil {
+	ours.side, rival.side, err = c.setUp(f)
+	if err != nil {
 		return result{}, err
 	}
 	order := []*contestant{ours, rival}

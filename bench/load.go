@@ -88,7 +88,8 @@ func (t *trial) underLoad(calls []node.Call, outcome func(error) error, measure 
 	clients := make([]*node.Client, len(calls))
 	for i := range clients {
 		var err error
-		if clients[i], err = t.dial(); err != nil {
+		clients[i], err = t.dial()
+		if err != nil {
 			return err
 		}
 	}

@@ -25,13 +25,14 @@ type Options struct {
 	// BlockBytes, it passes the rows so far to Emit as a table of their own.
 	// Emit takes ownership of the block, even when it fails, and may block.
 	Emit func(block *databuffer.Buffer) error
-	// BlockBytes is the size in bytes near which a block is cut. Zero means
-	// [DefaultBlockBytes].
+	// BlockBytes is the size in bytes near which a block is cut. The size is checked
+	// once a page, and a row is never split. Zero means [DefaultBlockBytes].
 	BlockBytes int
 
 	// Canonical makes the bytes equal to those of Pinot's own builder, at some
 	// cost in speed: equal strings always share a dictionary entry, values are
-	// laid out in row order, and NaN has Java's bits.
+	// laid out in row order, and NaN has Java's bits. "Canonical bytes" in the
+	// package's overview has the exceptions.
 	Canonical bool
 }
 
@@ -197,7 +198,8 @@ func (b *Builder) closeWindow() {
 func (b *Builder) openWindow() {
 	b.at, b.base = 0, 0
 	spare := b.fixed.BorrowSpare()
-	if b.inPage = b.err == nil && !b.options.Canonical && 0 < b.width && b.width <= len(spare); b.inPage {
+	b.inPage = b.err == nil && !b.options.Canonical && 0 < b.width && b.width <= len(spare)
+	if b.inPage {
 		// The slow path takes the last row that fits, to move the window, and the one that the pacer wants.
 		b.window, b.fastUntil = spare, b.rows+min(len(spare)/b.width-1, b.pacer.Slack())
 	} else {
@@ -251,7 +253,8 @@ func put[S string | []byte](b *Builder, w *databuffer.Writer, data S) {
 	for {
 		n := copy(w.BorrowSpare(), data)
 		w.Advance(n)
-		if data = data[n:]; len(data) == 0 || !b.grow(w) {
+		data = data[n:]
+		if len(data) == 0 || !b.grow(w) {
 			return
 		}
 	}
@@ -304,7 +307,8 @@ func (b *Builder) failCell(offset int, cause error) {
 
 // fail records err unless something went wrong before it.
 func (b *Builder) fail(err error) {
-	if b.reportRefusal(); b.err == nil {
+	b.reportRefusal()
+	if b.err == nil {
 		b.err = err
 	}
 	b.fastUntil = 0

@@ -90,7 +90,8 @@ func (d Decimal) fittedTo(l Logical) (_ Decimal, ok bool) {
 		digits = new(big.Int).Mul(digits, powerOfTen(shift))
 	case shift < 0:
 		var rest *big.Int
-		if digits, rest = new(big.Int).QuoRem(digits, powerOfTen(-shift), new(big.Int)); rest.Sign() != 0 {
+		digits, rest = new(big.Int).QuoRem(digits, powerOfTen(-shift), new(big.Int))
+		if rest.Sign() != 0 {
 			return d, false
 		}
 	}

@@ -7,7 +7,8 @@ import (
 )
 
 func (l *layout) decode() (err error) {
-	if l.header, err = decodeHeader(l.buf); err != nil {
+	l.header, err = decodeHeader(l.buf)
+	if err != nil {
 		return err
 	}
 	note := findNote(l.buf, l.header)
@@ -15,7 +16,8 @@ func (l *layout) decode() (err error) {
 		return err
 	}
 	p := l.header.parser(l.buf, schemaSection)
-	if l.rowFormat, err = decodeFormat(&p, &note); err != nil {
+	l.rowFormat, err = decodeFormat(&p, &note)
+	if err != nil {
 		return err
 	}
 	if len(l.schema) != l.header.columns {
@@ -25,7 +27,8 @@ func (l *layout) decode() (err error) {
 	l.fixed, l.variable = l.header.start(fixedSection), l.header.start(variableSection)
 
 	p = l.header.parser(l.buf, dictionarySection)
-	if l.dictionary.decode(&p); p.err != nil {
+	l.dictionary.decode(&p)
+	if p.err != nil {
 		return p.err
 	}
 	c := checker{layout: l, values: l.header.parser(l.buf, variableSection), unclaimed: l.header.lengths[variableSection]}

@@ -50,7 +50,8 @@ func checkAsJSON(t testing.TB, buf *databuffer.Buffer) error {
 		cell, err := tablejson.Cells(table, column)
 		require.NoError(t, err)
 		for row := range table.Rows() {
-			if text = cell(text[:0], row); !json.Valid(text) {
+			text = cell(text[:0], row)
+			if !json.Valid(text) {
 				t.Fatalf("row %d, column %d is not JSON: %q", row, column, text)
 			}
 		}

@@ -56,7 +56,8 @@ const (
 // recordMiss also ends a trial, so that a hit need only be counted.
 func (s *sharing) recordMiss(length int) {
 	s.misses++
-	if s.lookups++; s.lookups < sharingTrial {
+	s.lookups++
+	if s.lookups < sharingTrial {
 		return
 	}
 	lookups, hits := int64(s.lookups), int64(s.lookups-s.misses)
@@ -122,7 +123,8 @@ func (b *Builder) addIndexed(s string, cell int, k key, slot *indexSlot) uint32 
 		return id
 	}
 	*slot = indexSlot{k, uint32(len(s)) + 1, id}
-	switch d.index.used++; {
+	d.index.used++
+	switch {
 	case d.index.used == maxIndexedStrings && !b.options.Canonical:
 		clear(d.index.slots) // recent strings are the likelier to come again
 		d.index.used = 0
@@ -168,7 +170,8 @@ func putEntryPart[S string | []byte](b *Builder, data S) {
 	for {
 		n := copy(d.entries.BorrowSpare(), data)
 		d.entries.Advance(n)
-		if data = data[n:]; len(data) == 0 || !b.grow(&d.entries) {
+		data = data[n:]
+		if len(data) == 0 || !b.grow(&d.entries) {
 			return
 		}
 		d.index.pages = append(d.index.pages, (*[databuffer.PageSize]byte)(d.entries.BorrowSpare()))

@@ -71,7 +71,8 @@ func (d *dictionaryView) decode(p *parser) {
 			d.entries[id] = entry{run, uint16(at), uint16(length)}
 			at += 4 + int(length)
 		}
-		if p.skip(at); id < count {
+		p.skip(at)
+		if id < count {
 			d.entries[id] = entry{run, uint16(at), straddles}
 			p.skip(int(p.int32()))
 			id++

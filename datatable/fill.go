@@ -81,7 +81,8 @@ func fillByPage[T any](b *Builder, values []T, set func(*Builder, T), fill pageF
 func fillEach[T any](b *Builder, values []T, set func(*Builder, T)) {
 	cell := b.at
 	for _, v := range values {
-		if set(b, v); b.err != nil {
+		set(b, v)
+		if b.err != nil {
 			return
 		}
 		b.stepDown(cell, 1)

@@ -71,7 +71,8 @@ func (b *Builder) Abandon(cause error) {
 
 // betweenRows fails the builder if a row is half made, and reports whether all is well.
 func (b *Builder) betweenRows() bool {
-	if b.reportRefusal(); b.at != 0 {
+	b.reportRefusal()
+	if b.at != 0 {
 		b.failCell(min(b.at, b.offsets[len(b.offsets)-1]), errors.New("the row was begun, but EndRow was not called"))
 	}
 	return b.err == nil

@@ -101,7 +101,8 @@ func lastPerCode(exceptions []Exception) []Exception {
 }
 
 func decodeNotes(buf *databuffer.Buffer, h header) (n Notes, err error) {
-	if n.Exceptions, err = decodeExceptions(buf, h); err != nil {
+	n.Exceptions, err = decodeExceptions(buf, h)
+	if err != nil {
 		return Notes{}, err
 	}
 	p := h.parser(buf, metadataSection)
@@ -122,7 +123,8 @@ func decodeExceptions(buf *databuffer.Buffer, h header) (exceptions []Exception,
 
 // checkNotes makes no map, since most readers want only the request id.
 func (l *layout) checkNotes(note *parser) (err error) {
-	if l.exceptions, err = decodeExceptions(l.buf, l.header); err != nil {
+	l.exceptions, err = decodeExceptions(l.buf, l.header)
+	if err != nil {
 		return err
 	}
 	p := l.header.parser(l.buf, metadataSection)

@@ -159,7 +159,8 @@ func decodeNulls(p *parser, tableRows int) rowSet {
 		containers = rest + 1
 		runFlags = p.borrow((containers + 7) / 8)
 	case cookie == cookieWithoutRuns && rest == 0:
-		if containers = n.uint16(); n.uint16() != 0 {
+		containers = n.uint16()
+		if n.uint16() != 0 {
 			p.failf("too many containers")
 		}
 	default:

@@ -20,7 +20,8 @@ func ReadRows(table *Table) (*RowReader, error) {
 	r := &RowReader{table, make([]func(int) any, len(table.live().schema))}
 	for i := range r.cells {
 		var err error
-		if r.cells[i], err = readAny(table, i); err != nil {
+		r.cells[i], err = readAny(table, i)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -229,7 +229,8 @@ func ratOf(d Decimal) (r big.Rat, _ error) {
 func convertEach[From, To int | int32 | int64 | float32 | float64](values []From) ([]To, error) {
 	out := make([]To, len(values))
 	for i, v := range values {
-		if out[i] = To(v); From(out[i]) < v || From(out[i]) > v {
+		out[i] = To(v)
+		if From(out[i]) < v || From(out[i]) > v {
 			return nil, fmt.Errorf("%v does not fit an int of %d bits", v, strconv.IntSize)
 		}
 	}

@@ -37,7 +37,8 @@ func scanSource(schema datatable.Schema, vectors ...datatable.Vector) *datatable
 func scanAll[T any](table *datatable.Table) (all []T, failure error) {
 	defer table.Release()
 	for record, err := range datatable.Scan[T](table) {
-		if failure = errors.Join(failure, err); err == nil {
+		failure = errors.Join(failure, err)
+		if err == nil {
 			all = append(all, record)
 		}
 	}

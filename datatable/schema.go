@@ -196,7 +196,8 @@ func decodeSchema(p *parser) Schema {
 	for i := range s {
 		name := next()
 		var err error
-		if s[i].Type, err = ParseType(name); err != nil {
+		s[i].Type, err = ParseType(name)
+		if err != nil {
 			p.failf("%s has the unknown type %.40q", s.describe(i), name)
 			break
 		}

@@ -25,7 +25,8 @@ func (s slotColumn) at(c *cursor, row int) uint64 {
 // the column's slots, up to limit, lie wholly in them. That is none if the
 // first one straddles segments.
 func (s slotColumn) run(c *cursor, row, limit int) (data []byte, count int) {
-	if data = c.run(s.first + row*s.stride); len(data) < s.size {
+	data = c.run(s.first + row*s.stride)
+	if len(data) < s.size {
 		return nil, 0
 	}
 	return data, min(limit, (len(data)-s.size)/s.stride+1)

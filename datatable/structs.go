@@ -65,7 +65,8 @@ func WriteSeq2[T any](open func(Schema) *Builder, rows iter.Seq2[T, error]) erro
 		if err != nil {
 			return err
 		}
-		if w.write(b); b.err != nil {
+		w.write(b)
+		if b.err != nil {
 			break
 		}
 	}

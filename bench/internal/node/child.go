@@ -37,7 +37,8 @@ func startChild(ctx context.Context, r role) (*child, error) {
 	}
 	c := &child{process: exec.CommandContext(ctx, program)}
 	c.process.Env, c.process.Stderr = append(os.Environ(), roleVariable+"="+string(text)), os.Stderr
-	if c.in, err = c.process.StdinPipe(); err != nil {
+	c.in, err = c.process.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	out, err := c.process.StdoutPipe()
