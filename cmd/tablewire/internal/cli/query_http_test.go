@@ -24,3 +24,10 @@ func TestHTTP2QueryMayOutlastTheWriteTimeout(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, http.StatusOK, response.StatusCode)
 }
+
+func TestAWrongPathNamesTheRightOne(t *testing.T) {
+	_, url := serveHTTP(t.Context(), t, "--query-http=127.0.0.1:0")
+	for _, wrong := range []string{strings.TrimSuffix(url, "query"), url + "/"} {
+		assert.Regexp(t, `^404 .* nosniff\n.*POST /query`, get(nil, wrong))
+	}
+}

@@ -38,6 +38,9 @@ func newHTTPServer(scheduler sched.Scheduler, c Config) (server, error) {
 	}
 	mux := http.NewServeMux()
 	mux.Handle(queryPath, withoutStreamDeadline(handler))
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "there is no such path: send queries with POST "+queryPath, http.StatusNotFound)
+	})
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)
