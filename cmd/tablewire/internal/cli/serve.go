@@ -102,8 +102,8 @@ func serveCommand() *cobra.Command {
 		options.http = address
 		return endpoint.Transport{}.CheckAddress(address)
 	})
-	flags.StringArrayVar(&options.origins, "allow-origin", nil, "let web pages of this `ORIGIN`, such as https://app.example.com, use --query-http; may be repeated")
-	flags.StringArrayVar(&options.hosts, "allow-host", nil, "let --query-http answer to this host `NAME` without TLS, as behind a proxy; may be repeated")
+	flags.Func("allow-origin", "let web pages of this `ORIGIN`, such as https://app.example.com, use --query-http; may be repeated", listInto(&options.origins, checkOrigin))
+	flags.Func("allow-host", "let --query-http answer to this host `NAME` without TLS, as behind a proxy; may be repeated", listInto(&options.hosts, checkHost))
 	return cmd
 }
 
