@@ -66,3 +66,9 @@ func TestOutputDoesNotGuessAtAnExtension(t *testing.T) {
 	run(t, "query", url, "numeric 1", "--output", file, "--format", "csv").succeeds()
 	assert.FileExists(t, file)
 }
+
+func TestQueryRefusesACommentThatWouldHideLines(t *testing.T) {
+	url := serve(t, "--synthetic")[0]
+	runWith(t, "SELECT id FROM orders -- recent\rWHERE id > 7\r", "query", url, "-").fails(1, "carriage return")
+	runWith(t, "numeric\r2\r", "query", url, "-").succeeds()
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -58,6 +59,10 @@ func (q *queryIO) splitArguments(cmd *cobra.Command, args []string) (urls []stri
 	return args, text, failed(err)
 }
 
+// hiddenLine matches a comment with more text after a lone carriage return. An editor shows that text as a
+// new line, but SQLite ends a comment only at a line feed, so it would run the query without it.
+var hiddenLine = regexp.MustCompile(`--[^\n]*\r[ \t]*\S`)
+
 func readQuery(r io.Reader) (string, error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxQueryBytes+1))
 	switch {
@@ -69,6 +74,8 @@ func readQuery(r io.Reader) (string, error) {
 		return "", errors.New("the query is not UTF-8 text")
 	case len(bytes.TrimSpace(text)) == 0:
 		return "", errors.New("there is no query")
+	case hiddenLine.Match(text):
+		return "", errors.New("a -- comment ends in a lone carriage return, so it would hide the next line: save the query with LF or CRLF line endings")
 	}
 	return string(text), nil
 }
