@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/tablewire/tablewire/arrowtable"
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/render"
 	"github.com/tablewire/tablewire/datatable/tablecsv"
 	"github.com/tablewire/tablewire/datatable/tablejson"
@@ -65,7 +64,7 @@ func (f *formatFlags) writer(w io.Writer) (render.Writer, error) {
 		if isTerminal(w) {
 			return nil, errors.New("an Arrow stream is binary: send it to a file or a pipe")
 		}
-		return arrowtable.NewWriter(w), nil
+		return newArrowStream(w), nil
 	case "summary":
 		return render.NewSummary(w), nil
 	default:

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -71,4 +72,16 @@ func TestQueryRefusesACommentThatWouldHideLines(t *testing.T) {
 	url := serve(t, "--synthetic")[0]
 	runWith(t, "SELECT id FROM orders -- recent\rWHERE id > 7\r", "query", url, "-").fails(1, "carriage return")
 	runWith(t, "numeric\r2\r", "query", url, "-").succeeds()
+}
+
+func TestACutArrowStreamCannotBeReadAsWhole(t *testing.T) {
+	got := run(t, "query", serve(t, "--synthetic")[0], "numeric 1000000", "--format", "arrow", "--max-response-size", "3MiB")
+	got.fails(1, "too_large")
+	batches, err := ipc.NewReader(strings.NewReader(got.stdout))
+	require.NoError(t, err)
+	defer batches.Release()
+	require.True(t, batches.Next())
+	for batches.Next() {
+	}
+	assert.ErrorIs(t, batches.Err(), io.ErrUnexpectedEOF)
 }

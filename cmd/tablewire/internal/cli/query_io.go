@@ -96,11 +96,16 @@ func (q *queryIO) deliver(cmd *cobra.Command, fetch func(context.Context, render
 	return writeFile(cmd.Context(), q.output, func(ctx context.Context, file io.Writer) error { return q.show(ctx, cmd, file, fetch) })
 }
 
-func (q *queryIO) show(ctx context.Context, cmd *cobra.Command, out io.Writer, fetch func(context.Context, render.Writer) error) error {
+func (q *queryIO) show(ctx context.Context, cmd *cobra.Command, out io.Writer, fetch func(context.Context, render.Writer) error) (err error) {
 	writer, err := q.writer(out)
 	if err != nil {
 		return err
 	}
+	defer func() {
+		if stream, ok := writer.(*arrowStream); ok && err != nil {
+			stream.cut()
+		}
+	}()
 	shared := isTerminal(out) && q.format != "summary"
 	if !isTerminal(cmd.ErrOrStderr()) || shared && q.format == "json" { // whose blocks end in the middle of a line
 		return fetch(ctx, writer)
