@@ -20,8 +20,11 @@ import (
 // guess at others, or rows.parquet and rows.csv.gz would hold a table for people.
 func formatOfFile(name string) (format, error) {
 	extension := filepath.Ext(name)
+	if strings.EqualFold(extension, ".arrow") {
+		return "", errors.New("--output ends in .arrow, which means Arrow's file format, and this command writes a stream: name it .arrows, or add --format arrow")
+	}
 	implied, ok := map[string]format{
-		"": "table", ".txt": "table", ".json": "json", ".ndjson": "ndjson", ".jsonl": "ndjson", ".csv": "csv", ".arrows": "arrow", ".arrow": "arrow",
+		"": "table", ".txt": "table", ".json": "json", ".ndjson": "ndjson", ".jsonl": "ndjson", ".csv": "csv", ".arrows": "arrow",
 	}[strings.ToLower(extension)]
 	if !ok {
 		return "", fmt.Errorf("--output ends in %q, which is not a format that this command writes: add --format %s", extension, formatNames)

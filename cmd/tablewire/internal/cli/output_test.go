@@ -85,3 +85,10 @@ func TestACutArrowStreamCannotBeReadAsWhole(t *testing.T) {
 	}
 	assert.ErrorIs(t, batches.Err(), io.ErrUnexpectedEOF)
 }
+
+func TestOutputDoesNotPassAStreamOffAsAnArrowFile(t *testing.T) {
+	url, file := serve(t, "--synthetic")[0], filepath.Join(t.TempDir(), "rows.arrow")
+	run(t, "query", url, "numeric 1", "--output", file).fails(2, "name it .arrows")
+	run(t, "query", url, "numeric 1", "--output", file+"s").succeeds()
+	run(t, "query", url, "numeric 1", "--output", file, "--format", "arrow").succeeds()
+}
