@@ -69,3 +69,14 @@ func TestRowsWithoutColumns(t *testing.T) {
 	inspect(65537, "json").fails(1, "65537 rows with no columns are over the limit of 65536")
 	assert.Equal(t, "(2147483647 rows)\n", inspect(math.MaxInt32, "table").succeeds())
 }
+
+func TestInspectNamesWhatItWasGiven(t *testing.T) {
+	databuffertest.CheckLeaks(t)
+	table := run(t, "encode", vectors+"scalars.json").succeeds()
+	frame := string(binary.BigEndian.AppendUint32(nil, uint32(len(table)))) + table
+	runWith(t, frame+frame, "inspect", "-").fails(1, "looks like frames")
+	for format, message := range map[string]string{"arrow": "looks like an Arrow stream", "json": "looks like JSON"} {
+		runWith(t, runWith(t, table, "inspect", "-", "--format", format).succeeds(), "inspect", "-").fails(1, message)
+	}
+	assert.NotContains(t, runWith(t, table[:20], "inspect", "-").stderr, "looks like")
+}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -42,7 +43,7 @@ func inspect(cmd *cobra.Command, name string, flags *formatFlags) error {
 	defer buf.Release()
 	table, err := datatable.Decode(buf)
 	if err != nil {
-		return aboutInput(name, err)
+		return aboutInput(name, explainOtherFormat(buf, err))
 	}
 	defer table.Release()
 
@@ -56,6 +57,22 @@ func inspect(cmd *cobra.Command, name string, flags *formatFlags) error {
 		return err
 	}
 	return out.Close()
+}
+
+// explainOtherFormat recognizes a saved result that is not one table, and otherwise returns err.
+func explainOtherFormat(buf *databuffer.Buffer, err error) error {
+	const tableVersion, arrowMarker = 4, 0xFFFFFFFF
+	var start [8]byte
+	_, _ = buf.ReadAt(start[:], 0) // a shorter input leaves zeros
+	switch first, second := binary.BigEndian.Uint32(start[:]), binary.BigEndian.Uint32(start[4:]); {
+	case first == arrowMarker:
+		return errors.New("it looks like an Arrow stream, and inspect reads only a serialized table")
+	case start[0] == '{':
+		return errors.New("it looks like JSON, and inspect reads only a serialized table, which encode makes from the JSON form")
+	case second == tableVersion && first > tableVersion:
+		return errors.New("it looks like frames, as from format=datatable, and inspect reads only one table with no length before it")
+	}
+	return err
 }
 
 func readPages(r io.Reader) (*databuffer.Buffer, error) {
