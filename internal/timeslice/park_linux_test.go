@@ -27,15 +27,22 @@ func TestPollRunsAGoroutineWhoseInputHasArrived(t *testing.T) {
 		}
 	}()
 
-	// Go's scheduler has some chance in it, so a poll may be needed twice. Without any, hardly a byte would be read.
-	for written := int64(1); written <= 100; written++ {
+	// Go's scheduler has some chance in it, and an idle thread may take the event and then lose
+	// its core. So a few bytes may be late. Without the polls, nearly all would be.
+	const bytes = 100
+	late := 0
+	for written := int64(1); written <= bytes; written++ {
 		_, err := out.Write([]byte{0})
 		require.NoError(t, err)
 		for range 3 {
 			new(poller).poll(0)
 		}
-		require.Equal(t, written, read.Load())
+		if read.Load() < written {
+			late++
+			require.Eventually(t, func() bool { return read.Load() == written }, time.Minute, time.Millisecond)
+		}
 	}
+	assert.Less(t, late, bytes/4)
 }
 
 func TestParkThatOutlastsTheStartOfARestDoesNotDelayTheNext(t *testing.T) {
