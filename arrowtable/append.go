@@ -68,7 +68,8 @@ func Append(b *datatable.Builder, batch arrow.RecordBatch) error {
 		to := min(rows, from+appendRows)
 		for i, maker := range makers {
 			var err error
-			if vectors[i], err = maker(from, to); err != nil {
+			vectors[i], err = maker(from, to)
+			if err != nil {
 				err = columnError(i, schema[i].Name, fmt.Errorf("a %v column cannot hold its value: %w", schema[i].TypeName(), err))
 				b.Abandon(err)
 				return err

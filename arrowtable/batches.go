@@ -58,7 +58,8 @@ func newConverter(table *datatable.Table, schema datatable.Schema, arrowSchema *
 	c := &converter{rows: table.Rows(), schema: arrowSchema, columns: make([]column, len(schema))}
 	for i := range schema {
 		var err error
-		if c.columns[i], err = openColumn(source{table, i, schema[i], arrowSchema.Field(i).Type, mem}); err != nil {
+		c.columns[i], err = openColumn(source{table, i, schema[i], arrowSchema.Field(i).Type, mem})
+		if err != nil {
 			return nil, err
 		}
 		c.rowBytes += c.columns[i].width

@@ -135,7 +135,8 @@ func mapped[From datatable.Value, To int32 | int64 | decimal128.Num | decimal256
 		for at := 0; at < len(out); at += len(chunk) {
 			for i, cell := range chunk[:reader.Fill(chunk[:min(len(chunk), len(out)-at)], from+at)] {
 				var err error
-				if out[at+i], err = convert(cell); err != nil {
+				out[at+i], err = convert(cell)
+				if err != nil {
 					values.Release()
 					return nil, err
 				}

@@ -106,7 +106,8 @@ func gatheredAs[T any](v view, vectorOf func([]T) datatable.Vector, get getter[T
 				continue
 			}
 			var err error
-			if values[i], err = get(at); err != nil {
+			values[i], err = get(at)
+			if err != nil {
 				return datatable.Vector{}, err
 			}
 		}
@@ -132,7 +133,8 @@ func gatheredLists[E any](v view, open func(arrow.Array) getter[E], vectorOf fun
 				return nil, errNullElement
 			}
 			var err error
-			if cell[i], err = get(place); err != nil {
+			cell[i], err = get(place)
+			if err != nil {
 				return nil, err
 			}
 		}

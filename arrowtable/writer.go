@@ -66,10 +66,12 @@ func (w *Writer) writeTable(table *datatable.Table) (err error) {
 			return err
 		}
 	}
-	if w.seen, err = w.seen.Combine(table.Schema()); err != nil {
+	w.seen, err = w.seen.Combine(table.Schema())
+	if err != nil {
 		return err
 	}
-	if table, err = retype.To(table, w.columns); err != nil {
+	table, err = retype.To(table, w.columns)
+	if err != nil {
 		return err
 	}
 	c, err := newConverter(table, w.columns, w.schema, recycler{})

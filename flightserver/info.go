@@ -31,7 +31,8 @@ func (u unaryCalls) about(ctx context.Context, descriptor *flight.FlightDescript
 			if descriptor.GetType() != flight.FlightDescriptor_CMD {
 				return errors.New("the descriptor must be a command, such as a query's text, and not a path")
 			}
-			if list, err = c.decodeCommand(ticket, req); err == nil && list == nil {
+			list, err = c.decodeCommand(ticket, req)
+			if err == nil && list == nil {
 				// It is made before the intake rewrites anything, since that judges the ticket again.
 				ticket, err = pack(&flight.TicketStatementQuery{StatementHandle: wire.EncodeBoundQuery(req)})
 			}

@@ -53,7 +53,8 @@ func decodeParams(messages []*flight.FlightData) (params []param.Param, err erro
 		}
 		if batch.NumRows() == 1 {
 			rows++
-			if params, err = paramsOf(batch); err != nil {
+			params, err = paramsOf(batch)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -99,7 +99,8 @@ func (c *call) doPut() error {
 		return err
 	}, func(context.Context, *sched.Request) (err error) {
 		// Only a peer that the intake admits gets as far as Arrow's parser.
-		if statement.Params, err = decodeParams(messages); err != nil {
+		statement.Params, err = decodeParams(messages)
+		if err != nil {
 			return serve.BadRequest(err)
 		}
 		result, err := proto.Marshal(&flight.DoPutPreparedStatementResult{PreparedStatementHandle: wire.EncodeBoundQuery(&statement)})

@@ -69,7 +69,8 @@ func New(config Config) (*Handler, error) {
 		}
 	}
 	var err error
-	if h.guard, err = newGuard(config.Origins, config.Hosts); err != nil {
+	h.guard, err = newGuard(config.Origins, config.Hosts)
+	if err != nil {
 		return nil, err
 	}
 	// A handler cannot see connections, so each request counts as one.
@@ -96,7 +97,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	x := newExchange(h, w, r)
 	err := h.exchange(x)
-	switch begun := x.body.close(err); {
+	begun := x.body.close(err)
+	switch {
 	case err == nil:
 	case begun:
 		panic(http.ErrAbortHandler)

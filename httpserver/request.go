@@ -79,7 +79,8 @@ func (x *exchange) chooseEncoding() error {
 		}
 	}
 	if query.Has("exact") {
-		if x.exact, err = strconv.ParseBool(cmp.Or(query.Get("exact"), "true")); err != nil {
+		x.exact, err = strconv.ParseBool(cmp.Or(query.Get("exact"), "true"))
+		if err != nil {
 			return badRequestf("exact is %.40q, not true or false", query.Get("exact"))
 		}
 	}

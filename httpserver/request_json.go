@@ -42,7 +42,8 @@ type paramList []param.Param
 
 func (l *paramList) UnmarshalJSON(text []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
-	if first, _ := decoder.Token(); first != nil && first != json.Delim('[') {
+	first, _ := decoder.Token()
+	if first != nil && first != json.Delim('[') {
 		return errors.New(`"params" is not an array`)
 	}
 	for *l = nil; decoder.More(); {

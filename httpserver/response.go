@@ -82,7 +82,8 @@ func (x *exchange) Offer(out serve.Output, rows any) (taken bool, err error) {
 	if !ok {
 		return false, nil
 	}
-	if taken, err = writer.Offer(rows); !taken || err != nil {
+	taken, err = writer.Offer(rows)
+	if !taken || err != nil {
 		return taken, err
 	}
 	return true, x.pipeline.flush()

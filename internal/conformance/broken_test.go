@@ -185,7 +185,8 @@ func lyingServer(t *testing.T, thenClose bool) *transport.Client {
 		if request, err := transport.ReadFrame(conn, 1<<10, nil); err == nil {
 			request.Release()
 		}
-		if _, _ = conn.Write(start); thenClose {
+		_, _ = conn.Write(start)
+		if thenClose {
 			_ = conn.(*net.TCPConn).CloseWrite()
 		}
 		_, _ = io.Copy(io.Discard, conn)

@@ -202,7 +202,8 @@ func TestRequestBudgetIsGivenBack(t *testing.T) {
 			require.Greater(t, b.budget.InUse(), int64(200<<10))
 			end()
 			eventually(t, "its bytes are back", func() bool { return b.budget.InUse() < 100<<10 && len(b.runner.Gate().Requests()) <= 1 })
-			if leaver = c; ctx.Err() != nil {
+			leaver = c
+			if ctx.Err() != nil {
 				ctx = t.Context()
 			}
 		}

@@ -65,7 +65,8 @@ func TestSocketGetsTheBuildersOwnPages(t *testing.T) {
 		return spyConn{conn, func(p []byte) {
 			mu.Lock()
 			defer mu.Unlock()
-			if largest = max(largest, len(p)); pages[&p[0]] {
+			largest = max(largest, len(p))
+			if pages[&p[0]] {
 				fromPages += len(p)
 			} else {
 				fromElsewhere += len(p)

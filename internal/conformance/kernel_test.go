@@ -33,7 +33,8 @@ func TestRunningOutOfDescriptorsDoesNotEndTheAcceptLoop(t *testing.T) {
 				<-dialed
 				setLimit(0)
 			} else if errors.Is(err, syscall.EMFILE) {
-				if failures++; failures == 3 {
+				failures++
+				if failures == 3 {
 					setLimit(normal.Cur)
 					close(recovered)
 				}

@@ -153,7 +153,8 @@ func TestIdleGnetConnectionHasNoGoroutine(t *testing.T) {
 		requireRows(t, srv.connect(), fetchWhole, 1)
 		before := runtime.NumGoroutine()
 		for id := range connections {
-			if p := srv.raw(t); id%2 == 1 {
+			p := srv.raw(t)
+			if id%2 == 1 {
 				p.send(requestFrame(id, "1"))
 				require.Equal(t, answer{id: id, rows: 1}, p.receive())
 			}

@@ -190,7 +190,8 @@ func TestPeerThatPipelinesAndNeverReadsIsSlowedAndLosesNothing(t *testing.T) {
 		var taken atomic.Int64
 		srv := start(t, settings{scheduler: runner(t, counting), accept: acceptShrunk, intake: sched.Intake{
 			Check: func(_ context.Context, _ sched.Peer, req *sched.Request) error {
-				if taken.Add(1); req.ID%100 == 0 {
+				taken.Add(1)
+				if req.ID%100 == 0 {
 					return nil
 				}
 				return &longError{req.Query}
@@ -212,7 +213,8 @@ func TestPeerThatPipelinesAndNeverReadsIsSlowedAndLosesNothing(t *testing.T) {
 			for range requests / cycles {
 				got := p.receive()
 				require.False(t, answered[got.id], "request %d was answered twice", got.id)
-				if answered[got.id] = true; got.id%100 == 0 {
+				answered[got.id] = true
+				if got.id%100 == 0 {
 					require.Equal(t, answer{id: got.id, rows: 1}, got)
 				} else {
 					require.ErrorContains(t, got.err, " "+strings.Repeat("0", got.id%50)+"1 ")

@@ -147,7 +147,8 @@ func (j *job) readStream(ctx context.Context, c client, got *verifier) (outcome 
 		if outcome != nil {
 			return fmt.Errorf("%w: the stream went on after %w", errWrong, outcome)
 		}
-		if outcome = err; err != nil {
+		outcome = err
+		if err != nil {
 			continue
 		}
 		if err := got.add(table); err != nil {

@@ -64,7 +64,8 @@ func (c *climate) change(random *rand.Rand) error {
 		limits.Permits = 1
 		limits.Pools[sidePool] = gate.Pool{MaxRunning: new(1), QueueTimeout: new(upTo(random, 3*time.Millisecond))}
 	case noSidePool:
-		if delete(limits.Pools, sidePool); random.IntN(2) == 0 {
+		delete(limits.Pools, sidePool)
+		if random.IntN(2) == 0 {
 			limits.Pools[sidePool] = gate.Pool{MaxRunning: new(0)}
 		}
 	}
