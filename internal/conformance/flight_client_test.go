@@ -60,7 +60,7 @@ func textOf(req *sched.Request) string {
 type flightClient struct{ flight.Client }
 
 func (c flightClient) Query(ctx context.Context, req *sched.Request) (*datatable.Table, error) {
-	return gather(ctx, c.Stream(ctx, req))
+	return joinStream(ctx, c.Stream(ctx, req))
 }
 
 func (c flightClient) Stream(ctx context.Context, req *sched.Request) iter.Seq2[*datatable.Table, error] {

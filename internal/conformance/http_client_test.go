@@ -155,7 +155,7 @@ func bodyOf(req *sched.Request) (body []byte, contentType string) {
 }
 
 func (c httpClient) Query(ctx context.Context, req *sched.Request) (*datatable.Table, error) {
-	return gather(ctx, c.Stream(ctx, req))
+	return joinStream(ctx, c.Stream(ctx, req))
 }
 
 func (c httpClient) Stream(ctx context.Context, req *sched.Request) iter.Seq2[*datatable.Table, error] {
@@ -196,8 +196,8 @@ func decoded(buf *databuffer.Buffer, err error) (*datatable.Table, error) {
 	return datatable.Decode(buf)
 }
 
-// gather is Query for a transport that only streams. The rows that came before an error come with it.
-func gather(ctx context.Context, tables iter.Seq2[*datatable.Table, error]) (*datatable.Table, error) {
+// joinStream is Query for a transport that only streams. The rows that came before an error come with it.
+func joinStream(ctx context.Context, tables iter.Seq2[*datatable.Table, error]) (*datatable.Table, error) {
 	var b *datatable.Builder
 	var failure error
 	notes := datatable.Notes{Metadata: make(map[string]string)}
