@@ -37,11 +37,12 @@ func WriteAll(res *sched.Result, reader array.RecordReader) error {
 	if err := reader.Err(); err != nil || !empty {
 		return res.Fail(err)
 	}
-	b := array.NewRecordBuilder(heap, reader.Schema())
-	defer b.Release()
-	batch := b.NewRecordBatch()
-	defer batch.Release()
-	return Write(res, batch)
+	// arrow-go cannot build even an empty batch of every type, so the schema goes alone.
+	if taken, err := res.Offer(reader.Schema()); taken || err != nil {
+		return err
+	}
+	res.Rows(TableSchema(reader.Schema()))
+	return res.Fail(nil) // which reports a schema that differs from that of earlier rows
 }
 
 // schemaOfBatch does not take a field's word that it has no nulls, since in arrow-go that is the default.

@@ -97,13 +97,20 @@ func (w *Writer) WriteBatch(batch arrow.RecordBatch) error {
 	return w.err
 }
 
-// Offer is [Writer.WriteBatch] if rows is a record batch. A server calls it for [Write].
+// Offer takes rows if they are a record batch, or the Arrow schema of a result that
+// has none. A server calls it for [Write] and [WriteAll].
 func (w *Writer) Offer(rows any) (taken bool, err error) {
-	batch, ok := rows.(arrow.RecordBatch)
-	if !ok {
+	switch rows := rows.(type) {
+	case arrow.RecordBatch:
+		return true, w.WriteBatch(rows)
+	case *arrow.Schema:
+		if w.err == nil {
+			w.err = w.begin(rows)
+		}
+		return true, w.err
+	default:
 		return false, nil
 	}
-	return true, w.WriteBatch(batch)
 }
 
 func (w *Writer) writeBatch(batch arrow.RecordBatch) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -78,4 +79,27 @@ func TestABatchGoesOutWithoutACopyAndIsThenReleased(t *testing.T) {
 
 	_, err = ask("tablewire-maxServerResponseSizeBytes", "2000000")
 	assertStatus(t, err, codes.FailedPrecondition, "too_large")
+}
+
+func TestAResultWithNoBatchHasItsReadersSchema(t *testing.T) {
+	var fields []arrow.Field
+	for _, values := range []arrow.DataType{arrow.BinaryTypes.LargeString, arrow.BinaryTypes.StringView, arrow.FixedWidthTypes.Boolean} {
+		encoded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint32, ValueType: values}
+		fields = append(fields, arrow.Field{Name: "plain", Type: encoded}, arrow.Field{Name: "nested", Type: arrow.ListOf(encoded)})
+	}
+	schema := arrow.NewSchema(fields, nil)
+	client, _ := serve(t, new(flightserver.Service), func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+		reader, err := array.NewRecordReader(schema, nil)
+		if err != nil {
+			return err
+		}
+		defer reader.Release()
+		return arrowtable.WriteAll(res, reader)
+	})
+	reader, err := client.DoGet(t.Context(), &flight.Ticket{Ticket: []byte("q")})
+	require.NoError(t, err)
+	defer reader.Release()
+	assert.True(t, schema.Equal(reader.Schema()), reader.Schema())
+	assert.False(t, reader.Next())
+	assert.NoError(t, reader.Err())
 }
