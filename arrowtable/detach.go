@@ -10,12 +10,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// detach slices an array, and rebuilds the views in it at any depth. arrow-go would
-// send a slice of text views with all their text, and fails on a slice of list views.
+// detach slices an array, and rebuilds the views and dense unions in it at any depth.
+// arrow-go would send a slice of text views with all their text, and a dense union's
+// first slice with all its values. It fails on a slice of list views.
 func detach(whole arrow.Array, from, to int64) (arrow.Array, error) {
 	slice := array.NewSlice(whole, from, to)
 	defer slice.Release()
-	if holds(slice.DataType(), arrow.STRING_VIEW, arrow.BINARY_VIEW, arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW) {
+	if holds(slice.DataType(), arrow.STRING_VIEW, arrow.BINARY_VIEW, arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW, arrow.DENSE_UNION) {
 		switch a := slice.(type) {
 		case *array.StringView:
 			return copyViews(a, array.NewStringViewBuilder(heap)), nil
@@ -33,11 +34,11 @@ func detach(whole arrow.Array, from, to int64) (arrow.Array, error) {
 			defer releaseAll([]arrow.Array{ends, values})
 			return withDetached(a, []*memory.Buffer{nil}, ends, values)
 		case *array.Struct:
-			fields := make([]arrow.Array, a.NumField())
-			for i := range fields {
-				fields[i] = a.Field(i)
-			}
-			return withDetached(a, []*memory.Buffer{validityOf(a)}, fields...)
+			return withDetached(a, []*memory.Buffer{validityOf(a)}, fieldsOf(a.NumField(), a.Field)...)
+		case *array.SparseUnion:
+			return withDetached(a, []*memory.Buffer{nil, typeCodesOf(a)}, fieldsOf(a.NumFields(), a.Field)...)
+		case *array.DenseUnion:
+			return detachDenseUnion(a)
 		case array.ListLike:
 			return detachList(a)
 		}
@@ -47,6 +48,14 @@ func detach(whole arrow.Array, from, to int64) (arrow.Array, error) {
 }
 
 func detachAll(a arrow.Array) (arrow.Array, error) { return detach(a, 0, int64(a.Len())) }
+
+func fieldsOf(count int, field func(int) arrow.Array) []arrow.Array {
+	fields := make([]arrow.Array, count)
+	for i := range fields {
+		fields[i] = field(i)
+	}
+	return fields
+}
 
 // withDetached returns an array like a, of buffers and of children once they are detached.
 func withDetached(a arrow.Array, buffers []*memory.Buffer, children ...arrow.Array) (arrow.Array, error) {
@@ -120,12 +129,16 @@ func valueRuns(a array.ListLike, from, to int) iter.Seq2[int64, int64] {
 	}
 }
 
-// valueRange is empty for a null, unless every row must have its values.
+// valueRange is empty for a view's null. Other lists keep a null's values, so that theirs are always one run.
 func valueRange(a array.ListLike, row int) (start, end int64) {
-	if a.IsNull(row) && a.DataType().ID() != arrow.FIXED_SIZE_LIST {
+	if a.IsNull(row) && isListView(a) {
 		return 0, 0
 	}
 	return a.ValueOffsets(row)
+}
+
+func isListView(a arrow.Array) bool {
+	return a.DataType().ID() == arrow.LIST_VIEW || a.DataType().ID() == arrow.LARGE_LIST_VIEW
 }
 
 // packedOffsets returns a's offsets, and a view's sizes, for values that follow one another.
@@ -136,7 +149,7 @@ func packedOffsets[T int32 | int64](a array.ListLike) []*memory.Buffer {
 		sizes[row] = T(end - start)
 		offsets[row+1] = offsets[row] + sizes[row]
 	}
-	if id := a.DataType().ID(); id == arrow.LIST_VIEW || id == arrow.LARGE_LIST_VIEW {
+	if isListView(a) {
 		return []*memory.Buffer{memory.NewBufferBytes(arrow.GetBytes(offsets[:a.Len()])), memory.NewBufferBytes(arrow.GetBytes(sizes))}
 	}
 	return []*memory.Buffer{memory.NewBufferBytes(arrow.GetBytes(offsets))}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/util"
 )
 
 // slicesOf yields batch in runs of rows that take about size bytes in a message. Each is released when its turn ends.
@@ -18,9 +17,6 @@ func slicesOf(batch arrow.RecordBatch, size int64) iter.Seq2[arrow.RecordBatch, 
 				bytes += sizeOf(column, from, to)
 			}
 			return bytes
-		}
-		for _, column := range batch.Columns() {
-			size = max(size, sharedBytes(column.Data(), false)) // or repeating them would cost more than the rows
 		}
 		for from, n := 0, rows; from < rows; from, n = from+n, 2*n {
 			n = min(n, rows-from)
@@ -83,18 +79,28 @@ func sizeOf(a arrow.Array, from, to int) int64 {
 			bytes += sizeOf(a.Field(i), from, to)
 		}
 		return bytes
+	case *array.SparseUnion:
+		bytes := rows
+		for i := range a.NumFields() {
+			bytes += sizeOf(a.Field(i), from, to)
+		}
+		return bytes
+	case *array.DenseUnion:
+		bytes := (1 + offsetBytes) * rows
+		for i, s := range memberSpans(a, from, to) {
+			bytes += sizeOf(a.Field(i), s.from, s.to)
+		}
+		return bytes
 	}
 	if t, ok := a.DataType().(arrow.FixedWidthDataType); ok {
 		return rows * int64(t.BitWidth()) / 8
 	}
-	return int64(float64(util.TotalArraySize(a)) * float64(rows) / float64(a.Len()))
+	return 0 // of the null type
 }
 
-// sharedBytes returns the bytes of views' text in data. Unless all is set, it counts
-// only those within unions, which are not copied, and so go whole with every slice.
-func sharedBytes(data arrow.ArrayData, all bool) (bytes int64) {
-	t := storageOf(data.DataType())
-	if _, isView := t.(arrow.BinaryViewDataType); isView && all {
+// sharedBytes returns the bytes of views' text in data.
+func sharedBytes(data arrow.ArrayData) (bytes int64) {
+	if _, isView := storageOf(data.DataType()).(arrow.BinaryViewDataType); isView {
 		for _, buffer := range data.Buffers()[2:] {
 			if buffer != nil {
 				bytes += int64(buffer.Len())
@@ -102,7 +108,7 @@ func sharedBytes(data arrow.ArrayData, all bool) (bytes int64) {
 		}
 	}
 	for _, child := range data.Children() {
-		bytes += sharedBytes(child, all || arrow.IsUnion(t.ID()))
+		bytes += sharedBytes(child)
 	}
 	return bytes
 }
@@ -127,6 +133,6 @@ func compactSlice(batch arrow.RecordBatch, from, to int) (arrow.RecordBatch, err
 }
 
 func needsDetaching(a arrow.Array) bool {
-	shared := sharedBytes(a.Data(), true)
-	return holds(a.DataType(), arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW) || shared > 0 && shared > 2*sizeOf(a, 0, a.Len())
+	shared := sharedBytes(a.Data())
+	return holds(a.DataType(), arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW, arrow.DENSE_UNION) || shared > 0 && shared > 2*sizeOf(a, 0, a.Len())
 }

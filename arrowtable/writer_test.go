@@ -46,6 +46,13 @@ func TestARepeatedStringIsCutByItsSizeInArrow(t *testing.T) {
 	}
 }
 
+// unionCode is that of the member that unionOf is given.
+const unionCode = 7
+
+func unionOf(mode arrow.UnionMode, member arrow.DataType) arrow.DataType {
+	return arrow.UnionOf(mode, []arrow.Field{{Name: "n", Type: i32, Nullable: true}, {Name: "m", Type: member, Nullable: true}}, []arrow.UnionTypeCode{3, unionCode})
+}
+
 // appendText adds text to the leaf of b's next row.
 func appendText(b array.Builder, text string) {
 	switch b := b.(type) {
@@ -57,6 +64,12 @@ func appendText(b array.Builder, text string) {
 	case array.VarLenListLikeBuilder:
 		b.AppendWithSize(true, 1)
 		appendText(b.ValueBuilder(), text)
+	case array.UnionBuilder:
+		b.Append(unionCode)
+		if b.Mode() == arrow.SparseMode {
+			b.Child(0).AppendNull()
+		}
+		appendText(b.Child(1), text)
 	case *array.RunEndEncodedBuilder:
 		b.Append(1)
 		appendText(b.ValueBuilder(), text)
@@ -74,6 +87,8 @@ func TestLargeBatchesAreSliced(t *testing.T) {
 	for _, typ := range []arrow.DataType{
 		utf8, arrow.BinaryTypes.LargeString, views, jsonViews, inStruct(utf8), inStruct(views), arrow.ListOf(views),
 		arrow.ListOf(arrow.LargeListOf(utf8)), arrow.ListViewOf(utf8), arrow.RunEndEncodedOf(i32, utf8), arrow.RunEndEncodedOf(i32, views),
+		unionOf(arrow.DenseMode, utf8), unionOf(arrow.DenseMode, views), inStruct(unionOf(arrow.DenseMode, utf8)),
+		unionOf(arrow.SparseMode, utf8), unionOf(arrow.SparseMode, views), unionOf(arrow.SparseMode, arrow.ListViewOf(utf8)),
 	} {
 		t.Run(typ.String(), func(t *testing.T) {
 			b := array.NewBuilder(heap, typ)
@@ -199,6 +214,9 @@ func TestSlicesOfNestedViewsKeepTheirRowsAndAreReleased(t *testing.T) {
 	for typ, values := range map[arrow.DataType]string{
 		arrow.ListViewOf(arrow.ListOf(views)):                                               "[" + lists + ", null, [], " + lists + "]",
 		arrow.ListOf(arrow.LargeListViewOf(utf8)):                                           "[" + lists + ", null, [], " + lists + "]",
+		unionOf(arrow.DenseMode, views):                                                     `[[3, 1], [7, "more than twelve bytes"], [3, null], [7, "b"], [3, 2]]`,
+		unionOf(arrow.SparseMode, arrow.ListViewOf(i32)):                                    `[[3, 1], [7, [1, 2]], [3, null], [7, [3]]]`,
+		arrow.ListOf(unionOf(arrow.DenseMode, utf8)):                                        `[[[3, 1], [7, "a"]], null, [[7, "b"]], []]`,
 		arrow.FixedSizeListOf(2, arrow.ListViewOf(i32)):                                     `[[[1], null], null, [[], [2, 3]]]`,
 		arrow.MapOf(views, arrow.ListViewOf(i32)):                                           `[[{"key": "a", "value": [1]}], null, [{"key": "b", "value": [2, 3]}]]`,
 		arrow.StructOf(arrow.Field{Name: "a", Type: arrow.ListViewOf(i32), Nullable: true}): `[{"a": [1]}, null, {"a": null}, {"a": [2]}]`,
