@@ -38,6 +38,7 @@ type Writer struct {
 	stream  *ipc.Writer // nil before the schema is known
 	schema  *arrow.Schema
 	codec   []ipc.Option
+	sent    sentDictionaries
 	columns datatable.Schema // of the first table
 	seen    datatable.Schema // of all tables together
 	err     error
@@ -160,12 +161,31 @@ func (w *Writer) begin(schema *arrow.Schema) error {
 	if holds(arrow.StructOf(schema.Fields()...), arrow.DICTIONARY) {
 		w.codec = nil // only an ipc.Writer sends dictionaries, and it would keep megabytes of compressor for each stream
 	}
-	w.schema, w.stream = schema, ipc.NewWriterWithPayloadWriter(&w.out, ipc.WithSchema(schema), ipc.WithAllocator(heap))
+	w.schema = schema
+	w.openStream()
 	return w.out.writeSchema(schema)
+}
+
+// openStream starts an ipc.Writer, which has sent no dictionary yet.
+func (w *Writer) openStream() {
+	w.closeStream()
+	w.out.primed = false
+	w.stream = ipc.NewWriterWithPayloadWriter(&w.out, ipc.WithSchema(w.schema), ipc.WithAllocator(heap))
+}
+
+func (w *Writer) closeStream() {
+	if w.stream != nil {
+		_ = w.stream.Close() // which writes nothing
+		w.stream = nil
+	}
 }
 
 func (w *Writer) send(batch arrow.RecordBatch) error {
 	if w.codec == nil {
+		overlooked := w.sent.update(batch)
+		if overlooked {
+			w.openStream()
+		}
 		w.out.batch = batch
 		defer func() { w.out.batch = nil }()
 		err := w.stream.Write(batch)
@@ -195,8 +215,6 @@ func (w *Writer) Close() error {
 // Release lets go of the last dictionaries, without ending the stream. It does nothing after Close, so it can be deferred.
 func (w *Writer) Release() {
 	w.err = cmp.Or(w.err, errClosed)
-	if w.stream != nil {
-		_ = w.stream.Close() // which writes nothing
-		w.stream = nil
-	}
+	w.closeStream()
+	w.sent.release()
 }
