@@ -2,6 +2,8 @@ package flightserver_test
 
 import (
 	"context"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -20,6 +22,7 @@ import (
 	"github.com/tablewire/tablewire/flightserver"
 	"github.com/tablewire/tablewire/grpcstream"
 	"github.com/tablewire/tablewire/sched"
+	"github.com/tablewire/tablewire/sched/gate"
 )
 
 // A spy sees each segment of the bodies that gRPC is given.
@@ -102,4 +105,36 @@ func TestAResultWithNoBatchHasItsReadersSchema(t *testing.T) {
 	assert.True(t, schema.Equal(reader.Schema()), reader.Schema())
 	assert.False(t, reader.Next())
 	assert.NoError(t, reader.Err())
+}
+
+func TestMessagesThatWaitForEachOthersMemoryAreAllSent(t *testing.T) {
+	const clients, rounds = 4, 8
+	b := array.NewRecordBuilder(memory.NewGoAllocator(), arrow.NewSchema([]arrow.Field{{Name: "s", Type: arrow.BinaryTypes.String}}, nil))
+	b.Field(0).(*array.StringBuilder).Append(strings.Repeat("x", 7<<19))
+	batch := b.NewRecordBatch()
+	// Every stream's reservation fits, and one message beyond them.
+	g, err := gate.New(gate.Config{Limits: gate.Limits{Permits: clients, Memory: 12 << 20}})
+	require.NoError(t, err)
+	var begun sync.WaitGroup
+	begun.Add(clients)
+	client, _ := serveWith(t, new(flightserver.Service), sched.Config{Gate: g}, func(_ context.Context, _ *sched.Request, res *sched.Result) (err error) {
+		begun.Done()
+		begun.Wait()
+		for range rounds {
+			err = arrowtable.Write(res, batch) // the first error stays
+		}
+		return err
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	var all sync.WaitGroup
+	for range clients {
+		all.Go(func() {
+			rows, err := fetch(ctx, client, []byte("q"))
+			assert.NoError(t, err)
+			assert.Equal(t, rounds, len(rows))
+		})
+	}
+	all.Wait()
+	assert.Eventually(t, func() bool { return len(g.Requests()) == 0 }, time.Minute, time.Millisecond, "every charge is refunded")
 }

@@ -50,8 +50,13 @@ func echo(_ context.Context, req *sched.Request, res *sched.Result) error {
 
 // serve returns a client of service, and its address.
 func serve(t *testing.T, service *flightserver.Service, handler sched.HandlerFunc, options ...grpc.ServerOption) (*flightsql.Client, string) {
+	return serveWith(t, service, sched.Config{}, handler, options...)
+}
+
+func serveWith(t *testing.T, service *flightserver.Service, config sched.Config, handler sched.HandlerFunc, options ...grpc.ServerOption) (*flightsql.Client, string) {
 	databuffertest.CheckLeaks(t)
-	runner, err := sched.New(handler, sched.Config{AcceptParams: true, Logger: quiet})
+	config.AcceptParams, config.Logger = true, quiet
+	runner, err := sched.New(handler, config)
 	require.NoError(t, err)
 	service.Scheduler, service.Logger = runner, quiet
 	server := grpc.NewServer(append(options, grpcstream.ServerOption(), grpc.WaitForHandlers(true))...)

@@ -60,7 +60,8 @@ func (o Output) Send(piece *databuffer.Buffer) error {
 	return nil
 }
 
-// SendForeign is [Output.Send] for bytes that are not in the request's pages. It charges them first.
+// SendForeign is [Output.Send] for bytes that are not in the request's pages. It charges them
+// first, so piece must be all of what was wrapped or adopted, and not a slice of it.
 func (o Output) SendForeign(piece *databuffer.Buffer) error {
 	err := o.Check()
 	if err == nil {
@@ -76,21 +77,23 @@ func (o Output) SendForeign(piece *databuffer.Buffer) error {
 // charge moves piece to the request's account, and waits for room if it must.
 func (o Output) charge(piece *databuffer.Buffer) error {
 	account, ok := databuffer.AccountFrom(o.Context).(databuffer.WaitingAccount)
-	if !ok {
+	if !ok || piece.MoveTo(account) == nil {
 		return nil
 	}
-	for piece.MoveTo(account) != nil {
-		if err := o.Drain(); err != nil { // the piece before may be all that is in the way
-			return err
-		}
-		charged, err := account.AwaitCharge(o.Context, int64(piece.Len()), int64(piece.Len()))
-		if err != nil {
-			return err
-		}
-		account.Refund(charged)
+	if err := o.Drain(); err != nil { // the piece before may be all that is in the way
+		return err
 	}
-	return nil
+	if _, err := account.AwaitCharge(o.Context, int64(piece.Len()), int64(piece.Len())); err != nil {
+		return err
+	}
+	return piece.MoveTo(prepaid{account})
 }
+
+// A prepaid account has been charged already. A refund and a second charge
+// would not do, since the refund goes to the next request that waits.
+type prepaid struct{ databuffer.Account }
+
+func (prepaid) Charge(int64) error { return nil }
 
 // Drain waits, without the request's permit, until every piece has been written.
 func (o Output) Drain() error {
