@@ -92,8 +92,10 @@ func (c *converter) batches(size int) iter.Seq2[arrow.RecordBatch, error] {
 func (c *converter) cut(from, size int) int {
 	var chunk [chunkRows]int64
 	room := int64(size)
-	for first := from; first < c.rows; first += len(chunk) {
-		weights := chunk[:min(len(chunk), c.rows-first)]
+	var weights []int64
+	for first := from; first < c.rows; first += len(weights) {
+		// The next cut weighs the rows past this one's end again, so a batch of a few large rows must not look far ahead.
+		weights = chunk[:min(len(chunk), c.rows-first, first-from+1)]
 		weighed := false
 		for _, column := range c.columns {
 			if column.weigh != nil {
