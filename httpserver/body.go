@@ -90,8 +90,6 @@ func (b *body) beginPiece(piece *databuffer.Buffer) error {
 		if b.encoding != "" {
 			b.w.Header().Set("Content-Encoding", b.encoding)
 		}
-		// Each piece is timed, so a server's limit on the whole response would only cut long results short.
-		_ = b.control.SetWriteDeadline(time.Time{})
 	}
 	b.begun, b.piece = true, piece
 	return nil

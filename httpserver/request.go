@@ -120,7 +120,9 @@ func (x *exchange) readBody() ([]byte, error) {
 		case len(body) > limits.MaxRequestBytes:
 			return nil, tooLarge
 		case err == io.EOF:
-			_ = x.body.control.SetReadDeadline(time.Time{}) // or it would end a long query
+			// Either deadline would end a long query. Each piece of the result is timed instead.
+			_ = x.body.control.SetReadDeadline(time.Time{})
+			_ = x.body.control.SetWriteDeadline(time.Time{})
 			return body, nil
 		case errors.Is(err, os.ErrDeadlineExceeded):
 			return nil, refusal{http.StatusRequestTimeout, badRequestf("the body was not finished within %v", limits.ReadTimeout)}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -138,4 +139,18 @@ func TestReadTimeoutEndsASlowBodyButNotASlowQuery(t *testing.T) {
 
 func TestHTTP10IsRefused(t *testing.T) {
 	assert.Equal(t, http.StatusHTTPVersionNotSupported, serve(t, httpserver.Config{}).statusOfRaw("POST / HTTP/1.0\r\nHost: localhost\r\nContent-Length: 1\r\n\r\nq"))
+}
+
+func TestTheServersWriteTimeoutDoesNotEndASlowQuery(t *testing.T) {
+	const timeout = 500 * time.Millisecond
+	handler, err := httpserver.New(httpserver.Config{Scheduler: runner(t, sched.Config{}, func(ctx context.Context, req *sched.Request, res *sched.Result) error {
+		time.Sleep(timeout * 3 / 2)
+		return echo(ctx, req, res)
+	})})
+	require.NoError(t, err)
+	s := server{httptest.NewUnstartedServer(handler), handler, t}
+	s.EnableHTTP2, s.Config.WriteTimeout = true, timeout // HTTP/2 resets the stream at once, even if nothing is being written
+	s.StartTLS()
+	defer s.Close()
+	assert.JSONEq(t, `{"said": "q"}`, s.post("format=ndjson", "q").body)
 }
