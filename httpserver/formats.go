@@ -13,7 +13,8 @@ import (
 	"github.com/tablewire/tablewire/datatable/tablejson"
 )
 
-// A Writer encodes the tables of one result.
+// A Writer encodes the tables of one result. If it also has a method Release(),
+// that is called when the request ends, however it ends.
 type Writer interface {
 	// Write adds the next table, which stays the caller's. The last has no schema, and only notes.
 	// It should write as it goes, since a request gives way to others only at those writes.
