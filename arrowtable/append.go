@@ -2,6 +2,7 @@ package arrowtable
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -19,6 +20,11 @@ import (
 //
 // An error fails the request, even if the handler ignores it.
 func Write(res *sched.Result, batch arrow.RecordBatch) error {
+	if slices.ContainsFunc(batch.Columns(), holdsDictionary) {
+		// Other requests may have the same batch, and arrow-go changes such an array when it is first read.
+		batch = batch.NewSlice(0, batch.NumRows())
+		defer batch.Release()
+	}
 	if taken, err := res.Offer(batch); taken || err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
+func holdsDictionary(a arrow.Array) bool { return holds(a.DataType(), arrow.DICTIONARY) }
+
 // sentDictionaries are those of a stream's last batch.
 //
 // An ipc.Writer does not send a dictionary that is about equal to the one before: it

@@ -1,8 +1,10 @@
 package arrowtable_test
 
 import (
+	"context"
 	"io"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -12,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tablewire/tablewire/arrowtable"
+	"github.com/tablewire/tablewire/sched"
+	"github.com/tablewire/tablewire/sched/gate"
 )
 
 func TestADictionaryThatChangesByLittleIsSentAgain(t *testing.T) {
@@ -51,5 +55,30 @@ func TestDictionariesAreReleasedWithTheWriter(t *testing.T) {
 		column.Release()
 		require.NoError(t, w.WriteBatch(batch))
 		batch.Release()
+	}
+}
+
+// It is the race detector that fails this.
+func TestRequestsMayShareABatchWithADictionary(t *testing.T) {
+	const requests = 4
+	batch := batchOf(parse(t, &arrow.DictionaryType{IndexType: i32, ValueType: utf8}, `["a", "b", "a"]`))
+	g, err := gate.New(gate.Config{Limits: gate.Limits{Permits: requests}})
+	require.NoError(t, err)
+	var begun sync.WaitGroup
+	begun.Add(requests)
+	runner, err := sched.New(sched.HandlerFunc(func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+		begun.Done()
+		begun.Wait()
+		return arrowtable.Write(res, batch)
+	}), sched.Config{Gate: g})
+	require.NoError(t, err)
+	var futures []*sched.Future
+	for range requests {
+		futures = append(futures, runner.SubmitResponse(t.Context(), new(sched.Request)))
+	}
+	for _, future := range futures {
+		answer, err := future.Wait(t.Context())
+		require.NoError(t, err)
+		answer.Release()
 	}
 }
