@@ -103,7 +103,7 @@ func timeOfDay[T int32 | int64](l datatable.Logical) func(int64) (T, error) {
 	end := int64(24 * time.Hour / l.Unit)
 	return func(ticks int64) (T, error) {
 		if ticks < 0 || ticks >= end {
-			return 0, errors.New("Arrow's times of day end before 24:00:00")
+			return 0, errors.New("in Arrow, times of day end before 24:00:00")
 		}
 		return T(ticks), nil
 	}
@@ -177,7 +177,7 @@ func assemble[T any](s source, reader *datatable.Reader[T], from, to int, buffer
 	for i := range reader.Nulls(from, to) {
 		if validity == nil {
 			validity = s.allocate((to - from + 7) / 8)
-			defer validity.Release() //nolint:gocritic // once
+			defer validity.Release()
 			memory.Set(validity.Bytes(), 0xFF)
 		}
 		bitutil.ClearBit(validity.Bytes(), i)

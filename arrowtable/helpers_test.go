@@ -46,7 +46,7 @@ func toTable(schema *arrow.Schema, batches ...arrow.RecordBatch) (*datatable.Tab
 
 func parse(t *testing.T, typ arrow.DataType, values string) arrow.Array {
 	t.Helper()
-	a, _, err := array.FromJSON(heap, typ, strings.NewReader(values), array.WithUseNumber())
+	a, _, err := array.FromJSON(heap, typ, strings.NewReader(values))
 	require.NoError(t, err)
 	return a
 }

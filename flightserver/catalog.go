@@ -134,7 +134,7 @@ var likeSyntax = strings.NewReplacer(`\\%`, "%", `\\_`, "_", "%", ".*", "_", "."
 func compileLike(pattern *string) (*regexp.Regexp, error) {
 	switch {
 	case pattern == nil:
-		return regexp.Compile("")
+		return regexp.MustCompile(""), nil
 	case len(*pattern) > maxPatternBytes:
 		return nil, fmt.Errorf("%w: a pattern has more than %d bytes", sched.ErrBadRequest, maxPatternBytes)
 	}

@@ -38,7 +38,7 @@ func TestAStatementRunsOnceAtDoGetOnAnyNode(t *testing.T) {
 }
 
 func valuesOf(t *testing.T, rows string, fields ...arrow.Field) arrow.RecordBatch {
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows))
 	require.NoError(t, err)
 	return batch
 }

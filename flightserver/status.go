@@ -35,7 +35,7 @@ func statusError(err error) error {
 		return status.Error(codes.Unimplemented, "unsupported: "+refusal.Error())
 	}
 	// A handler may choose its own status, but one that it only wraps is another server's.
-	if own, ok := err.(interface{ GRPCStatus() *status.Status }); ok && passable(own.GRPCStatus().Code()) { //nolint:errorlint // as it says
+	if own, ok := err.(interface{ GRPCStatus() *status.Status }); ok && passable(own.GRPCStatus().Code()) {
 		return err
 	}
 	return status.Error(codeOf(err), sched.ExceptionFor(err).Message)

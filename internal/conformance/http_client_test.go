@@ -160,7 +160,7 @@ func (c httpClient) Query(ctx context.Context, req *sched.Request) (*datatable.T
 
 func (c httpClient) Stream(ctx context.Context, req *sched.Request) iter.Seq2[*datatable.Table, error] {
 	return func(yield func(*datatable.Table, error) bool) {
-		response, err := c.post(ctx, req, "datatable", "")
+		response, err := c.post(ctx, req, "datatable", "") //nolint:bodyclose // it is closed below
 		if err != nil {
 			yield(nil, err)
 			return
