@@ -2,6 +2,7 @@ package arrowtable
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -19,6 +20,11 @@ import (
 //
 // An error fails the request, even if the handler ignores it.
 func Write(res *sched.Result, batch arrow.RecordBatch) error {
+	if slices.ContainsFunc(batch.Columns(), holdsDictionary) {
+		// Other requests may have the same batch, and arrow-go changes such an array when it is first read.
+		batch = batch.NewSlice(0, batch.NumRows())
+		defer batch.Release()
+	}
 	if taken, err := res.Offer(batch); taken || err != nil {
 		return err
 	}
@@ -37,11 +43,12 @@ func WriteAll(res *sched.Result, reader array.RecordReader) error {
 	if err := reader.Err(); err != nil || !empty {
 		return res.Fail(err)
 	}
-	b := array.NewRecordBuilder(heap, reader.Schema())
-	defer b.Release()
-	batch := b.NewRecordBatch()
-	defer batch.Release()
-	return Write(res, batch)
+	// arrow-go cannot build even an empty batch of every type, so the schema goes alone.
+	if taken, err := res.Offer(reader.Schema()); taken || err != nil {
+		return err
+	}
+	res.Rows(TableSchema(reader.Schema()))
+	return res.Fail(nil) // which reports a schema that differs from that of earlier rows
 }
 
 // schemaOfBatch does not take a field's word that it has no nulls, since in arrow-go that is the default.
@@ -68,7 +75,8 @@ func Append(b *datatable.Builder, batch arrow.RecordBatch) error {
 		to := min(rows, from+appendRows)
 		for i, maker := range makers {
 			var err error
-			if vectors[i], err = maker(from, to); err != nil {
+			vectors[i], err = maker(from, to)
+			if err != nil {
 				err = columnError(i, schema[i].Name, fmt.Errorf("a %v column cannot hold its value: %w", schema[i].TypeName(), err))
 				b.Abandon(err)
 				return err

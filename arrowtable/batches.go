@@ -58,7 +58,8 @@ func newConverter(table *datatable.Table, schema datatable.Schema, arrowSchema *
 	c := &converter{rows: table.Rows(), schema: arrowSchema, columns: make([]column, len(schema))}
 	for i := range schema {
 		var err error
-		if c.columns[i], err = openColumn(source{table, i, schema[i], arrowSchema.Field(i).Type, mem}); err != nil {
+		c.columns[i], err = openColumn(source{table, i, schema[i], arrowSchema.Field(i).Type, mem})
+		if err != nil {
 			return nil, err
 		}
 		c.rowBytes += c.columns[i].width
@@ -91,8 +92,10 @@ func (c *converter) batches(size int) iter.Seq2[arrow.RecordBatch, error] {
 func (c *converter) cut(from, size int) int {
 	var chunk [chunkRows]int64
 	room := int64(size)
-	for first := from; first < c.rows; first += len(chunk) {
-		weights := chunk[:min(len(chunk), c.rows-first)]
+	var weights []int64
+	for first := from; first < c.rows; first += len(weights) {
+		// The next cut weighs the rows past this one's end again, so a batch of a few large rows must not look far ahead.
+		weights = chunk[:min(len(chunk), c.rows-first, first-from+1)]
 		weighed := false
 		for _, column := range c.columns {
 			if column.weigh != nil {

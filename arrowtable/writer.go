@@ -38,6 +38,7 @@ type Writer struct {
 	stream  *ipc.Writer // nil before the schema is known
 	schema  *arrow.Schema
 	codec   []ipc.Option
+	sent    sentDictionaries
 	columns datatable.Schema // of the first table
 	seen    datatable.Schema // of all tables together
 	err     error
@@ -66,10 +67,12 @@ func (w *Writer) writeTable(table *datatable.Table) (err error) {
 			return err
 		}
 	}
-	if w.seen, err = w.seen.Combine(table.Schema()); err != nil {
+	w.seen, err = w.seen.Combine(table.Schema())
+	if err != nil {
 		return err
 	}
-	if table, err = retype.To(table, w.columns); err != nil {
+	table, err = retype.To(table, w.columns)
+	if err != nil {
 		return err
 	}
 	c, err := newConverter(table, w.columns, w.schema, recycler{})
@@ -95,13 +98,20 @@ func (w *Writer) WriteBatch(batch arrow.RecordBatch) error {
 	return w.err
 }
 
-// Offer is [Writer.WriteBatch] if rows is a record batch. A server calls it for [Write].
+// Offer takes rows if they are a record batch, or the Arrow schema of a result that
+// has none. A server calls it for [Write] and [WriteAll].
 func (w *Writer) Offer(rows any) (taken bool, err error) {
-	batch, ok := rows.(arrow.RecordBatch)
-	if !ok {
+	switch rows := rows.(type) {
+	case arrow.RecordBatch:
+		return true, w.WriteBatch(rows)
+	case *arrow.Schema:
+		if w.err == nil {
+			w.err = w.begin(rows)
+		}
+		return true, w.err
+	default:
 		return false, nil
 	}
-	return true, w.WriteBatch(batch)
 }
 
 func (w *Writer) writeBatch(batch arrow.RecordBatch) error {
@@ -151,12 +161,31 @@ func (w *Writer) begin(schema *arrow.Schema) error {
 	if holds(arrow.StructOf(schema.Fields()...), arrow.DICTIONARY) {
 		w.codec = nil // only an ipc.Writer sends dictionaries, and it would keep megabytes of compressor for each stream
 	}
-	w.schema, w.stream = schema, ipc.NewWriterWithPayloadWriter(&w.out, ipc.WithSchema(schema), ipc.WithAllocator(heap))
+	w.schema = schema
+	w.openStream()
 	return w.out.writeSchema(schema)
+}
+
+// openStream starts an ipc.Writer, which has sent no dictionary yet.
+func (w *Writer) openStream() {
+	w.closeStream()
+	w.out.primed = false
+	w.stream = ipc.NewWriterWithPayloadWriter(&w.out, ipc.WithSchema(w.schema), ipc.WithAllocator(heap))
+}
+
+func (w *Writer) closeStream() {
+	if w.stream != nil {
+		_ = w.stream.Close() // which writes nothing
+		w.stream = nil
+	}
 }
 
 func (w *Writer) send(batch arrow.RecordBatch) error {
 	if w.codec == nil {
+		overlooked := w.sent.update(batch)
+		if overlooked {
+			w.openStream()
+		}
 		w.out.batch = batch
 		defer func() { w.out.batch = nil }()
 		err := w.stream.Write(batch)
@@ -186,8 +215,6 @@ func (w *Writer) Close() error {
 // Release lets go of the last dictionaries, without ending the stream. It does nothing after Close, so it can be deferred.
 func (w *Writer) Release() {
 	w.err = cmp.Or(w.err, errClosed)
-	if w.stream != nil {
-		_ = w.stream.Close() // which writes nothing
-		w.stream = nil
-	}
+	w.closeStream()
+	w.sent.release()
 }

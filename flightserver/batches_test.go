@@ -2,12 +2,15 @@ package flightserver_test
 
 import (
 	"context"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -19,6 +22,7 @@ import (
 	"github.com/tablewire/tablewire/flightserver"
 	"github.com/tablewire/tablewire/grpcstream"
 	"github.com/tablewire/tablewire/sched"
+	"github.com/tablewire/tablewire/sched/gate"
 )
 
 // A spy sees each segment of the bodies that gRPC is given.
@@ -78,4 +82,59 @@ func TestABatchGoesOutWithoutACopyAndIsThenReleased(t *testing.T) {
 
 	_, err = ask("tablewire-maxServerResponseSizeBytes", "2000000")
 	assertStatus(t, err, codes.FailedPrecondition, "too_large")
+}
+
+func TestAResultWithNoBatchHasItsReadersSchema(t *testing.T) {
+	var fields []arrow.Field
+	for _, values := range []arrow.DataType{arrow.BinaryTypes.LargeString, arrow.BinaryTypes.StringView, arrow.FixedWidthTypes.Boolean} {
+		encoded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint32, ValueType: values}
+		fields = append(fields, arrow.Field{Name: "plain", Type: encoded}, arrow.Field{Name: "nested", Type: arrow.ListOf(encoded)})
+	}
+	schema := arrow.NewSchema(fields, nil)
+	client, _ := serve(t, new(flightserver.Service), func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+		reader, err := array.NewRecordReader(schema, nil)
+		if err != nil {
+			return err
+		}
+		defer reader.Release()
+		return arrowtable.WriteAll(res, reader)
+	})
+	reader, err := client.DoGet(t.Context(), &flight.Ticket{Ticket: []byte("q")})
+	require.NoError(t, err)
+	defer reader.Release()
+	assert.True(t, schema.Equal(reader.Schema()), reader.Schema())
+	assert.False(t, reader.Next())
+	assert.NoError(t, reader.Err())
+}
+
+func TestMessagesThatWaitForEachOthersMemoryAreAllSent(t *testing.T) {
+	const clients, rounds = 4, 8
+	b := array.NewRecordBuilder(memory.NewGoAllocator(), arrow.NewSchema([]arrow.Field{{Name: "s", Type: arrow.BinaryTypes.String}}, nil))
+	b.Field(0).(*array.StringBuilder).Append(strings.Repeat("x", 7<<19))
+	batch := b.NewRecordBatch()
+	// Every stream's reservation fits, and one message beyond them.
+	g, err := gate.New(gate.Config{Limits: gate.Limits{Permits: clients, Memory: 12 << 20}})
+	require.NoError(t, err)
+	var begun sync.WaitGroup
+	begun.Add(clients)
+	client, _ := serveWith(t, new(flightserver.Service), sched.Config{Gate: g}, func(_ context.Context, _ *sched.Request, res *sched.Result) (err error) {
+		begun.Done()
+		begun.Wait()
+		for range rounds {
+			err = arrowtable.Write(res, batch) // the first error stays
+		}
+		return err
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	var all sync.WaitGroup
+	for range clients {
+		all.Go(func() {
+			rows, err := fetch(ctx, client, []byte("q"))
+			assert.NoError(t, err)
+			assert.Equal(t, rounds, len(rows))
+		})
+	}
+	all.Wait()
+	assert.Eventually(t, func() bool { return len(g.Requests()) == 0 }, time.Minute, time.Millisecond, "every charge is refunded")
 }

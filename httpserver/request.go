@@ -79,7 +79,8 @@ func (x *exchange) chooseEncoding() error {
 		}
 	}
 	if query.Has("exact") {
-		if x.exact, err = strconv.ParseBool(cmp.Or(query.Get("exact"), "true")); err != nil {
+		x.exact, err = strconv.ParseBool(cmp.Or(query.Get("exact"), "true"))
+		if err != nil {
 			return badRequestf("exact is %.40q, not true or false", query.Get("exact"))
 		}
 	}
@@ -119,7 +120,9 @@ func (x *exchange) readBody() ([]byte, error) {
 		case len(body) > limits.MaxRequestBytes:
 			return nil, tooLarge
 		case err == io.EOF:
-			_ = x.body.control.SetReadDeadline(time.Time{}) // or it would end a long query
+			// Either deadline would end a long query. Each piece of the result is timed instead.
+			_ = x.body.control.SetReadDeadline(time.Time{})
+			_ = x.body.control.SetWriteDeadline(time.Time{})
 			return body, nil
 		case errors.Is(err, os.ErrDeadlineExceeded):
 			return nil, refusal{http.StatusRequestTimeout, badRequestf("the body was not finished within %v", limits.ReadTimeout)}
