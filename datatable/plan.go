@@ -52,7 +52,8 @@ func newPlan(schema Schema) *plan {
 	p := &plan{rowFormat: newRowFormat(schema), encodedSchema: schema.encode(), note: schema.encodeNote()}
 	p.expects, p.rules = make([]Type, p.width+1), make([]cellRule, p.width/4+1)
 	for i, c := range schema {
-		schema[i].Name = strings.Clone(c.Name) // the cache must not keep what the name is a part of
+		// The cache must not keep what these are parts of.
+		schema[i].Name, schema[i].Logical.Zone = strings.Clone(c.Name), strings.Clone(c.Logical.Zone)
 		at := p.offsets[i]
 		p.expects[at], p.rules[at/4] = c.Type.plain(), cellRule{column: int32(i), notNull: c.NotNull, typ: c.Type}
 		p.hasText = p.hasText || c.Type.plain() == TypeString || c.Type == TypeStringArray

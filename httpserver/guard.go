@@ -1,6 +1,7 @@
 package httpserver
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tablewire/tablewire/internal/origin"
 	"github.com/tablewire/tablewire/internal/wire"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -21,16 +23,16 @@ type guard struct {
 
 func newGuard(origins, hosts []string) (guard, error) {
 	g := guard{protection: http.NewCrossOriginProtection()}
-	for _, origin := range origins {
-		origin = strings.ToLower(strings.TrimSuffix(origin, "/")) // as a browser sends it
-		if err := g.protection.AddTrustedOrigin(origin); err != nil {
-			return g, fmt.Errorf("httpserver: %w; an origin is like https://app.example.com", err)
+	for _, listed := range origins {
+		sent := strings.ToLower(strings.TrimSuffix(listed, "/")) // by a browser
+		if err := cmp.Or(origin.Check(listed), g.protection.AddTrustedOrigin(sent)); err != nil {
+			return g, fmt.Errorf("httpserver: the origin %q: %w", listed, err)
 		}
-		g.origins = append(g.origins, origin)
+		g.origins = append(g.origins, sent)
 	}
 	for _, host := range hosts {
-		if host == "" || strings.ContainsAny(host, "/* ") {
-			return g, fmt.Errorf("httpserver: the host %q is not a name such as db.example.com", host)
+		if err := origin.CheckHost(host); err != nil {
+			return g, fmt.Errorf("httpserver: the host %q: %w", host, err)
 		}
 		g.hosts = append(g.hosts, hostName(host))
 	}
@@ -60,13 +62,13 @@ func (g guard) shareWith(header http.Header, r *http.Request) (listed bool) {
 }
 
 func (g guard) check(r *http.Request) error {
-	origin := r.Header.Get("Origin")
+	from := r.Header.Get("Origin")
 	switch {
 	case g.lists(r):
 		return nil
-	case g.protection.Check(r) != nil, origin != "" && r.Method == http.MethodOptions:
-		return fmt.Errorf("%w: the request is from a page of another site, %.100q, which is not a listed origin", sched.ErrDenied, origin)
-	case r.TLS == nil && (origin != "" || overLoopback(r)) && !g.knows(hostName(r.Host)):
+	case g.protection.Check(r) != nil, from != "" && r.Method == http.MethodOptions:
+		return fmt.Errorf("%w: the request is from a page of another site, %.100q, which is not a listed origin", sched.ErrDenied, from)
+	case r.TLS == nil && (from != "" || overLoopback(r)) && !g.knows(hostName(r.Host)):
 		return fmt.Errorf("%w: the request is for the host %.100q, which is not a listed name of this server", sched.ErrDenied, r.Host)
 	}
 	return nil

@@ -43,10 +43,11 @@ func TestOnlyListedOriginsAndHostsMayQuery(t *testing.T) {
 func TestNewRefusesABadConfig(t *testing.T) {
 	r := runner(t, sched.Config{}, echo)
 	for message, config := range map[string]httpserver.Config{
-		"cheduler":          {},
-		"an origin is like": {Scheduler: r, Origins: []string{"*"}},
-		"not a name":        {Scheduler: r, Hosts: []string{"*.example.com"}},
-		"taken":             {Scheduler: r, Formats: []httpserver.Format{httpserver.NewFormat("CSV", "text/csv", tablecsv.NewWriter)}},
+		"cheduler":        {},
+		"want one origin": {Scheduler: r, Origins: []string{"app.example.com"}},
+		"leave out :443":  {Scheduler: r, Origins: []string{"https://app.example.com:443"}},
+		"no wildcards":    {Scheduler: r, Hosts: []string{"*.example.com"}},
+		"taken":           {Scheduler: r, Formats: []httpserver.Format{httpserver.NewFormat("CSV", "text/csv", tablecsv.NewWriter)}},
 	} {
 		_, err := httpserver.New(config)
 		assert.ErrorContains(t, err, message)

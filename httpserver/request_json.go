@@ -18,7 +18,11 @@ func decodeJSON(body []byte, req *sched.Request) error {
 		Query  *string   `json:"query"`
 		Params paramList `json:"params"`
 	}
-	if err := decodeStrictly(body, &object); err != nil {
+	err := decodeStrictly(body, &object)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field == "" {
+		err = fmt.Errorf("the body is a JSON %s", wrong.Value) // the library would spell out our struct
+	}
+	if err != nil {
 		return fmt.Errorf("%w; with application/json the body is like %s", err, jsonShape)
 	}
 	if object.Query == nil {

@@ -94,7 +94,7 @@ func TestAJSONBodyHasTypedParameters(t *testing.T) {
 	} {
 		post(`{"query": "q", "params": `+params+`}`).assertRefused(t, http.StatusBadRequest, "bad_request", message)
 	}
-	for body, message := range map[string]string{`select 1`: "the body is like", `{"query": "q"} 1`: "the body is like", `{"sql": "q"}`: "sql", `{}`: `no "query"`} {
+	for body, message := range map[string]string{`select 1`: "the body is like", `{"query": "q"} 1`: "the body is like", `{"sql": "q"}`: "sql", `{}`: `no "query"`, `[1]`: "is a JSON array"} {
 		post(body).assertRefused(t, http.StatusBadRequest, "bad_request", message)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/endpoint"
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/sqlitedb"
 	"github.com/tablewire/tablewire/cmd/tablewire/internal/synthetic"
+	"github.com/tablewire/tablewire/internal/origin"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
 	"github.com/tablewire/tablewire/transport"
@@ -102,8 +103,8 @@ func serveCommand() *cobra.Command {
 		options.http = address
 		return endpoint.Transport{}.CheckAddress(address)
 	})
-	flags.Func("allow-origin", "let web pages of this `ORIGIN`, such as https://app.example.com, use --query-http; may be repeated", listInto(&options.origins, checkOrigin))
-	flags.Func("allow-host", "let --query-http answer to this host `NAME` without TLS, as behind a proxy; may be repeated", listInto(&options.hosts, checkHost))
+	flags.Func("allow-origin", "let web pages of this `ORIGIN`, such as https://app.example.com, use --query-http; may be repeated", listInto(&options.origins, origin.Check))
+	flags.Func("allow-host", "let --query-http answer to this host `NAME` without TLS, as behind a proxy; may be repeated", listInto(&options.hosts, origin.CheckHost))
 	return cmd
 }
 
@@ -224,4 +225,12 @@ func drain(ctx context.Context, node *endpoint.Node, timeout time.Duration) erro
 		return fmt.Errorf("cut off the requests that were still running %v after the signal", timeout)
 	}
 	return nil
+}
+
+// listInto returns a flag's function that adds each value to list, if check accepts it.
+func listInto(list *[]string, check func(string) error) func(string) error {
+	return func(text string) error {
+		*list = append(*list, text)
+		return check(text)
+	}
 }

@@ -37,7 +37,7 @@ func newHTTPServer(scheduler sched.Scheduler, c Config) (server, error) {
 		return nil, err
 	}
 	mux := http.NewServeMux()
-	mux.Handle(queryPath, withoutStreamDeadline(handler))
+	mux.Handle(queryPath, handler)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "there is no such path: send queries with POST "+queryPath, http.StatusNotFound)
 	})
@@ -53,17 +53,6 @@ func newHTTPServer(scheduler sched.Scheduler, c Config) (server, error) {
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(cmp.Or(c.Logger, slog.Default()).Handler(), slog.LevelWarn),
 	}}, nil
-}
-
-// withoutStreamDeadline lets a query over HTTP/2 take longer than the server's WriteTimeout to
-// its first byte. That protocol resets a stream at its deadline, even if nothing is being written.
-func withoutStreamDeadline(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ProtoMajor == 2 {
-			_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // net/http's own writer has deadlines
-		}
-		next.ServeHTTP(w, r)
-	})
 }
 
 func (s *httpServer) Serve(listener net.Listener) error {

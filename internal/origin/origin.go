@@ -1,4 +1,5 @@
-package cli
+// Package origin checks the lists of web origins and host names that may use an HTTP endpoint.
+package origin
 
 import (
 	"errors"
@@ -8,16 +9,8 @@ import (
 	"unicode"
 )
 
-// listInto returns a flag's function that adds each value to list, if check accepts it.
-func listInto(list *[]string, check func(string) error) func(string) error {
-	return func(text string) error {
-		*list = append(*list, text)
-		return check(text)
-	}
-}
-
-// checkOrigin refuses a value of --allow-origin that no browser would send, since it could never match.
-func checkOrigin(text string) error {
+// Check refuses an origin that no browser would send, since it could never match.
+func Check(text string) error {
 	if err := checkSpelling(text); err != nil {
 		return err
 	}
@@ -31,8 +24,8 @@ func checkOrigin(text string) error {
 	return nil
 }
 
-// checkHost does the same for --allow-host.
-func checkHost(text string) error {
+// CheckHost does the same for a host name.
+func CheckHost(text string) error {
 	if err := checkSpelling(text); err != nil {
 		return err
 	}
@@ -45,7 +38,7 @@ func checkHost(text string) error {
 func checkSpelling(text string) error {
 	switch {
 	case strings.Contains(text, "*"):
-		return errors.New("there are no wildcards: repeat the flag for each name")
+		return errors.New("there are no wildcards: list each name")
 	case strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }):
 		return errors.New("want ASCII, with an international name in its xn-- form")
 	}
