@@ -11,7 +11,7 @@ func (b *Builder) beginArray(t Type, n int) bool {
 	if !b.wants(t) {
 		return false
 	}
-	b.setRef(t, n)
+	b.storeRef(n)
 	return true
 }
 
@@ -33,7 +33,7 @@ func (b *Builder) inPlace(t Type, n, size int) (elements []byte, ok bool) {
 	if uint64(n)*uint64(size) > uint64(len(spare)) || b.expected() != t {
 		return nil, false
 	}
-	b.setRef(t, n)
+	b.storeRef(n)
 	b.variable.Advance(n * size)
 	return spare, true
 }
@@ -106,7 +106,7 @@ func (b *Builder) TimestampArray(v []time.Time) {
 		return
 	}
 	cell := b.at
-	b.setRef(TypeLongArray, len(v))
+	b.storeRef(len(v))
 	for x := range whileSound(b, v) {
 		millis, ok := scaleSeconds(x.Unix(), int64(x.Nanosecond())/1e6, 1e3)
 		if !ok {

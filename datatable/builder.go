@@ -120,12 +120,15 @@ func (b *Builder) Pending() int { return b.rows }
 // EndRow completes the row. Its error is the first thing that went wrong: a
 // wrong, missing or extra cell, the size limit, the account's refusal, the
 // context's end, or Emit's failure.
-func (b *Builder) EndRow() error {
+func (b *Builder) EndRow() error { return b.endRow((*Builder).endRowSlowly) }
+
+// endRow takes the slow way as a parameter, since the compiler then counts the call as cheap enough to inline.
+func (b *Builder) endRow(slowly func(*Builder) error) error {
 	if b.at != b.width || b.rows >= b.fastUntil {
-		return b.endRowSlowly()
+		return slowly(b)
 	}
+	b.base += b.at
 	b.at = 0
-	b.base += b.width
 	b.rows++
 	return nil
 }
@@ -287,9 +290,6 @@ func (b *Builder) refuseAs(got string) {
 		b.failCell(b.at, fmt.Errorf("got %s, want %s", got, b.schema[b.rule().column].TypeName()))
 	}
 }
-
-// rule returns that of the next cell.
-func (b *Builder) rule() *cellRule { return &b.rules[uint(b.at)/4] }
 
 func (b *Builder) columnAt(offset int) int { return int(b.rules[offset/4].column) }
 

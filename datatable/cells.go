@@ -34,8 +34,7 @@ func (b *Builder) set32(t Type, slot uint32) {
 		b.refuse(t)
 		return
 	}
-	binary.BigEndian.PutUint32(b.slot32()[:], slot)
-	b.at += 4
+	b.store32(slot)
 }
 
 func (b *Builder) set64(t Type, slot uint64) {
@@ -43,7 +42,23 @@ func (b *Builder) set64(t Type, slot uint64) {
 		b.refuse(t)
 		return
 	}
+	b.store64(slot)
+}
+
+// store32, store64 and storeRef are for callers that have checked the next cell's type.
+func (b *Builder) store32(slot uint32) {
+	binary.BigEndian.PutUint32(b.slot32()[:], slot)
+	b.at += 4
+}
+
+func (b *Builder) store64(slot uint64) {
 	binary.BigEndian.PutUint64(b.slot64()[:], slot)
+	b.at += 8
+}
+
+// storeRef sets a slot to n and the offset of whatever is next written to the variable section.
+func (b *Builder) storeRef(n int) {
+	putRef(b.slot64(), b.variable.Len(), n)
 	b.at += 8
 }
 
@@ -56,15 +71,10 @@ func (b *Builder) wants(t Type) bool {
 	return true
 }
 
-// setRef sets a slot to n and the offset of whatever is next written to the variable section.
-func (b *Builder) setRef(t Type, n int) {
-	b.set64(t, joinRef(b.variable.Len(), n))
-}
-
 // String sets a STRING or JSON cell, which must be valid UTF-8. JSON text is not checked further.
 func (b *Builder) String(v string) {
 	if b.wants(TypeString) {
-		b.set32(TypeString, b.intern(v, b.at))
+		b.store32(b.intern(v, b.at))
 	}
 }
 
@@ -73,7 +83,7 @@ func (b *Builder) Bytes(v []byte) { b.setBytes(TypeBytes, v) }
 
 func (b *Builder) setBytes(t Type, v []byte) {
 	if b.wants(t) {
-		b.setRef(t, len(v))
+		b.storeRef(len(v))
 		if spare := b.variable.BorrowSpare(); len(v) <= len(spare) {
 			b.variable.Advance(copy(spare, v))
 		} else {
@@ -83,7 +93,16 @@ func (b *Builder) setBytes(t Type, v []byte) {
 }
 
 // UUID sets a UUID cell.
-func (b *Builder) UUID(v UUID) { b.setBytes(TypeUUID, v[:]) }
+func (b *Builder) UUID(v UUID) {
+	spare := b.variable.BorrowSpare()
+	if len(spare) < len(v) || b.expected() != TypeUUID {
+		b.setBytes(TypeUUID, v[:])
+		return
+	}
+	*(*UUID)(spare) = v
+	b.storeRef(len(v))
+	b.variable.Advance(len(v))
+}
 
 // Map sets a MAP cell. Each value must be valid JSON. A nil Map is empty, not null.
 func (b *Builder) Map(v Map) {
@@ -119,67 +138,9 @@ func (b *Builder) Object(v Object) {
 		b.failCell(b.at, errors.New("an empty payload would be read as null"))
 		return
 	}
-	b.setRef(TypeObject, len(v.Payload))
+	b.storeRef(len(v.Payload))
 	b.putUint32(&b.variable, uint32(v.Tag))
 	put(b, &b.variable, v.Payload)
-}
-
-// Null sets a cell of any type to null.
-func (b *Builder) Null() {
-	rule := b.rule()
-	if rule.notNull {
-		b.failCell(b.at, errNotNull)
-		return
-	}
-	switch t := b.expected(); t {
-	case TypeInt, TypeFloat, TypeBoolean:
-		b.set32(t, 0)
-	case TypeLong, TypeDouble:
-		b.set64(t, 0)
-	case TypeString:
-		b.set32(t, b.internEmpty(b.at))
-	case TypeUUID:
-		b.setZeros(t, len(UUID{}))
-	case TypeBigDecimal:
-		b.setZeros(t, minDecimalSize)
-	case TypeMap, TypeObject, TypeUnknown:
-		b.setRef(t, 0)
-		b.putUint32(&b.variable, nullObjectTag)
-		return // these are null in the slot, and stay out of the bitmap
-	case 0:
-		b.refuse(TypeUnknown)
-		return
-	default:
-		b.setRef(t, 0)
-	}
-	if b.nullBytes == 0 {
-		b.beginNulls()
-	}
-	w := &b.nulls[rule.column]
-	if b.rows >= w.until {
-		b.nullBytes += w.extend(b.rows)
-	}
-	b.nullBytes += w.add(b.rows)
-}
-
-// setZeros sets a cell to n zero bytes, up to 16.
-func (b *Builder) setZeros(t Type, n int) {
-	var zeros UUID
-	if spare := b.variable.BorrowSpare(); len(spare) >= len(zeros) {
-		*(*UUID)(spare) = zeros
-		b.setRef(t, n)
-		b.variable.Advance(n)
-	} else {
-		b.setBytes(t, zeros[:n])
-	}
-}
-
-// beginNulls comes before a block's first null.
-func (b *Builder) beginNulls() {
-	if b.nulls == nil {
-		b.nulls = make([]nullWriter, len(b.schema))
-	}
-	b.nullBytes = 8 * len(b.schema) // the trailer
 }
 
 func (b *Builder) putUint32(w *databuffer.Writer, v uint32) {

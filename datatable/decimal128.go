@@ -139,22 +139,27 @@ var powersOfTen = func() (powers [maxDigits128 + 1]uint128) {
 	return powers
 }()
 
-// maxSize128 is the scale and the digits.
-const maxSize128 = 2 + 16
+// These are the scale and the digits.
+const maxSize64, maxSize128 = 2 + 8, 2 + 16
 
 // encode writes what [Decimal.appendTo] would, and returns its length. It may overwrite all of out.
 func (d Decimal128) encode(out *[maxSize128]byte) int {
+	if unscaled, small := d.Int64(); small {
+		return encodeDecimal64((*[maxSize64]byte)(out[:]), unscaled, d.Scale)
+	}
 	binary.BigEndian.PutUint16(out[:], uint16(d.Scale))
 	sign := uint64(d.Hi >> 63)
-	if _, small := d.Int64(); small {
-		n := uint(bits.Len64(d.Lo^sign))/8 + 1
-		binary.BigEndian.PutUint64(out[2:], d.Lo<<((64-8*n)%64))
-		return int(2 + n)
-	}
 	n := uint(bits.Len64(uint64(d.Hi)^sign))/8 + 1 // of the high half
 	binary.BigEndian.PutUint64(out[2:], uint64(d.Hi)<<((64-8*n)%64))
 	binary.BigEndian.PutUint64(out[2+n:], d.Lo)
 	return int(2 + n + 8)
+}
+
+func encodeDecimal64(out *[maxSize64]byte, unscaled int64, scale int16) int {
+	spared := uint(bits.LeadingZeros64(uint64(unscaled^unscaled<<1)|1)) &^ 7 // bits that only repeat the sign
+	binary.BigEndian.PutUint16(out[:], uint16(scale))
+	binary.BigEndian.PutUint64(out[2:], uint64(unscaled)<<(spared%64))
+	return maxSize64 - int(spared/8)
 }
 
 // decodeDecimal128 reads a value of size bytes at the start of data, which has at least maxSize128.

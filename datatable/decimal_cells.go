@@ -7,26 +7,42 @@ import (
 )
 
 // A decimalRule is the quick test of a value for a column. One that fails it may still fit.
+// The zero value, for a column of another type, admits nothing.
 type decimalRule struct {
-	limited bool
-	signed  bool
-	scale   int16
-	limit   uint128 // which the digits stay under
+	least     int64  // of the digits that fit in 64 bits
+	span      uint64 // how many of those there are, from least on
+	scale     int16
+	scaleMask int16 // zero if any scale will do
 }
 
-func decimalRuleOf(l Logical) decimalRule {
-	switch l.Kind {
-	case KindDecimal:
-		return decimalRule{true, true, l.Scale, powersOfTen[min(l.Precision, maxDigits128)]}
-	case KindUint64:
-		return decimalRule{limited: true, limit: uint128{hi: 1}}
+func decimalRuleOf(c Column) decimalRule {
+	switch l := c.Logical; {
+	case l.Kind == KindDecimal:
+		most := int64(powersOfTen[min(l.Precision, maxDigits64-1)].lo) - 1
+		return decimalRule{-most, uint64(2*most + 1), l.Scale, -1}
+	case l.Kind == KindUint64:
+		return decimalRule{0, 1 << 63, 0, -1}
+	case c.Type == TypeBigDecimal:
+		return decimalRule{least: math.MinInt64, span: math.MaxUint64}
 	default:
 		return decimalRule{}
 	}
 }
 
-func (r *decimalRule) admits(v Decimal128) bool {
-	return v.Scale == r.scale && (r.signed || v.Hi >= 0) && v.magnitude().less(r.limit)
+func (r *decimalRule) admits(unscaled int64, scale int16) bool {
+	return uint64(unscaled-r.least) < r.span && scale&r.scaleMask == r.scale
+}
+
+// holds reports whether d is a value of l as it is.
+func (l Logical) holds(d Decimal128) bool {
+	switch l.Kind {
+	case KindDecimal:
+		return d.Scale == l.Scale && d.magnitude().less(powersOfTen[min(l.Precision, maxDigits128)])
+	case KindUint64:
+		return d.Scale == 0 && d.Hi == 0
+	default:
+		return true
+	}
 }
 
 // Decimal sets a BIG_DECIMAL cell. If the column's logical type has a precision
@@ -43,16 +59,28 @@ func (b *Builder) Decimal(v Decimal) {
 
 // Decimal128 is like [Builder.Decimal]. It allocates only to change v's scale.
 func (b *Builder) Decimal128(v Decimal128) {
+	unscaled, small := v.Int64()
+	spare := b.variable.BorrowSpare()
+	if !small || len(spare) < maxSize64 || !b.rule().decimal.admits(unscaled, v.Scale) {
+		b.setDecimal128(v)
+		return
+	}
+	n := encodeDecimal64((*[maxSize64]byte)(spare), unscaled, v.Scale)
+	b.storeRef(n)
+	b.variable.Advance(n)
+}
+
+func (b *Builder) setDecimal128(v Decimal128) {
 	if !b.wants(TypeBigDecimal) {
 		return
 	}
-	if rule := &b.rule().decimal; rule.limited && !rule.admits(v) {
+	if !b.schema[b.rule().column].Logical.holds(v) {
 		b.setDecimal(v.Decimal())
 		return
 	}
 	if spare := b.variable.BorrowSpare(); len(spare) >= maxSize128 {
 		n := v.encode((*[maxSize128]byte)(spare))
-		b.setRef(TypeBigDecimal, n)
+		b.storeRef(n)
 		b.variable.Advance(n)
 		return
 	}

@@ -3,7 +3,6 @@ package datatable
 import (
 	"encoding/binary"
 	"errors"
-	"math/bits"
 	"unicode/utf8"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -31,7 +30,7 @@ func (d *dictionary) finish() *databuffer.Buffer {
 func (d *dictionary) release() {
 	d.entries.Release()
 	if d.index != nil {
-		d.slots = min(len(d.index.slots), maxLoadInverse<<bits.Len(uint(d.index.used)))
+		d.slots = slotsFor(d.index.used)
 		d.index.recycle()
 	}
 	d.index, d.count, d.empty = nil, 0, 0
@@ -128,7 +127,7 @@ func (b *Builder) addIndexed(s string, cell int, k key, slot *indexSlot) uint32 
 	case d.index.used == maxIndexedStrings && !b.options.Canonical:
 		clear(d.index.slots) // recent strings are the likelier to come again
 		d.index.used = 0
-	case d.index.used > len(d.index.slots)/maxLoadInverse:
+	case slotsFor(d.index.used) > len(d.index.slots):
 		d.index = d.index.doubled()
 	}
 	return id

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	minIndexSlots  = 64
-	maxLoadInverse = 2
+	minIndexSlots = 64
+	// A small index is kept sparse, since a second probe is a mispredicted branch. A large one must stay in cache.
+	sparseSlots = 16 << 10
 	// maxIndexedStrings holds the index, which no account pays for, to 4 MiB.
 	maxIndexedStrings = 64 << 10
 	maxInlineKey      = maxThreeWords
@@ -52,6 +53,12 @@ func (x *stringIndex) recycle() {
 	clear(x.pages)
 	x.used, x.pages = 0, x.pages[:0]
 	indexPools[bits.Len(uint(len(x.slots)))].Put(x)
+}
+
+// slotsFor returns the size of an index for n strings.
+func slotsFor(n int) int {
+	enough := 1 << bits.Len(uint(max(n, 1)-1))
+	return max(minIndexSlots, min(8*enough, sparseSlots), 2*enough)
 }
 
 func fold(a, b uint64) uint64 {

@@ -37,7 +37,7 @@ func fillBytes(b *Builder, values [][]byte) {
 			if len(v) > len(spare)-used {
 				return i, used
 			}
-			binary.BigEndian.PutUint64(slots[i*stride:], joinRef(offset+used, len(v)))
+			putRef((*[8]byte)(slots[i*stride:]), offset+used, len(v))
 			used += copy(spare[used:], v)
 		}
 		return len(values), used
@@ -50,7 +50,7 @@ func fillIntArrays(b *Builder, values [][]int32) {
 			if len(v) > (len(spare)-used)/4 {
 				return i, used
 			}
-			binary.BigEndian.PutUint64(slots[i*stride:], joinRef(offset+used, len(v)))
+			putRef((*[8]byte)(slots[i*stride:]), offset+used, len(v))
 			for _, x := range v {
 				binary.BigEndian.PutUint32(spare[used:used+4:used+4], uint32(x))
 				used += 4

@@ -31,37 +31,41 @@ func newRowFormat(schema Schema) rowFormat {
 type plan struct {
 	rowFormat
 	encodedSchema, note []byte
-	expects             []Type     // by offset in the row: the plain type whose slot starts there
-	rules               []cellRule // by offset in the row, divided by 4; the last is for a cell too many
-	bounded             []int      // the offsets of integers that have a smaller range than their slot
+	expects             []Type      // by offset in the row: the plain type whose slot starts there
+	rules               []*cellRule // by offset in the row, divided by 4; the last is for a cell too many
+	bounded             []int       // the offsets of integers that have a smaller range than their slot
 	hasText             bool
 	invalid             error // why no table can have this schema
 }
 
 // A cellRule is what the setters need to know of a column.
 type cellRule struct {
-	column  int32
-	notNull bool
-	typ     Type
-	clock   clock
-	decimal decimalRule
+	column      int32
+	notNull     bool
+	typ         Type
+	placeholder placeholder
+	clock       clock
+	decimal     decimalRule
 }
 
 func newPlan(schema Schema) *plan {
 	schema = slices.Clone(schema)
 	p := &plan{rowFormat: newRowFormat(schema), encodedSchema: schema.encode(), note: schema.encodeNote()}
-	p.expects, p.rules = make([]Type, p.width+1), make([]cellRule, p.width/4+1)
+	p.expects, p.rules = make([]Type, p.width+1), make([]*cellRule, p.width/4+1)
+	rules := make([]cellRule, len(schema)+1)
+	p.rules[p.width/4] = &rules[len(schema)]
 	for i, c := range schema {
 		// The cache must not keep what these are parts of.
 		schema[i].Name, schema[i].Logical.Zone = strings.Clone(c.Name), strings.Clone(c.Logical.Zone)
-		at := p.offsets[i]
-		p.expects[at], p.rules[at/4] = c.Type.plain(), cellRule{column: int32(i), notNull: c.NotNull, typ: c.Type}
+		at, rule := p.offsets[i], &rules[i]
+		*rule = cellRule{column: int32(i), notNull: c.NotNull, typ: c.Type}
+		p.expects[at], p.rules[at/4] = c.Type.plain(), rule
 		p.hasText = p.hasText || c.Type.plain() == TypeString || c.Type == TypeStringArray
 		if err := schema.checkColumn(i); err != nil {
 			p.invalid = cmp.Or(p.invalid, err)
 			continue
 		}
-		p.rules[at/4].clock, p.rules[at/4].decimal = clockOf(c), decimalRuleOf(c.Logical)
+		rule.clock, rule.decimal, rule.placeholder = clockOf(c), decimalRuleOf(c), placeholderOf(c)
 		if _, _, ok := c.Logical.bounds(); ok {
 			p.bounded = append(p.bounded, at)
 		}

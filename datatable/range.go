@@ -140,7 +140,10 @@ func (s *rangeSource) translate(b *Builder, known remap, id uint32, cell int) ui
 func (s *rangeSource) copyValue(b *Builder, known remap, slot uint64) {
 	cell, t := b.at, s.typ.plain()
 	offset, n := s.values.follow(slot)
-	b.setRef(t, n)
+	if !b.wants(t) {
+		return
+	}
+	b.storeRef(n)
 	for end := offset + s.extent(slot); offset < end && b.err == nil; {
 		if t == TypeStringArray {
 			b.putUint32(&b.variable, s.translate(b, known, s.values.uint32At(offset), cell))

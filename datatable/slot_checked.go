@@ -9,3 +9,5 @@ func (b *Builder) expected() Type { return b.expects[b.at] }
 func (b *Builder) slot32() *[4]byte { return (*[4]byte)(b.window[b.base+b.at:]) }
 
 func (b *Builder) slot64() *[8]byte { return (*[8]byte)(b.window[b.base+b.at:]) }
+
+func (b *Builder) rule() *cellRule { return b.rules[b.at/4] }

@@ -4,7 +4,7 @@ package datatable
 
 import "unsafe"
 
-// These leave out two bounds checks a cell; docs/performance.md has what that is
+// These leave out the bounds checks of each cell; docs/performance.md has what that is
 // worth. They are made once a row instead: the window always has room for a whole
 // row at base, and at passes a slot only if expects has its type, so it stops at the width.
 //
@@ -21,4 +21,9 @@ func (b *Builder) slot32() *[4]byte {
 
 func (b *Builder) slot64() *[8]byte {
 	return (*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b.window)), b.base+b.at))
+}
+
+// rule returns that of the next cell.
+func (b *Builder) rule() *cellRule {
+	return *(**cellRule)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b.rules)), uintptr(b.at)*(unsafe.Sizeof(b.rules[0])/4)))
 }

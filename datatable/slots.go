@@ -57,4 +57,8 @@ func (s slotColumn) load(c *cursor, dst []uint64, row int) {
 // splitRef takes apart a slot that points into the variable section.
 func splitRef(slot uint64) (offset, n int) { return int(int32(slot >> 32)), int(int32(slot)) }
 
-func joinRef(offset, n int) uint64 { return uint64(offset)<<32 | uint64(uint32(n)) }
+// putRef writes the halves apart. Joined with a shift, the compiler would store them a byte at a time.
+func putRef(slot *[8]byte, offset, n int) {
+	binary.BigEndian.PutUint32(slot[:], uint32(offset))
+	binary.BigEndian.PutUint32(slot[4:], uint32(n))
+}
