@@ -84,7 +84,7 @@ func (x *stringIndex) findInline(k key, length int) *indexSlot {
 
 // findLong is findInline for a longer string. It also returns the key to store, were s added at offset.
 func (x *stringIndex) findLong(s string, offset int) (key, *indexSlot) {
-	k := key{first: maphash.String(x.longSeed, s), last: uint64(offset)}
+	k := key{first: maphash.Comparable(x.longSeed, s), last: uint64(offset)} // maphash.String would take it in pieces
 	for i := uint(k.first); ; i++ {
 		slot := &x.slots[i&uint(len(x.slots)-1)]
 		if slot.size == 0 || slot.first == k.first && int64(slot.size) == int64(len(s))+1 && x.holds(uint32(slot.last), s) {

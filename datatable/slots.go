@@ -1,6 +1,9 @@
 package datatable
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // slotBatch is how many slots are loaded at a time.
 const slotBatch = 256
@@ -57,8 +60,7 @@ func (s slotColumn) load(c *cursor, dst []uint64, row int) {
 // splitRef takes apart a slot that points into the variable section.
 func splitRef(slot uint64) (offset, n int) { return int(int32(slot >> 32)), int(int32(slot)) }
 
-// putRef writes the halves apart. Joined with a shift, the compiler would store them a byte at a time.
+// putRef swaps the bytes itself. Where the compiler knows some to be zero, BigEndian would store them one by one.
 func putRef(slot *[8]byte, offset, n int) {
-	binary.BigEndian.PutUint32(slot[:], uint32(offset))
-	binary.BigEndian.PutUint32(slot[4:], uint32(n))
+	binary.LittleEndian.PutUint64(slot[:], bits.ReverseBytes64(uint64(offset)<<32|uint64(uint32(n))))
 }
