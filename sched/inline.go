@@ -9,9 +9,9 @@ import (
 // That is computing, so such a sink is called on the handler's goroutine, under its
 // permit. It is given a way to yield the permit while it waits for its reader.
 
-// inlineBlockBytes lets a block and what it becomes stay in the processor's cache,
-// and both fit in the memory that a stream reserves.
-const inlineBlockBytes = 256 << 10
+// inlineBlockBytes lets a block become one Arrow batch, and both fit in the memory that a stream reserves.
+// Smaller blocks stay in cache, but each has a fixed cost that outweighs that.
+const inlineBlockBytes = 896 << 10
 
 // inline makes the stream call its sink directly.
 func (r *Result) inline(route delivery.Route) {
