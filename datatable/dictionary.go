@@ -70,38 +70,50 @@ func (s *sharing) recordMiss(length int) {
 
 // intern returns the dictionary id of s, for the cell at the given offset in the row.
 func (b *Builder) intern(s string, cell int) uint32 {
-	d := &b.dictionary
-	if d.index == nil {
-		if b.err != nil {
-			return 0
-		}
-		d.index = newStringIndex(max(d.slots, minIndexSlots))
-	}
-	share := &b.sharing[uint(cell)/4]
-	if share.skip > 0 && uint(len(s)-1) < alwaysShared { // which the empty string is not
+	share, index := &b.sharing[uint(cell)/4], b.dictionary.index
+	var k key
+	switch n := uint(len(s)); {
+	case index == nil:
+		return b.internFirst(s, cell)
+	case share.skip > 0 && n-1 < alwaysShared: // which the empty string is not
 		share.skip--
 		return b.addEntry(s, cell)
-	}
-
-	var k key
-	var slot *indexSlot
-	switch {
-	case len(s) > maxInlineKey:
-		k, slot = d.index.findLong(s, d.entries.Len()+4)
-	case len(s) >= 8:
+	case n > maxInlineKey:
+		return b.internLong(s, cell)
+	case n >= 8:
 		k = threeWords(s)
-		slot = d.index.findInline(k, len(s))
-	case s != "":
-		k.first = tinyWord(s)
-		fallthrough
-	default:
-		slot = d.index.findInline(k, len(s))
+	case n >= 4:
+		k.first = twoHalves(s)
+	case n > 0:
+		k.first = threeBytes(s)
 	}
-	if slot.size != 0 {
-		share.lookups++
-		return slot.id
+	for i := index.hashInline(k); ; i++ {
+		switch slot := index.slot(i); {
+		case slot.is(k, len(s)):
+			share.lookups++
+			return slot.id
+		case slot.size == 0:
+			return b.addIndexed(s, cell, k, slot)
+		}
 	}
-	return b.addIndexed(s, cell, k, slot)
+}
+
+func (b *Builder) internFirst(s string, cell int) uint32 {
+	if b.err != nil {
+		return 0
+	}
+	b.dictionary.index = newStringIndex(max(b.dictionary.slots, minIndexSlots))
+	return b.intern(s, cell)
+}
+
+func (b *Builder) internLong(s string, cell int) uint32 {
+	d := &b.dictionary
+	k, slot := d.index.findLong(s, d.entries.Len()+4)
+	if slot.size == 0 {
+		return b.addIndexed(s, cell, k, slot)
+	}
+	b.sharing[uint(cell)/4].lookups++
+	return slot.id
 }
 
 // internEmpty is intern for a null's placeholder.
@@ -135,8 +147,7 @@ func (b *Builder) addIndexed(s string, cell int, k key, slot *indexSlot) uint32 
 
 func (b *Builder) addEntry(s string, cell int) uint32 {
 	d := &b.dictionary
-	if spare := d.entries.BorrowSpare(); len(spare) >= 4+maxEightWords && uint(len(s)-1) < maxEightWords && copyShort((*[maxEightWords]byte)(spare[4:]), s) {
-		binary.BigEndian.PutUint32(spare, uint32(len(s)))
+	if spare := d.entries.BorrowSpare(); len(spare) >= len(shortEntry{}) && uint(len(s)-1) < maxEightWords && (*shortEntry)(spare).set(s) {
 		d.entries.Advance(4 + len(s))
 		d.count++
 		return uint32(d.count - 1)

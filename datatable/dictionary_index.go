@@ -70,23 +70,20 @@ func (x *stringIndex) hashInline(k key) uint {
 	return uint(fold(fold(k.first^x.seed.first, k.last^x.seed.last)^k.middle, x.seed.middle|1))
 }
 
-// findInline returns the slot that holds a short string, or the free one where it belongs.
-func (x *stringIndex) findInline(k key, length int) *indexSlot {
-	slots := x.slots
-	for i := x.hashInline(k); ; i++ {
-		slot := &slots[i&uint(len(slots)-1)]
-		differs := (slot.first ^ k.first) | (slot.middle ^ k.middle) | (slot.last ^ k.last) | uint64(slot.size^uint32(length+1))
-		if differs == 0 || slot.size == 0 {
-			return slot
-		}
-	}
+// slot returns the one that a hash, or a later probe from it, points to.
+func (x *stringIndex) slot(i uint) *indexSlot { return &x.slots[i&uint(len(x.slots)-1)] }
+
+// is reports whether the slot has a short string.
+func (s *indexSlot) is(k key, length int) bool {
+	return (s.first^k.first)|(s.middle^k.middle)|(s.last^k.last)|uint64(s.size^uint32(length+1)) == 0
 }
 
-// findLong is findInline for a longer string. It also returns the key to store, were s added at offset.
+// findLong returns the slot that holds a longer string, or the free one where it belongs.
+// It also returns the key to store, were s added at offset.
 func (x *stringIndex) findLong(s string, offset int) (key, *indexSlot) {
 	k := key{first: maphash.Comparable(x.longSeed, s), last: uint64(offset)} // maphash.String would take it in pieces
 	for i := uint(k.first); ; i++ {
-		slot := &x.slots[i&uint(len(x.slots)-1)]
+		slot := x.slot(i)
 		if slot.size == 0 || slot.first == k.first && int64(slot.size) == int64(len(s))+1 && x.holds(uint32(slot.last), s) {
 			return k, slot
 		}
@@ -112,7 +109,6 @@ func (x *stringIndex) holds(offset uint32, s string) bool {
 func (x *stringIndex) doubled() *stringIndex {
 	bigger := newStringIndex(2 * len(x.slots))
 	bigger.used, bigger.longSeed, bigger.pages = x.used, x.longSeed, append(bigger.pages, x.pages...)
-	mask := uint(len(bigger.slots) - 1)
 	for _, slot := range x.slots {
 		if slot.size == 0 {
 			continue
@@ -121,10 +117,10 @@ func (x *stringIndex) doubled() *stringIndex {
 		if slot.size <= maxInlineKey+1 {
 			i = bigger.hashInline(slot.key)
 		}
-		for bigger.slots[i&mask].size != 0 {
+		for bigger.slot(i).size != 0 {
 			i++
 		}
-		bigger.slots[i&mask] = slot
+		*bigger.slot(i) = slot
 	}
 	x.recycle()
 	return bigger

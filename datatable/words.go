@@ -11,49 +11,50 @@ const (
 	highBits      = 0x8080808080808080
 )
 
-func wordAt(s string) uint64 { return binary.LittleEndian.Uint64([]byte(s[:8])) }
+// twoHalves and threeBytes return the bytes of a string of 4 to 7, and of 1 to 3, in little-endian order.
+func twoHalves(s string) uint64 {
+	last := uint(len(s) - 4)
+	return halfWordAt(s, 0) | halfWordAt(s, last)<<(8*last%64)
+}
 
-func halfWordAt(s string) uint64 { return uint64(binary.LittleEndian.Uint32([]byte(s[:4]))) }
-
-// tinyWord returns the bytes of a string of 1 to 7, in little-endian order.
-func tinyWord(s string) uint64 {
+func threeBytes(s string) uint64 {
 	n := uint(len(s))
-	if n >= 4 {
-		return halfWordAt(s) | halfWordAt(s[n-4:])<<(8*(n-4)%64)
-	}
 	return uint64(s[0]) | uint64(s[n/2])<<(8*(n/2)%64) | uint64(s[n-1])<<(8*(n-1)%64)
 }
 
 // threeWords covers a string of 8 to 24 bytes.
 func threeWords(s string) key {
 	last := uint(len(s) - 8)
-	return key{wordAt(s), wordAt(s[last/2:]), wordAt(s[last:])}
+	return key{wordAt(s, 0), wordAt(s, last/2), wordAt(s, last)}
 }
 
-// copyShort copies a string of 1 to 64 bytes, and reports whether it is ASCII. It may overwrite all of out.
-func copyShort(out *[maxEightWords]byte, s string) (ascii bool) {
-	le := binary.LittleEndian
+// A shortEntry has room for a length and 64 bytes, and for a word at any offset under 64.
+type shortEntry [4 + maxEightWords + 16]byte
+
+// copyWord copies the word at the given offset of s to its place, and returns it.
+func (e *shortEntry) copyWord(s string, at uint) uint64 {
+	word := wordAt(s, at)
+	binary.LittleEndian.PutUint64(e[4+at%maxEightWords:], word)
+	return word
+}
+
+// set stores a string of 1 to 64 bytes, and reports whether it is ASCII. It may overwrite all of e.
+func (e *shortEntry) set(s string) (ascii bool) {
+	var all uint64
 	switch n := uint(len(s)); {
-	case n < 8:
-		word := tinyWord(s)
-		le.PutUint64(out[:], word)
-		return word&highBits == 0
-	case n <= maxThreeWords:
-		k, last := threeWords(s), n-8
-		le.PutUint64(out[:], k.first)
-		le.PutUint64(out[last/2:], k.middle)
-		le.PutUint64(out[last:], k.last)
-		return (k.first|k.middle|k.last)&highBits == 0
+	case n > maxThreeWords:
+		last := n - 8
+		all = e.copyWord(s, 0) | e.copyWord(s, 8) | e.copyWord(s, 16) | e.copyWord(s, min(24, last)) |
+			e.copyWord(s, min(32, last)) | e.copyWord(s, last-16) | e.copyWord(s, last-8) | e.copyWord(s, last)
+	case n >= 8:
+		all = e.copyWord(s, 0) | e.copyWord(s, (n-8)/2) | e.copyWord(s, n-8)
+	case n >= 4:
+		all = twoHalves(s)
+		binary.LittleEndian.PutUint64(e[4:], all)
 	default:
-		last := min(n, maxEightWords) - 16
-		third := min(32, last)
-		return (copyPair(out[:16], s[:16])|copyPair(out[min(16, last):], s[min(16, last):])|
-			copyPair(out[third:], s[third:])|copyPair(out[last:], s[last:]))&highBits == 0
+		all = threeBytes(s)
+		binary.LittleEndian.PutUint64(e[4:], all)
 	}
-}
-
-// copyPair copies two words, and returns their bits together.
-func copyPair(out []byte, s string) uint64 {
-	copy(out[:16], s[:16])
-	return wordAt(s) | wordAt(s[8:16])
+	binary.BigEndian.PutUint32(e[:], uint32(len(s)))
+	return all&highBits == 0
 }
