@@ -1,7 +1,6 @@
 package datatable
 
 import (
-	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
 	"sync"
@@ -25,11 +24,10 @@ type key struct{ first, middle, last uint64 }
 
 // A stringIndex is an open-addressing hash table. Its seeds are random, so data cannot be made to collide.
 type stringIndex struct {
-	slots    []indexSlot
-	used     int
-	seed     key
-	longSeed maphash.Seed
-	pages    []*[databuffer.PageSize]byte // of the entries
+	slots []indexSlot
+	used  int
+	seed  key
+	pages []*[databuffer.PageSize]byte // of the entries
 }
 
 type indexSlot struct {
@@ -45,7 +43,7 @@ func newStringIndex(slots int) *stringIndex {
 	if x, ok := indexPools[bits.Len(uint(slots))].Get().(*stringIndex); ok {
 		return x
 	}
-	return &stringIndex{slots: make([]indexSlot, slots), seed: key{rand.Uint64(), rand.Uint64(), rand.Uint64()}, longSeed: maphash.MakeSeed()}
+	return &stringIndex{slots: make([]indexSlot, slots), seed: key{rand.Uint64(), rand.Uint64(), rand.Uint64()}}
 }
 
 func (x *stringIndex) recycle() {
@@ -70,6 +68,19 @@ func (x *stringIndex) hashInline(k key) uint {
 	return uint(fold(fold(k.first^x.seed.first, k.last^x.seed.last)^k.middle, x.seed.middle|1))
 }
 
+// hashLong takes 32 bytes at a time. On text of ordinary length, package maphash spends more on its calls.
+func (x *stringIndex) hashLong(s string) uint64 {
+	n, seed := uint(len(s)), &x.seed
+	left, right := seed.middle^uint64(n), seed.middle
+	for at := uint(0); at+32 < n; at += 32 {
+		left = fold(wordAt(s, at)^seed.first, wordAt(s, at+8)^left)
+		right = fold(wordAt(s, at+16)^seed.last, wordAt(s, at+24)^right)
+	}
+	left = fold(wordAt(s, max(n, 32)-32)^seed.first, wordAt(s, n-24)^left)
+	right = fold(wordAt(s, n-16)^seed.last, wordAt(s, n-8)^right)
+	return fold(left^right, seed.middle|1)
+}
+
 // slot returns the one that a hash, or a later probe from it, points to.
 func (x *stringIndex) slot(i uint) *indexSlot { return &x.slots[i&uint(len(x.slots)-1)] }
 
@@ -81,7 +92,7 @@ func (s *indexSlot) is(k key, length int) bool {
 // findLong returns the slot that holds a longer string, or the free one where it belongs.
 // It also returns the key to store, were s added at offset.
 func (x *stringIndex) findLong(s string, offset int) (key, *indexSlot) {
-	k := key{first: maphash.Comparable(x.longSeed, s), last: uint64(offset)} // maphash.String would take it in pieces
+	k := key{first: x.hashLong(s), last: uint64(offset)}
 	for i := uint(k.first); ; i++ {
 		slot := x.slot(i)
 		if slot.size == 0 || slot.first == k.first && int64(slot.size) == int64(len(s))+1 && x.holds(uint32(slot.last), s) {
@@ -108,7 +119,7 @@ func (x *stringIndex) holds(offset uint32, s string) bool {
 
 func (x *stringIndex) doubled() *stringIndex {
 	bigger := newStringIndex(2 * len(x.slots))
-	bigger.used, bigger.longSeed, bigger.pages = x.used, x.longSeed, append(bigger.pages, x.pages...)
+	bigger.used, bigger.seed, bigger.pages = x.used, x.seed, append(bigger.pages, x.pages...)
 	for _, slot := range x.slots {
 		if slot.size == 0 {
 			continue

@@ -38,7 +38,7 @@ func WriteSlice[T any](open func(Schema) *Builder, rows []T) error {
 	if err != nil {
 		return err
 	}
-	b := open(w.schema)
+	b := w.attach(open(w.schema))
 	for i := 0; i < len(rows) && b.err == nil; i++ {
 		record = rows[i]
 		w.write(b)
@@ -60,7 +60,10 @@ func WriteSeq2[T any](open func(Schema) *Builder, rows iter.Seq2[T, error]) erro
 	if err != nil {
 		return err
 	}
-	b := open(w.schema)
+	b := w.attach(open(w.schema))
+	if b.err != nil {
+		return b.err
+	}
 	for record, err = range rows {
 		if err != nil {
 			return err
@@ -86,6 +89,7 @@ func SchemaOf[T any]() (Schema, error) {
 type recordWriter struct {
 	schema   Schema
 	cells    []cellWriter
+	placed   placedCells
 	pointers []embeddedPointer // the outermost first
 	indirect bool              // the first of those is the record itself
 }
@@ -119,6 +123,22 @@ func newRecordWriter(record reflect.Value) (*recordWriter, error) {
 	return w, nil
 }
 
+// attach fails b unless its rows are the record's.
+func (w *recordWriter) attach(b *Builder) *Builder {
+	sameType := func(a, b Column) bool { return a.Type.plain() == b.Type.plain() }
+	if !b.betweenRows() {
+		return b
+	}
+	if !slices.EqualFunc(b.schema, w.schema, sameType) {
+		b.fail(errors.New("datatable: the builder's columns do not have the types of the struct's fields"))
+		return b
+	}
+	for i, cell := range w.cells {
+		w.placed.add(cell, b.offsets[i])
+	}
+	return b
+}
+
 var errNilRow = errors.New("the row is a nil pointer")
 
 func (w *recordWriter) write(b *Builder) {
@@ -129,19 +149,6 @@ func (w *recordWriter) write(b *Builder) {
 	for _, p := range w.pointers {
 		p.follow()
 	}
-	for i := range w.cells {
-		switch c := &w.cells[i]; {
-		case c.long != nil:
-			b.Long(*c.long)
-		case c.double != nil:
-			b.Double(*c.double)
-		case c.int != nil:
-			b.Int(*c.int)
-		case c.float != nil:
-			b.Float(*c.float)
-		default:
-			c.set(b)
-		}
-	}
+	w.placed.write(b)
 	_ = b.EndRow() // it stays in b.err
 }

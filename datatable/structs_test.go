@@ -154,3 +154,15 @@ func TestIteratorsStopAtTheFirstError(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a", "b"}, readAll[string](t, table, 0))
 }
+
+func TestStructsAreRefusedByABuilderOfOtherTypes(t *testing.T) {
+	type row struct {
+		ID    int64
+		Price float64
+	}
+	for _, types := range [][]datatable.Type{{datatable.TypeLong}, {datatable.TypeLong, datatable.TypeBytes}, {datatable.TypeInt, datatable.TypeInt}} {
+		open := func(datatable.Schema) *builder { return newBuilder(t, datatable.Options{}, types...) }
+		require.ErrorContains(t, datatable.WriteSlice(open, []row{{1, 2}}), "do not have the types", types)
+		require.ErrorContains(t, datatable.WriteSeq(open, slices.Values([]row{{1, 2}})), "do not have the types", types)
+	}
+}
