@@ -47,5 +47,5 @@ func TestStringIndexShrinksWithTheBlocks(t *testing.T) {
 		require.NoError(t, b.Flush())
 	}
 	b.String("")
-	require.Len(t, b.dictionary.index.slots, minIndexSlots)
+	require.Equal(t, minIndexedStrings, cap(b.dictionary.index.strings))
 }

@@ -15,7 +15,7 @@ type dictionary struct {
 	entries databuffer.Writer
 	count   int
 	index   *stringIndex // nil until the block's first string
-	slots   int          // size of index that the last block needed
+	indexed int          // strings in the last block's index
 	empty   uint32       // the id of "" plus one, or 0
 	touched byte         // keeps the compiler from dropping the loads of fillStrings
 	epoch   uint32       // changes whenever ids given out earlier stop being valid
@@ -30,7 +30,7 @@ func (d *dictionary) finish() *databuffer.Buffer {
 func (d *dictionary) release() {
 	d.entries.Release()
 	if d.index != nil {
-		d.slots = slotsFor(d.index.used)
+		d.indexed = len(d.index.strings)
 		d.index.recycle()
 	}
 	d.index, d.count, d.empty = nil, 0, 0
@@ -88,12 +88,13 @@ func (b *Builder) intern(s string, cell int) uint32 {
 		k.first = threeBytes(s)
 	}
 	for i := index.hashInline(k); ; i++ {
-		switch slot := index.slot(i); {
-		case slot.is(k, len(s)):
+		bucket := index.bucket(i)
+		if *bucket == 0 {
+			return b.addIndexed(s, cell, k, bucket)
+		}
+		if known := &index.strings[*bucket-1]; known.is(k, len(s)) {
 			share.lookups++
-			return slot.id
-		case slot.size == 0:
-			return b.addIndexed(s, cell, k, slot)
+			return known.id
 		}
 	}
 }
@@ -102,18 +103,24 @@ func (b *Builder) internFirst(s string, cell int) uint32 {
 	if b.err != nil {
 		return 0
 	}
-	b.dictionary.index = newStringIndex(max(b.dictionary.slots, minIndexSlots))
+	b.dictionary.index = newStringIndex(b.dictionary.indexed + 1)
 	return b.intern(s, cell)
 }
 
 func (b *Builder) internLong(s string, cell int) uint32 {
 	d := &b.dictionary
-	k, slot := d.index.findLong(s, d.entries.Len()+4)
-	if slot.size == 0 {
-		return b.addIndexed(s, cell, k, slot)
+	hash := d.index.hashLong(s)
+	for i := uint(hash); ; i++ {
+		bucket := d.index.bucket(i)
+		if *bucket == 0 {
+			return b.addIndexed(s, cell, key{first: hash, last: uint64(d.entries.Len() + 4)}, bucket)
+		}
+		known := &d.index.strings[*bucket-1]
+		if known.first == hash && int64(known.length) == int64(len(s)) && d.index.holds(uint32(known.last), s) {
+			b.sharing[uint(cell)/4].lookups++
+			return known.id
+		}
 	}
-	b.sharing[uint(cell)/4].lookups++
-	return slot.id
 }
 
 // internEmpty is intern for a null's placeholder.
@@ -124,7 +131,7 @@ func (b *Builder) internEmpty(cell int) uint32 {
 	return b.dictionary.empty - 1
 }
 
-func (b *Builder) addIndexed(s string, cell int, k key, slot *indexSlot) uint32 {
+func (b *Builder) addIndexed(s string, cell int, k key, bucket *uint32) uint32 {
 	d := &b.dictionary
 	if !b.options.Canonical {
 		b.sharing[cell/4].recordMiss(len(s))
@@ -133,13 +140,11 @@ func (b *Builder) addIndexed(s string, cell int, k key, slot *indexSlot) uint32 
 	if b.err != nil {
 		return id
 	}
-	*slot = indexSlot{k, uint32(len(s)) + 1, id}
-	d.index.used++
-	switch {
-	case d.index.used == maxIndexedStrings && !b.options.Canonical:
-		clear(d.index.slots) // recent strings are the likelier to come again
-		d.index.used = 0
-	case slotsFor(d.index.used) > len(d.index.slots):
+	d.index.add(bucket, indexedString{k, uint32(len(s)), id})
+	switch indexed := len(d.index.strings); {
+	case indexed == maxIndexedStrings && !b.options.Canonical:
+		d.index.forget() // recent strings are the likelier to come again
+	case indexed == cap(d.index.strings):
 		d.index = d.index.doubled()
 	}
 	return id

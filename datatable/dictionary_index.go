@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	minIndexSlots = 64
-	// A small index is kept sparse, since a second probe is a mispredicted branch. A large one must stay in cache.
-	sparseSlots = 16 << 10
+	minIndexedStrings = 16
+	// bucketsPerString keeps the table sparse, since a second probe is a mispredicted branch.
+	bucketsPerString = 8
 	// maxIndexedStrings holds the index, which no account pays for, to 4 MiB.
 	maxIndexedStrings = 64 << 10
 	maxInlineKey      = maxThreeWords
@@ -23,40 +23,44 @@ const (
 type key struct{ first, middle, last uint64 }
 
 // A stringIndex is an open-addressing hash table. Its seeds are random, so data cannot be made to collide.
+// The buckets are small and the strings lie close together, so that both stay in cache beside the pages.
 type stringIndex struct {
-	slots []indexSlot
-	used  int
-	seed  key
-	pages []*[databuffer.PageSize]byte // of the entries
+	buckets []uint32 // a position in strings plus one, or 0
+	strings []indexedString
+	seed    key
+	pages   []*[databuffer.PageSize]byte // of the entries
 }
 
-type indexSlot struct {
+type indexedString struct {
 	key
-	size uint32 // the length plus one; 0 marks a free slot
-	id   uint32
+	length, id uint32
 }
 
 // indexPools has a pool for each power of two.
 var indexPools [bits.UintSize]sync.Pool
 
-func newStringIndex(slots int) *stringIndex {
-	if x, ok := indexPools[bits.Len(uint(slots))].Get().(*stringIndex); ok {
+// newStringIndex returns an index with room for at least n strings.
+func newStringIndex(n int) *stringIndex {
+	class := bits.Len(uint(max(n, minIndexedStrings) - 1))
+	if x, ok := indexPools[class].Get().(*stringIndex); ok {
 		return x
 	}
-	return &stringIndex{slots: make([]indexSlot, slots), seed: key{rand.Uint64(), rand.Uint64(), rand.Uint64()}}
+	return &stringIndex{
+		buckets: make([]uint32, bucketsPerString<<class), strings: make([]indexedString, 0, 1<<class),
+		seed: key{rand.Uint64(), rand.Uint64(), rand.Uint64()},
+	}
+}
+
+func (x *stringIndex) forget() {
+	clear(x.buckets)
+	x.strings = x.strings[:0]
 }
 
 func (x *stringIndex) recycle() {
-	clear(x.slots)
+	x.forget()
 	clear(x.pages)
-	x.used, x.pages = 0, x.pages[:0]
-	indexPools[bits.Len(uint(len(x.slots)))].Put(x)
-}
-
-// slotsFor returns the size of an index for n strings.
-func slotsFor(n int) int {
-	enough := 1 << bits.Len(uint(max(n, 1)-1))
-	return max(minIndexSlots, min(8*enough, sparseSlots), 2*enough)
+	x.pages = x.pages[:0]
+	indexPools[bits.Len(uint(cap(x.strings)-1))].Put(x)
 }
 
 func fold(a, b uint64) uint64 {
@@ -81,24 +85,18 @@ func (x *stringIndex) hashLong(s string) uint64 {
 	return fold(left^right, seed.middle|1)
 }
 
-// slot returns the one that a hash, or a later probe from it, points to.
-func (x *stringIndex) slot(i uint) *indexSlot { return &x.slots[i&uint(len(x.slots)-1)] }
+// bucket returns the one that a hash, or a later probe from it, points to.
+func (x *stringIndex) bucket(i uint) *uint32 { return &x.buckets[i&uint(len(x.buckets)-1)] }
 
-// is reports whether the slot has a short string.
-func (s *indexSlot) is(k key, length int) bool {
-	return (s.first^k.first)|(s.middle^k.middle)|(s.last^k.last)|uint64(s.size^uint32(length+1)) == 0
+// add puts s in a free bucket.
+func (x *stringIndex) add(bucket *uint32, s indexedString) {
+	x.strings = append(x.strings, s)
+	*bucket = uint32(len(x.strings))
 }
 
-// findLong returns the slot that holds a longer string, or the free one where it belongs.
-// It also returns the key to store, were s added at offset.
-func (x *stringIndex) findLong(s string, offset int) (key, *indexSlot) {
-	k := key{first: x.hashLong(s), last: uint64(offset)}
-	for i := uint(k.first); ; i++ {
-		slot := x.slot(i)
-		if slot.size == 0 || slot.first == k.first && int64(slot.size) == int64(len(s))+1 && x.holds(uint32(slot.last), s) {
-			return k, slot
-		}
-	}
+// is reports whether s is the short string with that key.
+func (s *indexedString) is(k key, length int) bool {
+	return (s.first^k.first)|(s.middle^k.middle)|(s.last^k.last)|uint64(s.length^uint32(length)) == 0
 }
 
 // holds reports whether s is what the entries have at offset.
@@ -118,20 +116,17 @@ func (x *stringIndex) holds(offset uint32, s string) bool {
 }
 
 func (x *stringIndex) doubled() *stringIndex {
-	bigger := newStringIndex(2 * len(x.slots))
-	bigger.used, bigger.seed, bigger.pages = x.used, x.seed, append(bigger.pages, x.pages...)
-	for _, slot := range x.slots {
-		if slot.size == 0 {
-			continue
+	bigger := newStringIndex(2 * cap(x.strings))
+	bigger.seed, bigger.pages = x.seed, append(bigger.pages, x.pages...)
+	for _, s := range x.strings {
+		i := uint(s.first)
+		if s.length <= maxInlineKey {
+			i = x.hashInline(s.key)
 		}
-		i := uint(slot.first)
-		if slot.size <= maxInlineKey+1 {
-			i = bigger.hashInline(slot.key)
-		}
-		for bigger.slot(i).size != 0 {
+		for *bigger.bucket(i) != 0 {
 			i++
 		}
-		*bigger.slot(i) = slot
+		bigger.add(bigger.bucket(i), s)
 	}
 	x.recycle()
 	return bigger
