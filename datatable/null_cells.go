@@ -43,16 +43,16 @@ func (b *Builder) Null() {
 		return
 	}
 	b.nullBytes += b.nulls[rule.column].add(b.rows)
-	switch p := rule.placeholder; {
-	case p == zero64:
+	switch rule.placeholder {
+	case zero64:
 		b.store64(0)
-	case p == zero32:
+	case zero32:
 		b.store32(0)
-	case p == emptyString:
+	case emptyString:
 		b.store32(b.internEmpty(b.at))
-	case p == emptyValue:
+	case emptyValue:
 		b.storeRef(0)
-	case p == zeroDecimal:
+	case zeroDecimal:
 		b.setZeros(minDecimalSize)
 	default:
 		b.setZeros(len(UUID{}))

@@ -36,11 +36,11 @@ type Message struct {
 	// is absent, and otherwise marks it in Envelope as present but empty.
 	Payload *databuffer.Buffer
 
-	tracker
+	tracker //nolint:unused // grpcserve reaches it through a promoted method
 }
 
 // A tracker lets our own services follow the payload.
-type tracker = grpcserve.Tracker
+type tracker = grpcserve.Tracker //nolint:unused // as above
 
 func (m *Message) field() (protoreflect.FieldDescriptor, error) {
 	if m.Envelope == nil {

@@ -86,11 +86,12 @@ func RunIfChild() {
 	}
 	var r role
 	err := json.Unmarshal([]byte(text), &r)
-	if r.Serve != nil {
+	switch {
+	case r.Serve != nil:
 		err = serve(*r.Serve)
-	} else if r.Probe != nil {
+	case r.Probe != nil:
 		err = probeOnRequest(r.Probe)
-	} else if r.Fetch != "" {
+	case r.Fetch != "":
 		err = fetchOnRequest(r.Fetch)
 	}
 	if err != nil {

@@ -54,7 +54,7 @@ func affinityOf(declared string) datatable.Type {
 		return datatable.TypeString
 	case has("BLOB"):
 		return datatable.TypeBytes
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // as SQLite's rules of affinity have it
 		return datatable.TypeDouble
 	default:
 		return datatable.TypeString
