@@ -210,8 +210,9 @@ func joinStream(ctx context.Context, tables iter.Seq2[*datatable.Table, error]) 
 		if b == nil && table.HasSchema() {
 			b = datatable.NewBuilder(context.WithoutCancel(ctx), table.Schema(), datatable.Options{})
 		}
-		if table.Rows() > 0 {
-			_ = b.AppendRange(table, 0, table.Rows()) // Finish reports its error
+		if table.HasSchema() {
+			_ = b.Combine(table.Schema()) // Finish reports these errors
+			_ = b.AppendRange(table, 0, table.Rows())
 		}
 	}
 	switch {

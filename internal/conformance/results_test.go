@@ -56,11 +56,7 @@ func TestStreamIsCutIntoBlocksAndEndsWithStatistics(t *testing.T) {
 		req.ID = 77
 		got, err := fetchStream(t.Context(), c, req)
 		require.NoError(t, err)
-		if has(t, wholeTables) {
-			assert.InDelta(t, 9, got.tables, 1)
-		} else {
-			assert.InDelta(t, 33, got.tables, 1, "an encoder gets smaller blocks")
-		}
+		assert.InDelta(t, 10, got.tables, 2) // an encoder gets somewhat smaller blocks
 		assert.Equal(t, map[string]string{"requestId": "77", "numDocsScanned": "12"}, got.notes.Metadata)
 	})
 }

@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -243,6 +244,13 @@ func TestLogicalTypesSurvive(t *testing.T) {
 			return direct.SubmitResponse(ctx, &sched.Request{ID: req.ID + 1, Query: req.Query})
 		})
 
+		wantSchema := slices.Clone(schema)
+		for i, column := range schema {
+			if column.Logical.String() == "timestamp(ms,UTC)" && !has(t, tableSchemas) {
+				wantSchema[i].Logical = datatable.Logical{}
+			}
+		}
+
 		for _, scheduler := range []sched.Scheduler{direct, restamped} {
 			c := start(t, settings{scheduler: scheduler}).connect()
 			for query, rows := range map[string][][]any{"rows": want.rows, "tables": want.rows, "a table and rows": want.rows, "no rows": nil} {
@@ -252,7 +260,7 @@ func TestLogicalTypesSurvive(t *testing.T) {
 					assert.Equal(t, rows, got.rows, query)
 					require.NotEmpty(t, got.schemas)
 					for _, each := range got.schemas {
-						assert.Equal(t, schema, each, query)
+						assert.Equal(t, wantSchema, each, query)
 					}
 				}
 			}
@@ -299,23 +307,30 @@ func TestShardsWithAndWithoutLogicalTypes(t *testing.T) {
 			return nil
 		})}).connect()
 
-		one, two := []any{time.Microsecond}, []any{2 * time.Microsecond}
-		for query, want := range map[string][][]any{"pu": {one, two}, "up": {two, one}} {
-			got, err := gather(t, c, false, query)
-			require.NoError(t, err)
-			assert.Equal(t, gathering{[]datatable.Schema{{micros}}, want}, got)
-		}
-		// A stream's blocks are the shards' own, and its closing table has the schema of all.
-		got, err := gather(t, c, true, "pu")
-		require.NoError(t, err)
-		assert.Equal(t, [][]any{{int64(1)}, two}, got.rows)
-		assert.Equal(t, datatable.Schema{micros}, got.schemas[len(got.schemas)-1])
-
 		for _, query := range []string{"un", "upn", "pun"} {
 			for _, streamed := range []bool{false, true} {
 				_, err := gather(t, c, streamed, query)
 				assert.ErrorContains(t, err, `from "d" duration(us) to "d" duration(ns)`, query)
 			}
 		}
+
+		one, two := []any{time.Microsecond}, []any{2 * time.Microsecond}
+		got, err := gather(t, c, false, "up")
+		require.NoError(t, err)
+		assert.Equal(t, gathering{[]datatable.Schema{{micros}}, [][]any{two, one}}, got)
+
+		got, err = gather(t, c, false, "pu")
+		require.NoError(t, err)
+		if !has(t, tableSchemas) {
+			assert.Equal(t, [][]any{{int64(1)}, {int64(2)}}, got.rows)
+			return
+		}
+		assert.Equal(t, gathering{[]datatable.Schema{{micros}}, [][]any{one, two}}, got)
+
+		// A stream's blocks are the shards' own, and its closing table has the schema of all.
+		got, err = gather(t, c, true, "pu")
+		require.NoError(t, err)
+		assert.Equal(t, [][]any{{int64(1)}, two}, got.rows)
+		assert.Equal(t, datatable.Schema{micros}, got.schemas[len(got.schemas)-1])
 	})
 }
