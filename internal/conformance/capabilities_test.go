@@ -17,7 +17,7 @@ var (
 	requestMessage = capability{encoding, "a request is text and headers: it has no segments or payload type, and its keys lose their case"}
 	ownClient      = capability{encoding, "this is the work of tablewire's own clients, and it is read with other people's"}
 	notes          = capability{[]string{"flight"}, "an Arrow stream has no statistics, and a status has one error"}
-	tableSchemas   = capability{[]string{"flight"}, "an Arrow stream has one schema, which is that of the first rows, and one type for milliseconds in UTC"}
+	tableSchemas   = capability{[]string{"flight"}, "an Arrow stream has the schema of its first rows, in Arrow's own types, which package arrowtable tests"}
 	connections    = capability{[]string{"http", "h2"}, "an http.Handler cannot see connections, which are its server's to limit"}
 )
 

@@ -3,7 +3,6 @@ package conformance
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -217,6 +216,7 @@ func gather(t *testing.T, c client, streamed bool, query string) (got gathering,
 
 func TestLogicalTypesSurvive(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
+		needs(t, tableSchemas)
 		const times = 100
 		schema := tabletest.LogicalSchema()
 		half := tableOf(t, schema, func(b *datatable.Builder) error { return tabletest.WriteLogical(b, times/2) })
@@ -244,13 +244,6 @@ func TestLogicalTypesSurvive(t *testing.T) {
 			return direct.SubmitResponse(ctx, &sched.Request{ID: req.ID + 1, Query: req.Query})
 		})
 
-		wantSchema := slices.Clone(schema)
-		for i, column := range schema {
-			if column.Logical.String() == "timestamp(ms,UTC)" && !has(t, tableSchemas) {
-				wantSchema[i].Logical = datatable.Logical{}
-			}
-		}
-
 		for _, scheduler := range []sched.Scheduler{direct, restamped} {
 			c := start(t, settings{scheduler: scheduler}).connect()
 			for query, rows := range map[string][][]any{"rows": want.rows, "tables": want.rows, "a table and rows": want.rows, "no rows": nil} {
@@ -260,7 +253,7 @@ func TestLogicalTypesSurvive(t *testing.T) {
 					assert.Equal(t, rows, got.rows, query)
 					require.NotEmpty(t, got.schemas)
 					for _, each := range got.schemas {
-						assert.Equal(t, wantSchema, each, query)
+						assert.Equal(t, schema, each, query)
 					}
 				}
 			}
