@@ -15,7 +15,7 @@ import (
 const flagPattern = `(?:^|[\s` + "`" + `])(--[a-z][a-z-]+)`
 
 // otherPrograms matches the commands whose flags are not ours.
-var otherPrograms = regexp.MustCompile(`(?m)^\W*(etcd|curl) .*$|--add-opens`)
+var otherPrograms = regexp.MustCompile(`(?m)^\W*(etcd|curl) .*$|\bcurl --[a-z-]+|--add-opens`)
 
 func TestFlagsAreThoseOfTheCommand(t *testing.T) {
 	var actual []string
