@@ -122,12 +122,16 @@ func (l lowLoad) measure(t *trial, s *sample) error {
 
 // kept returns Low's rate with time slices, as a part of that without them.
 func (l lowLoad) kept(t *trial) (float64, error) {
+	length := probingTime / 2
+	if l.spinner { // beside which Low runs in turns of 10 to 20 ms, too few of which would fit
+		length *= 4
+	}
 	sums := map[bool]float64{}
 	for _, unsliced := range []bool{false, true, true, false} { // so that a drift in the machine's speed favours neither
 		err := t.beside(l.calls(t.plan, unsliced), warmUp/4, func() error {
 			rates, err := t.rates(func() error {
 				// These are few enough to fit in the queue of a server that does not give way.
-				_, err := t.probe(node.SmallCall(sched.High, ""), probingTime/2, 5*probeInterval)
+				_, err := t.probe(node.SmallCall(sched.High, ""), length, 5*probeInterval)
 				return err
 			})
 			sums[unsliced] += rates["low"]

@@ -40,15 +40,21 @@ func measureOverload(f *fixture, noEarlyRefusal bool, policies ...gate.Policy) (
 	s := sample{figure: 100, extras: map[string]float64{}}
 	for _, policy := range policies {
 		err := f.withNode(node.Config{Transport: node.TCP, Policy: policy, NoEarlyRefusal: noEarlyRefusal}, func(t *trial) error {
-			capacity, err := t.capacity(call)
+			before, err := t.capacity(call)
 			if err != nil {
 				return err
 			}
 			for _, times := range []float64{2, 10} {
-				useful, err := t.offer(call, times*capacity)
+				useful, err := t.offer(call, times*before)
 				if err != nil {
 					return err
 				}
+				after, err := t.capacity(call) // since the machine's speed drifts
+				if err != nil {
+					return err
+				}
+				capacity := (before + after) / 2
+				before = after
 				s.addCase("useful_percent", fmt.Sprintf("%s/%gx", policy, times), 100*useful/capacity)
 				s.figure = max(0.1, min(s.figure, 100*useful/capacity))
 			}
