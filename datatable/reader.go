@@ -143,6 +143,8 @@ func (r *Reader[T]) Fill(dst []T, row int) int {
 	case r.allNull:
 	case r.binding.gather != nil:
 		r.fillNumbers(dst, row)
+	case len(dst) == 1: // as for cells that may each be large
+		r.getEach([]uint64{r.slots.at(&r.fixed, row)}, dst, row)
 	default:
 		r.fillValues(dst, row)
 	}

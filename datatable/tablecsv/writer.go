@@ -7,9 +7,9 @@ package tablecsv
 import (
 	"bytes"
 	"cmp"
-	"encoding/hex"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/tablewire/tablewire/datatable"
@@ -24,7 +24,6 @@ type Writer struct {
 	Exact bool
 
 	printer celltext.Printer
-	nested  []byte
 }
 
 // NewWriter returns a Writer on w.
@@ -33,7 +32,7 @@ func NewWriter(w io.Writer) *Writer {
 }
 
 // Write adds table's rows, after the header if they are the first. After an error, every call returns that error.
-func (w *Writer) Write(table *datatable.Table) error { return w.printer.Print(table, w.header, w.row) }
+func (w *Writer) Write(table *datatable.Table) error { return w.printer.Print(table, w.begin) }
 
 var errClosed = errors.New("tablecsv: Writer used after Close")
 
@@ -44,43 +43,15 @@ func (w *Writer) Close() error {
 	return err
 }
 
-func (w *Writer) header() {
+func (w *Writer) begin() *celltext.Format {
 	p := &w.printer
 	for i, c := range p.Schema {
 		p.Text = celltext.AppendComma(p.Text, i)
-		w.text([]byte(c.Name))
+		p.Append([]byte(c.Name), w.escape([]byte(c.Name)))
 	}
 	p.Text = append(p.Text, "\r\n"...)
-}
-
-func (w *Writer) row(columns []celltext.Column, row int) {
-	p := &w.printer
-	for i := range columns {
-		p.Text = celltext.AppendComma(p.Text, i)
-		switch c := &columns[i]; {
-		case c.Borrow != nil:
-			w.borrowed(c, row)
-		case c.Class == celltext.Nested:
-			var null bool
-			w.nested, null = c.Append(w.nested[:0], row)
-			if !null {
-				w.text(w.nested)
-			}
-		default:
-			p.Text, _ = c.Append(p.Text, row)
-		}
-		p.Spill()
-	}
-	p.Text = append(p.Text, "\r\n"...)
-}
-
-func (w *Writer) borrowed(c *celltext.Column, row int) {
-	switch cell, null := c.Borrow(row); {
-	case null:
-	case c.Class == celltext.Text || len(cell) == 0:
-		w.text(cell)
-	default:
-		w.printer.Long(cell, hex.AppendEncode)
+	return &celltext.Format{
+		Close: "\r\n", Escaped: `"`, Separators: ",;", Leading: formulaStarts, Escape: w.escape, EscapeNested: w.escape,
 	}
 }
 
@@ -89,27 +60,19 @@ var needsQuotes = [256]bool{',': true, '"': true, '\r': true, '\n': true, ';': t
 
 const formulaStarts = "=+-@\t\r"
 
-func (w *Writer) text(cell []byte) {
-	p := &w.printer
-	quoted := len(cell) == 0
-	for _, c := range cell {
-		if needsQuotes[c] {
-			quoted = true
-			break
-		}
+func (w *Writer) escape(cell []byte) celltext.Escaping {
+	quoted := len(cell) == 0 || slices.ContainsFunc(cell, func(c byte) bool { return needsQuotes[c] })
+	formula := len(cell) > 0 && !w.Exact && cell[0] <= '@' && strings.IndexByte(formulaStarts, cell[0]) >= 0
+	switch {
+	case quoted && formula:
+		return celltext.Escaping{Open: `"'`, Close: `"`, Spell: appendDoublingQuotes}
+	case quoted:
+		return celltext.Escaping{Open: `"`, Close: `"`, Spell: appendDoublingQuotes}
+	case formula:
+		return celltext.Escaping{Open: "'", Spell: celltext.Verbatim}
+	default:
+		return celltext.Escaping{Spell: celltext.Verbatim}
 	}
-	if quoted {
-		p.Text = append(p.Text, '"')
-	}
-	if len(cell) > 0 && cell[0] <= '@' && !w.Exact && strings.IndexByte(formulaStarts, cell[0]) >= 0 {
-		p.Text = append(p.Text, '\'')
-	}
-	if !quoted {
-		p.Long(cell, func(dst, piece []byte) []byte { return append(dst, piece...) })
-		return
-	}
-	p.Long(cell, appendDoublingQuotes)
-	p.Text = append(p.Text, '"')
 }
 
 func appendDoublingQuotes(dst, text []byte) []byte {

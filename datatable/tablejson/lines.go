@@ -13,33 +13,22 @@ import (
 // of its own, and nothing else. Its cells are those of the JSON form, and as safe to show.
 //
 // A repeated column name gets _2, _3 and so on, so that no value is lost.
-type LineWriter struct {
-	printer celltext.Printer
-	keys    [][]byte // with the punctuation on both sides
-}
+type LineWriter struct{ printer celltext.Printer }
 
 // NewLineWriter returns a LineWriter on w.
 func NewLineWriter(w io.Writer) *LineWriter { return &LineWriter{printer: celltext.Printer{Out: w}} }
 
 // Write adds table's rows. After an error, every call returns that error.
 func (w *LineWriter) Write(table *datatable.Table) error {
-	return w.printer.Print(table, w.begin, w.row)
+	return w.printer.Print(table, w.begin)
 }
 
-func (w *LineWriter) begin() {
-	for i, name := range distinctNames(w.printer.Schema) {
-		w.keys = append(w.keys, append(celltext.AppendString(celltext.AppendComma(nil, i), name), ':'))
+func (w *LineWriter) begin() *celltext.Format {
+	keys := distinctNames(w.printer.Schema)
+	for i, name := range keys {
+		keys[i] = string(celltext.AppendString(nil, name)) + ":"
 	}
-}
-
-func (w *LineWriter) row(columns []celltext.Column, row int) {
-	p := &w.printer
-	p.Text = append(p.Text, '{')
-	for i := range columns {
-		p.Text = append(p.Text, w.keys[i]...)
-		p.JSON(&columns[i], row)
-	}
-	p.Text = append(p.Text, "}\n"...)
+	return celltext.JSON("{", "}\n", "", keys)
 }
 
 // Close writes nothing, since the format has no end. It returns the first error.

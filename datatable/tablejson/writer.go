@@ -17,7 +17,7 @@ import (
 var errClosed = errors.New("tablejson: Writer used after Close")
 
 // A Writer turns the tables of one result into one document, a row to a line.
-// It holds 32 KiB of text at a time, plus one array or map. It refuses a result that
+// It holds about 100 KiB at a time, plus one array or map. It refuses a result that
 // has no columns and more than 65,536 rows.
 //
 // The output is safe to show on a terminal: control characters, line separators
@@ -39,7 +39,7 @@ func NewWriter(w io.Writer) *Writer {
 // have the same one, as [datatable.Schema.Combine] judges it. After an error, every call returns that error, and the
 // document stays unfinished so that nobody takes it for the whole result.
 func (w *Writer) Write(table *datatable.Table) error {
-	if err := w.printer.Print(table, w.begin, w.row); err != nil {
+	if err := w.printer.Print(table, w.begin); err != nil {
 		return err
 	}
 	notes := table.Notes()
@@ -50,22 +50,10 @@ func (w *Writer) Write(table *datatable.Table) error {
 	return nil
 }
 
-func (w *Writer) begin() {
+func (w *Writer) begin() *celltext.Format {
 	p := &w.printer
 	p.Text = append(appendSchema(append(p.Text, `{"schema":`...), p.Schema), `,"rows":[`...)
-}
-
-func (w *Writer) row(columns []celltext.Column, row int) {
-	p := &w.printer
-	if p.Rows > 0 {
-		p.Text = append(p.Text, ',')
-	}
-	p.Text = append(p.Text, "\n["...)
-	for i := range columns {
-		p.Text = celltext.AppendComma(p.Text, i)
-		p.JSON(&columns[i], row)
-	}
-	p.Text = append(p.Text, ']')
+	return celltext.JSON("\n[", "]", ",", nil)
 }
 
 // Close ends the document. It does not close the underlying writer.

@@ -2,8 +2,6 @@ package celltext
 
 import "github.com/tablewire/tablewire/datatable"
 
-const batchRows = 64
-
 // A batch reads a column some rows ahead, since that is faster than a cell at a time.
 type batch[T any] struct {
 	reader   *datatable.Reader[T]
@@ -24,23 +22,42 @@ func (b *batch[T]) at(row int) (_ T, null bool) {
 	if uint(row-b.first) >= uint(len(b.values)) {
 		b.load(row)
 	}
-	return b.values[row-b.first], b.hasNulls && b.reader.IsNull(row)
+	return b.values[row-b.first], b.isNull(row)
+}
+
+func (b *batch[T]) isNull(row int) bool { return b.hasNulls && b.reader.IsNull(row) }
+
+// read returns n cells from row on. A null reads as the zero value.
+func (b *batch[T]) read(row, n int) []T {
+	b.first, b.values = row, b.values[:b.reader.Fill(b.values[:n], row)]
+	return b.values
 }
 
 func (b *batch[T]) load(row int) {
-	ahead := b.values[:cap(b.values)]
-	if row != b.first+len(b.values) {
-		ahead = ahead[:1] // the caller is jumping about
+	if row == b.first+len(b.values) {
+		b.read(row, cap(b.values))
+	} else {
+		b.read(row, 1) // the caller is jumping about
 	}
-	b.first, b.values = row, ahead[:b.reader.Fill(ahead, row)]
 }
 
-func (b *batch[T]) column(class Class, spell func([]byte, T) []byte) Column {
-	return Column{Class: class, Append: func(dst []byte, row int) ([]byte, bool) {
-		v, null := b.at(row)
-		if null {
-			return dst, true
-		}
-		return spell(dst, v), false
-	}}
+func (b *batch[T]) column(class Class, spell func([]byte, T) []byte, fill drafter[T]) Column {
+	return Column{
+		class: class,
+		Append: func(dst []byte, row int) ([]byte, bool) {
+			v, null := b.at(row)
+			if null {
+				return dst, true
+			}
+			return spell(dst, v), false
+		},
+		draft: func(drafts []draft, row int, style *draftStyle) {
+			fill(drafts, b.read(row, len(drafts)), style)
+			if b.hasNulls {
+				for i := range b.reader.Nulls(row, row+len(drafts)) {
+					drafts[i] = style.null
+				}
+			}
+		},
+	}
 }

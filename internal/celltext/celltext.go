@@ -1,6 +1,7 @@
 // Package celltext spells a table's cells, for the JSON form, CSV and the terminal.
 //
-// [Open] picks a column's spelling once. Its [Class] then tells each format what quoting the text needs.
+// [Open] picks a column's spelling once. Its [Class] says what quoting the text needs. A [Printer] writes
+// whole rows in a [Format], through the sheet in sheet.go. The draft*.go files are its fast paths.
 package celltext
 
 import (
@@ -36,11 +37,14 @@ const (
 
 // A Column spells one column's cells. It is fastest when rows come in order.
 type Column struct {
-	Class Class
 	// Append appends the cell in the given row, or reports that it is null.
 	Append func(dst []byte, row int) (_ []byte, null bool)
-	// Borrow is set for text, and for bytes, whose class is Word. It gives the cell as it is stored.
-	Borrow func(row int) (_ datatable.Borrowed, null bool)
+
+	class Class
+	// draft fills drafts with the cells from the given row on.
+	draft func(drafts []draft, row int, style *draftStyle)
+	// borrow is set for text, and for bytes, whose class is Word. It gives the cell as it is stored.
+	borrow func(row int) (_ datatable.Borrowed, null bool)
 }
 
 type opener func(table *datatable.Table, index int) (Column, error)
@@ -69,7 +73,7 @@ func OpenAll(table *datatable.Table, schema datatable.Schema, style Style) ([]Co
 func openerOf(c datatable.Column, style Style) opener {
 	switch l := c.Logical; {
 	case l.Kind == datatable.KindDate:
-		return spelled(Word, timetext.AppendDate)
+		return drafted(Word, appendDate, draftDates)
 	case l.Kind == datatable.KindTimestamp:
 		return timestamps(l.Unit, l.Zone != "")
 	case l.Kind == datatable.KindTime || l.Kind == datatable.KindDuration:
@@ -86,12 +90,12 @@ func openerOf(c datatable.Column, style Style) opener {
 }
 
 var openers = [...]opener{
-	datatable.TypeInt:        spelled(Literal, appendInteger[int32]),
-	datatable.TypeLong:       spelled(Literal, appendInteger[int64]),
+	datatable.TypeInt:        drafted(Literal, appendInteger[int32], draftIntegers),
+	datatable.TypeLong:       drafted(Literal, appendInteger[int64], draftIntegers),
 	datatable.TypeFloat:      spelled(Real, appendFloat),
 	datatable.TypeDouble:     spelled(Real, appendDouble),
 	datatable.TypeBoolean:    spelled(Literal, strconv.AppendBool),
-	datatable.TypeTimestamp:  spelled(Literal, appendInteger[int64]),
+	datatable.TypeTimestamp:  drafted(Literal, appendInteger[int64], draftIntegers),
 	datatable.TypeString:     openText,
 	datatable.TypeJSON:       openText,
 	datatable.TypeBytes:      openBytes,
@@ -118,10 +122,7 @@ func timestamps(unit time.Duration, instant bool) opener {
 }
 
 func openPlainDecimals(table *datatable.Table, index int) (Column, error) {
-	c, err := spelled(Word, func(dst []byte, d datatable.Decimal128) []byte {
-		dst, _ = d.AppendText(dst) // it never fails
-		return dst
-	})(table, index)
+	c, err := drafted(Word, appendDecimal128, draftDecimals)(table, index)
 	if err == nil {
 		return c, nil
 	}
@@ -130,23 +131,28 @@ func openPlainDecimals(table *datatable.Table, index int) (Column, error) {
 }
 
 func openText(table *datatable.Table, index int) (Column, error) {
-	cells, err := openBatch(datatable.ReadBorrowed, table, index, batchRows)
-	c := cells.column(Text, func(dst []byte, text datatable.Borrowed) []byte { return append(dst, text...) })
-	c.Borrow = cells.at
+	cells, err := openBatch(datatable.ReadBorrowed, table, index, sheetRows)
+	c := cells.column(Text, func(dst []byte, text datatable.Borrowed) []byte { return append(dst, text...) }, draftTexts)
+	c.borrow = cells.at
 	return c, err
 }
 
 func openBytes(table *datatable.Table, index int) (Column, error) {
-	cells, err := openBatch(datatable.ReadBorrowed, table, index, batchRows)
-	c := cells.column(Word, func(dst []byte, data datatable.Borrowed) []byte { return hex.AppendEncode(dst, data) })
-	c.Borrow = cells.at
+	cells, err := openBatch(datatable.ReadBorrowed, table, index, sheetRows)
+	c := cells.column(Word, func(dst []byte, data datatable.Borrowed) []byte { return hex.AppendEncode(dst, data) }, draftBytes)
+	c.borrow = cells.at
 	return c, err
 }
 
 func spelled[T datatable.Value](class Class, spell func([]byte, T) []byte) opener {
+	return drafted(class, spell, draftEach(class, spell))
+}
+
+// drafted is spelled with a faster drafter, which must agree with spell.
+func drafted[T datatable.Value](class Class, spell func([]byte, T) []byte, fill drafter[T]) opener {
 	return func(table *datatable.Table, index int) (Column, error) {
-		cells, err := openBatch(datatable.Read[T], table, index, batchRows)
-		return cells.column(class, spell), err
+		cells, err := openBatch(datatable.Read[T], table, index, sheetRows)
+		return cells.column(class, spell, fill), err
 	}
 }
 
@@ -154,6 +160,8 @@ func spelled[T datatable.Value](class Class, spell func([]byte, T) []byte) opene
 func nested[T datatable.Value](spell func([]byte, T) []byte) opener {
 	return func(table *datatable.Table, index int) (Column, error) {
 		cells, err := openBatch(datatable.Read[T], table, index, 1)
-		return cells.column(Nested, spell), err
+		c := cells.column(Nested, spell, nil)
+		c.draft = draftNone
+		return c, err
 	}
 }

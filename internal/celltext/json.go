@@ -13,14 +13,23 @@ import (
 	"github.com/tablewire/tablewire/datatable"
 )
 
+// JSON returns the format whose cells are those of [Column.AppendJSON].
+func JSON(open, end, between string, labels []string) *Format {
+	return &Format{
+		Open: open, Close: end, Between: between, Labels: labels, Null: "null", Quoted: true, Escaped: `"\`,
+		Escape:       func([]byte) Escaping { return Escaping{`"`, `"`, appendEscaped[[]byte]} },
+		EscapeNested: func([]byte) Escaping { return Escaping{Spell: Verbatim} },
+	}
+}
+
 // AppendJSON appends the cell in the given row as a JSON value.
 func (c *Column) AppendJSON(dst []byte, row int) []byte {
 	start := len(dst)
 	var null bool
-	switch c.Class {
+	switch c.class {
 	case Text:
 		var text datatable.Borrowed
-		text, null = c.Borrow(row)
+		text, null = c.borrow(row)
 		dst = AppendString(dst, text)
 	case Word:
 		dst, null = c.Append(append(dst, '"'), row)

@@ -1,8 +1,10 @@
 package celltext
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 
 	"github.com/tablewire/tablewire/internal/digits"
@@ -14,12 +16,38 @@ func appendInteger[T int32 | int64](dst []byte, v T) []byte {
 
 func appendStringer[T fmt.Stringer](dst []byte, v T) []byte { return append(dst, v.String()...) }
 
-func appendFloat(dst []byte, v float32) []byte { return AppendReal(dst, float64(v), 32) }
+// Many reals are amounts or readings with a few decimal places. If such a number has so few digits that
+// its type tells all of that length apart, and it gives the real back, then it is the shortest text that does.
+const (
+	shortScale              = 1e4
+	floatLimit, doubleLimit = 1e6, 1e15
+)
 
-func appendDouble(dst []byte, v float64) []byte { return AppendReal(dst, v, 64) }
+func appendFloat(dst []byte, v float32) []byte {
+	if n := math.RoundToEven(math.Abs(float64(v)) * shortScale); n < floatLimit && float32(math.Copysign(n, float64(v)))/shortScale == v {
+		return appendShort(dst, math.Signbit(float64(v)), uint64(n))
+	}
+	return appendReal(dst, float64(v), 32)
+}
 
-// AppendReal appends the shortest text that gives a float of so many bits back.
-func AppendReal(dst []byte, v float64, bits int) []byte {
+func appendDouble(dst []byte, v float64) []byte {
+	if n := math.RoundToEven(math.Abs(v) * shortScale); n < doubleLimit && n/shortScale == math.Abs(v) {
+		return appendShort(dst, math.Signbit(v), uint64(n))
+	}
+	return appendReal(dst, v, 64)
+}
+
+func appendShort(dst []byte, negative bool, scaled uint64) []byte {
+	if negative {
+		dst = append(dst, '-')
+	}
+	places := uint32(digits.Eight(scaled%shortScale) >> 32)
+	dst = binary.LittleEndian.AppendUint32(append(digits.Append(dst, scaled/shortScale), '.'), places)
+	return dst[:len(dst)-bits.LeadingZeros32(places^0x30303030|1)/8] // without trailing zeros, but with one place
+}
+
+// appendReal appends the shortest text that gives a float of so many bits back.
+func appendReal(dst []byte, v float64, width int) []byte {
 	switch size := math.Abs(v); {
 	case math.IsNaN(v):
 		return append(dst, "NaN"...)
@@ -28,11 +56,11 @@ func AppendReal(dst []byte, v float64, bits int) []byte {
 	case math.IsInf(v, -1):
 		return append(dst, "-Infinity"...)
 	case size != 0 && (size < 1e-6 || size >= 1e21):
-		return strconv.AppendFloat(dst, v, 'e', -1, bits)
+		return strconv.AppendFloat(dst, v, 'e', -1, width)
 	case v == math.Trunc(v):
 		// Without a point, many parsers read an integer, and -0 loses its sign.
-		return append(strconv.AppendFloat(dst, v, 'f', -1, bits), ".0"...)
+		return append(strconv.AppendFloat(dst, v, 'f', -1, width), ".0"...)
 	default:
-		return strconv.AppendFloat(dst, v, 'f', -1, bits)
+		return strconv.AppendFloat(dst, v, 'f', -1, width)
 	}
 }

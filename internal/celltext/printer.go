@@ -1,7 +1,6 @@
 package celltext
 
 import (
-	"encoding/hex"
 	"fmt"
 	"io"
 	"unicode/utf8"
@@ -20,7 +19,7 @@ const (
 	maxEmptyRows = 1 << 16
 )
 
-// A Printer writes the tables of one result as text. Each format supplies only its punctuation.
+// A Printer writes the tables of one result as text. Each format supplies only a header and a [Format].
 type Printer struct {
 	Out   io.Writer
 	Style Style
@@ -34,10 +33,12 @@ type Printer struct {
 	Rows int64
 	// Err is the first failure, after which nothing is written.
 	Err error
+
+	sheet *sheet
 }
 
-// Print calls begin before the first table's rows, and row for each row, and writes all that they appended.
-func (p *Printer) Print(table *datatable.Table, begin func(), row func(columns []Column, row int)) error {
+// Print writes table's rows. Before the first table's it calls begin, which may append a header.
+func (p *Printer) Print(table *datatable.Table, begin func() *Format) error {
 	if p.Err != nil || !table.HasSchema() {
 		return p.Err
 	}
@@ -49,15 +50,11 @@ func (p *Printer) Print(table *datatable.Table, begin func(), row func(columns [
 	}()
 	if p.Schema == nil {
 		p.Schema, p.Seen = table.Schema(), table.Schema()
-		begin()
+		p.sheet = newSheet(p, begin())
 	}
 	var columns []Column
 	columns, p.Err = p.open(table)
-	for i, rows := 0, table.Rows(); i < rows && p.Err == nil; i++ {
-		row(columns, i)
-		p.Rows++
-		p.Spill()
-	}
+	p.sheet.print(columns, table.Rows())
 	return p.Flush()
 }
 
@@ -88,35 +85,18 @@ func (p *Printer) Flush() error {
 	return p.Err
 }
 
-// Long appends a cell of any length with spell, a piece at a time. No piece ends inside a character.
-func (p *Printer) Long(cell []byte, spell func(dst, piece []byte) []byte) {
+// Append appends a cell of any length, a piece at a time. No piece ends inside a character.
+func (p *Printer) Append(cell []byte, how Escaping) {
+	p.Text = append(p.Text, how.Open...)
 	for len(cell) > longCell && p.Err == nil {
 		end := longCell
 		for end > longCell-utf8.UTFMax && !utf8.RuneStart(cell[end]) {
 			end--
 		}
-		p.Text, cell = spell(p.Text, cell[:end]), cell[end:]
+		p.Text, cell = how.Spell(p.Text, cell[:end]), cell[end:]
 		p.Spill()
 	}
 	if p.Err == nil {
-		p.Text = spell(p.Text, cell)
+		p.Text = append(how.Spell(p.Text, cell), how.Close...)
 	}
-}
-
-// JSON appends a cell as a JSON value.
-func (p *Printer) JSON(c *Column, row int) {
-	if c.Borrow == nil {
-		p.Text = c.AppendJSON(p.Text, row)
-	} else if cell, null := c.Borrow(row); null {
-		p.Text = append(p.Text, "null"...)
-	} else {
-		spell := appendEscaped[[]byte]
-		if c.Class == Word {
-			spell = hex.AppendEncode
-		}
-		p.Text = append(p.Text, '"')
-		p.Long(cell, spell)
-		p.Text = append(p.Text, '"')
-	}
-	p.Spill()
 }
