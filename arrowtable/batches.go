@@ -47,6 +47,7 @@ type converter struct {
 	rows     int
 	schema   *arrow.Schema
 	columns  []column
+	mem      memory.Allocator
 	rowBytes int // of the parts that every row has
 }
 
@@ -55,7 +56,7 @@ func newConverter(table *datatable.Table, schema datatable.Schema, arrowSchema *
 	if arrowSchema == nil {
 		arrowSchema = Schema(schema)
 	}
-	c := &converter{rows: table.Rows(), schema: arrowSchema, columns: make([]column, len(schema))}
+	c := &converter{rows: table.Rows(), schema: arrowSchema, mem: mem, columns: make([]column, len(schema))}
 	for i := range schema {
 		var err error
 		c.columns[i], err = openColumn(source{table, i, schema[i], arrowSchema.Field(i).Type, mem})
@@ -118,10 +119,22 @@ func (c *converter) cut(from, size int) int {
 }
 
 func (c *converter) batch(from, to int) (arrow.RecordBatch, error) {
+	filled := make([]*memory.Buffer, len(c.columns))
+	defer func() {
+		for _, values := range filled {
+			if values != nil {
+				values.Release()
+			}
+		}
+	}()
+	if err := c.fill(filled, from, to); err != nil {
+		return nil, err
+	}
 	arrays := make([]arrow.Array, 0, len(c.columns))
 	defer func() { releaseAll(arrays) }()
 	for i, column := range c.columns {
-		data, err := column.convert(from, to)
+		data, err := column.convert(from, to, filled[i])
+		filled[i] = nil
 		if err == nil {
 			arrays = append(arrays, array.MakeFromData(data))
 			data.Release()
@@ -134,6 +147,31 @@ func (c *converter) batch(from, to int) (arrow.RecordBatch, error) {
 		}
 	}
 	return array.NewRecordBatch(c.schema, arrays, int64(to-from)), nil
+}
+
+// stripeBytes is about how much of a table stays in the processor's nearer caches while each column is read from it.
+const stripeBytes = 32 << 10
+
+// fill makes the values of the columns that have a fixed width.
+func (c *converter) fill(filled []*memory.Buffer, from, to int) error {
+	stripe := max(chunkRows, stripeBytes/max(1, c.rowBytes))
+	for i, column := range c.columns {
+		if column.fill != nil {
+			filled[i] = allocate(c.mem, column.width*(to-from))
+		}
+	}
+	for first := from; first < to; first += stripe {
+		start, end := first-from, min(first+stripe, to)-from
+		for i, column := range c.columns {
+			if column.fill == nil {
+				continue
+			}
+			if err := column.fill(filled[i].Bytes()[column.width*start:column.width*end], first); err != nil {
+				return columnError(i, c.schema.Field(i).Name, err)
+			}
+		}
+	}
+	return nil
 }
 
 func columnError(index int, name string, cause error) error {

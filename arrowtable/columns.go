@@ -21,9 +21,11 @@ const chunkRows = 256
 // A column converts one of a table's columns.
 type column struct {
 	// width is the bytes that each row takes. weigh, if set, adds the rest to weights, for the rows from first on.
-	width   int
-	weigh   func(weights []int64, first int)
-	convert func(from, to int) (arrow.ArrayData, error)
+	width int
+	weigh func(weights []int64, first int)
+	// fill, if set, writes values of that width, for the rows from first on. They then come to convert, which takes them over.
+	fill    func(values []byte, first int) error
+	convert func(from, to int, filled *memory.Buffer) (arrow.ArrayData, error)
 }
 
 // A source is a table's column, and what it is to become. Memory from mem need not be zeroed.
@@ -86,7 +88,7 @@ func openColumn(s source) (column, error) {
 	case *arrow.ListType:
 		return lists(s)
 	case *arrow.NullType:
-		return column{convert: func(from, to int) (arrow.ArrayData, error) {
+		return column{convert: func(from, to int, _ *memory.Buffer) (arrow.ArrayData, error) {
 			return array.NewData(t, to-from, []*memory.Buffer{nil}, nil, to-from, 0), nil
 		}}, nil
 	}
@@ -116,39 +118,42 @@ type number interface {
 // numbers is for cells that are Arrow's values as they are.
 func numbers[T number](s source) (column, error) {
 	reader, err := datatable.Read[T](s.table, s.index)
-	width := s.width()
-	return column{width: width, convert: func(from, to int) (arrow.ArrayData, error) {
-		values := s.allocate(width * (to - from))
-		reader.Fill(arrow.GetData[T](values.Bytes()), from)
-		return assemble(s, reader, from, to, values), nil
-	}}, err
+	return fixedWidth(s, reader, func(values []byte, first int) error {
+		reader.Fill(arrow.GetData[T](values), first)
+		return nil
+	}), err
 }
 
 // mapped is for other values of a fixed width. A null comes to convert as the zero value.
 func mapped[From datatable.Value, To int32 | int64 | decimal128.Num | decimal256.Num](s source, convert func(From) (To, error)) (column, error) {
 	reader, err := datatable.Read[From](s.table, s.index)
-	width := s.width()
-	return column{width: width, convert: func(from, to int) (arrow.ArrayData, error) {
-		values := s.allocate(width * (to - from))
-		out := arrow.GetData[To](values.Bytes())
-		var chunk [chunkRows]From
+	chunk := make([]From, min(chunkRows, s.table.Rows()))
+	return fixedWidth(s, reader, func(values []byte, first int) (err error) {
+		out := arrow.GetData[To](values)
 		for at := 0; at < len(out); at += len(chunk) {
-			for i, cell := range chunk[:reader.Fill(chunk[:min(len(chunk), len(out)-at)], from+at)] {
-				var err error
+			for i, cell := range chunk[:reader.Fill(chunk[:min(len(chunk), len(out)-at)], first+at)] {
 				out[at+i], err = convert(cell)
 				if err != nil {
-					values.Release()
-					return nil, err
+					return err
 				}
 			}
 		}
-		return assemble(s, reader, from, to, values), nil
-	}}, err
+		return nil
+	}), err
+}
+
+func fixedWidth[T any](s source, reader *datatable.Reader[T], fill func(values []byte, first int) error) column {
+	return column{
+		width: s.target.(arrow.FixedWidthDataType).Bytes(), fill: fill,
+		convert: func(from, to int, filled *memory.Buffer) (arrow.ArrayData, error) {
+			return assemble(s, reader, from, to, filled), nil
+		},
+	}
 }
 
 func booleans(s source) (column, error) {
 	reader, err := datatable.Read[bool](s.table, s.index)
-	return column{width: 1, convert: func(from, to int) (arrow.ArrayData, error) {
+	return column{width: 1, convert: func(from, to int, _ *memory.Buffer) (arrow.ArrayData, error) {
 		values := s.allocate((to - from + 7) / 8)
 		bits := values.Bytes()
 		clear(bits)
@@ -162,10 +167,10 @@ func booleans(s source) (column, error) {
 	}}, err
 }
 
-func (s source) width() int { return s.target.(arrow.FixedWidthDataType).Bytes() }
+func (s source) allocate(size int) *memory.Buffer { return allocate(s.mem, size) }
 
-func (s source) allocate(size int) *memory.Buffer {
-	buffer := memory.NewResizableBuffer(s.mem)
+func allocate(mem memory.Allocator, size int) *memory.Buffer {
+	buffer := memory.NewResizableBuffer(mem)
 	buffer.Resize(size)
 	return buffer
 }

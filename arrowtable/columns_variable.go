@@ -30,7 +30,7 @@ func borrowed(s source) (column, error) {
 				weights[i] += int64(len(cell))
 			}
 		},
-		convert: func(from, to int) (arrow.ArrayData, error) {
+		convert: func(from, to int, _ *memory.Buffer) (arrow.ArrayData, error) {
 			offsets := s.allocate(offsetBytes * (to - from + 1))
 			starts := arrow.GetData[int32](offsets.Bytes())
 			starts[0] = 0
@@ -98,7 +98,7 @@ func texts(s source, spell func(dst []byte, row int) []byte) column {
 				weights[i] += int64(len(scratch))
 			}
 		},
-		convert: func(from, to int) (arrow.ArrayData, error) {
+		convert: func(from, to int, _ *memory.Buffer) (arrow.ArrayData, error) {
 			return built(s, from, to, func(b *array.StringBuilder, row int) error {
 				scratch = spell(scratch[:0], row)
 				b.BinaryBuilder.Append(scratch)
@@ -129,19 +129,19 @@ func built[B array.Builder](s source, from, to int, add func(b B, row int) error
 func lists(s source) (column, error) {
 	switch s.Type {
 	case datatable.TypeIntArray:
-		return listsOf(s, datatable.Read[[]int32], fixedSize[int32](4), appending((*array.Int32Builder).Append))
+		return listsOf(s, datatable.Read[[]int32], fixedSize[int32](4), appending((*array.Int32Builder).AppendValues))
 	case datatable.TypeLongArray:
-		return listsOf(s, datatable.Read[[]int64], fixedSize[int64](8), appending((*array.Int64Builder).Append))
+		return listsOf(s, datatable.Read[[]int64], fixedSize[int64](8), appending((*array.Int64Builder).AppendValues))
 	case datatable.TypeFloatArray:
-		return listsOf(s, datatable.Read[[]float32], fixedSize[float32](4), appending((*array.Float32Builder).Append))
+		return listsOf(s, datatable.Read[[]float32], fixedSize[float32](4), appending((*array.Float32Builder).AppendValues))
 	case datatable.TypeDoubleArray:
-		return listsOf(s, datatable.Read[[]float64], fixedSize[float64](8), appending((*array.Float64Builder).Append))
+		return listsOf(s, datatable.Read[[]float64], fixedSize[float64](8), appending((*array.Float64Builder).AppendValues))
 	case datatable.TypeBooleanArray:
-		return listsOf(s, datatable.Read[[]bool], fixedSize[bool](1), appending((*array.BooleanBuilder).Append))
+		return listsOf(s, datatable.Read[[]bool], fixedSize[bool](1), appending((*array.BooleanBuilder).AppendValues))
 	case datatable.TypeTimestampArray:
-		return listsOf(s, datatable.Read[[]int64], fixedSize[int64](8), appending(func(b *array.TimestampBuilder, ms int64) { b.Append(arrow.Timestamp(ms)) }))
+		return listsOf(s, datatable.Read[[]int64], fixedSize[int64](8), appending(appendMilliseconds))
 	case datatable.TypeBytesArray:
-		return listsOf(s, datatable.Read[[][]byte], func(v []byte) int { return offsetBytes + len(v) }, appending((*array.BinaryBuilder).Append))
+		return listsOf(s, datatable.Read[[][]byte], variableSize(func(v []byte) int { return len(v) }), appending((*array.BinaryBuilder).AppendValues))
 	case datatable.TypeUUIDArray:
 		return textLists(s, datatable.Read[[]datatable.UUID], datatable.UUID.String)
 	case datatable.TypeBigDecimalArray:
@@ -151,29 +151,46 @@ func lists(s source) (column, error) {
 	}
 }
 
-func fixedSize[E any](size int) func(E) int { return func(E) int { return size } }
+func fixedSize[E any](size int) func([]E) int {
+	return func(elements []E) int { return size * len(elements) }
+}
 
-func appending[B array.Builder, E any](add func(B, E)) func(array.Builder, E) error {
-	return func(b array.Builder, element E) error {
-		add(b.(B), element)
+func variableSize[E any](length func(E) int) func([]E) int {
+	return func(elements []E) (size int) {
+		for _, element := range elements {
+			size += offsetBytes + length(element)
+		}
+		return size
+	}
+}
+
+func appending[B array.Builder, E any](add func(b B, elements []E, valid []bool)) func(array.Builder, []E) error {
+	return func(b array.Builder, elements []E) error {
+		add(b.(B), elements, nil)
 		return nil
 	}
 }
 
+func appendMilliseconds(b *array.TimestampBuilder, elements []int64, valid []bool) {
+	b.AppendValues(arrow.GetData[arrow.Timestamp](arrow.GetBytes(elements)), valid)
+}
+
 func textLists[E any](s source, open opener[E], spell func(E) string) (column, error) {
-	return listsOf(s, open, func(e E) int { return offsetBytes + len(spell(e)) }, func(b array.Builder, e E) error {
-		text := spell(e)
-		if !utf8.ValidString(text) {
-			return errNotUTF8
+	return listsOf(s, open, variableSize(func(e E) int { return len(spell(e)) }), func(b array.Builder, elements []E) error {
+		for _, element := range elements {
+			text := spell(element)
+			if !utf8.ValidString(text) {
+				return errNotUTF8
+			}
+			b.(*array.StringBuilder).Append(text)
 		}
-		b.(*array.StringBuilder).Append(text)
 		return nil
 	})
 }
 
 type opener[E any] func(*datatable.Table, int) (*datatable.Reader[[]E], error)
 
-func listsOf[E any](s source, open opener[E], size func(E) int, add func(array.Builder, E) error) (column, error) {
+func listsOf[E any](s source, open opener[E], size func([]E) int, add func(array.Builder, []E) error) (column, error) {
 	reader, err := open(s.table, s.index)
 	var cell [1][]E // its array is used again
 	return column{
@@ -181,21 +198,14 @@ func listsOf[E any](s source, open opener[E], size func(E) int, add func(array.B
 		weigh: func(weights []int64, first int) {
 			for i := range weights {
 				reader.Fill(cell[:], first+i)
-				for _, element := range cell[0] {
-					weights[i] += int64(size(element))
-				}
+				weights[i] += int64(size(cell[0]))
 			}
 		},
-		convert: func(from, to int) (arrow.ArrayData, error) {
+		convert: func(from, to int, _ *memory.Buffer) (arrow.ArrayData, error) {
 			return built(s, from, to, func(b *array.ListBuilder, row int) error {
 				b.Append(true)
 				reader.Fill(cell[:], row)
-				for _, element := range cell[0] {
-					if err := add(b.ValueBuilder(), element); err != nil {
-						return err
-					}
-				}
-				return nil
+				return add(b.ValueBuilder(), cell[0])
 			})
 		},
 	}, err
