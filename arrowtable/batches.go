@@ -134,7 +134,7 @@ func (c *converter) batch(from, to int) (arrow.RecordBatch, error) {
 	defer func() { releaseAll(arrays) }()
 	for i, column := range c.columns {
 		data, err := column.convert(from, to, filled[i])
-		filled[i] = nil
+		filled[i] = nil // convert has taken it over
 		if err == nil {
 			arrays = append(arrays, array.MakeFromData(data))
 			data.Release()

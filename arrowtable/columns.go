@@ -124,15 +124,15 @@ func numbers[T number](s source) (column, error) {
 	}), err
 }
 
-// mapped is for other values of a fixed width. A null comes to convert as the zero value.
-func mapped[From datatable.Value, To int32 | int64 | decimal128.Num | decimal256.Num](s source, convert func(From) (To, error)) (column, error) {
+// mapped is for other values of a fixed width. A null comes to translate as the zero value.
+func mapped[From datatable.Value, To int32 | int64 | decimal128.Num | decimal256.Num](s source, translate func(From) (To, error)) (column, error) {
 	reader, err := datatable.Read[From](s.table, s.index)
-	chunk := make([]From, min(chunkRows, s.table.Rows()))
+	chunk := make([]From, min(chunkRows/4, s.table.Rows())) // small, since every such column keeps one
 	return fixedWidth(s, reader, func(values []byte, first int) (err error) {
 		out := arrow.GetData[To](values)
 		for at := 0; at < len(out); at += len(chunk) {
 			for i, cell := range chunk[:reader.Fill(chunk[:min(len(chunk), len(out)-at)], first+at)] {
-				out[at+i], err = convert(cell)
+				out[at+i], err = translate(cell)
 				if err != nil {
 					return err
 				}

@@ -58,6 +58,29 @@ func TestTextIsQuotedAndDisarmed(t *testing.T) {
 	}
 }
 
+// Short cells take a fast path, and names never do.
+func TestACellIsSpelledAsANameIs(t *testing.T) {
+	for length := range 64 {
+		var schema datatable.Schema
+		for at := range length + 1 {
+			for _, c := range "\x00\t\n\r \"'+,-;=@\\~\x7fé" {
+				text := strings.Repeat("a", at) + string(c) + strings.Repeat("z", length-at)
+				schema = append(schema, datatable.Column{Name: text, Type: datatable.TypeString})
+			}
+		}
+		table := tableOf(t, schema, func(b *datatable.Builder) error {
+			for _, c := range schema {
+				b.String(c.Name)
+			}
+			return b.EndRow()
+		})
+		for _, exact := range []bool{false, true} {
+			file := spell(t, exact, table)
+			require.Equal(t, file[:len(file)/2], file[len(file)/2:])
+		}
+	}
+}
+
 func TestEachTypeAndItsNull(t *testing.T) {
 	for _, tc := range []struct {
 		typ  datatable.Type

@@ -17,8 +17,8 @@ import (
 var errClosed = errors.New("tablejson: Writer used after Close")
 
 // A Writer turns the tables of one result into one document, a row to a line.
-// It holds about 100 KiB at a time, plus one array or map. It refuses a result that
-// has no columns and more than 65,536 rows.
+// It holds about 100 KiB, plus 2.5 KiB for each column and one array or map. It refuses
+// a result that has no columns and more than 65,536 rows.
 //
 // The output is safe to show on a terminal: control characters, line separators
 // and bidirectional controls are escaped. Bytes that are not UTF-8 become

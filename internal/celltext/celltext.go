@@ -99,8 +99,8 @@ var openers = [...]opener{
 	datatable.TypeString:     openText,
 	datatable.TypeJSON:       openText,
 	datatable.TypeBytes:      openBytes,
-	datatable.TypeUUID:       spelled(Word, appendStringer[datatable.UUID]),
-	datatable.TypeBigDecimal: spelled(Word, appendStringer[datatable.Decimal]),
+	datatable.TypeUUID:       spelled(Word, appendUUID),
+	datatable.TypeBigDecimal: large(Word, appendDecimal),
 	datatable.TypeMap:        nested(appendMap),
 	datatable.TypeObject:     nested(appendObject),
 	datatable.TypeUnknown:    spelled(Literal, strconv.AppendBool), // any type reads a column of nulls
@@ -113,8 +113,8 @@ var openers = [...]opener{
 	datatable.TypeTimestampArray:  nested(array(appendInteger[int64])),
 	datatable.TypeStringArray:     nested(array(AppendString[string])),
 	datatable.TypeBytesArray:      nested(array(quoted(hex.AppendEncode))),
-	datatable.TypeUUIDArray:       nested(array(quoted(appendStringer[datatable.UUID]))),
-	datatable.TypeBigDecimalArray: nested(array(quoted(appendStringer[datatable.Decimal]))),
+	datatable.TypeUUIDArray:       nested(array(quoted(appendUUID))),
+	datatable.TypeBigDecimalArray: nested(array(quoted(appendDecimal))),
 }
 
 func timestamps(unit time.Duration, instant bool) opener {
@@ -127,7 +127,7 @@ func openPlainDecimals(table *datatable.Table, index int) (Column, error) {
 		return c, nil
 	}
 	// Some value has more than 38 digits.
-	return spelled(Word, func(dst []byte, d datatable.Decimal) []byte { return append(dst, d.PlainString()...) })(table, index)
+	return large(Word, func(dst []byte, d datatable.Decimal) []byte { return append(dst, d.PlainString()...) })(table, index)
 }
 
 func openText(table *datatable.Table, index int) (Column, error) {
@@ -156,11 +156,13 @@ func drafted[T datatable.Value](class Class, spell func([]byte, T) []byte, fill 
 	}
 }
 
-// nested reads one cell at a time, since each may be large.
-func nested[T datatable.Value](spell func([]byte, T) []byte) opener {
+func nested[T datatable.Value](spell func([]byte, T) []byte) opener { return large(Nested, spell) }
+
+// large reads and spells one cell at a time, since each may take much memory and time.
+func large[T datatable.Value](class Class, spell func([]byte, T) []byte) opener {
 	return func(table *datatable.Table, index int) (Column, error) {
 		cells, err := openBatch(datatable.Read[T], table, index, 1)
-		c := cells.column(Nested, spell, nil)
+		c := cells.column(class, spell, nil)
 		c.draft = draftNone
 		return c, err
 	}

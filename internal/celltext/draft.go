@@ -1,6 +1,8 @@
 package celltext
 
 // A draft is a short cell as its format spells it. The last byte is the text's length.
+//
+// In the drafters, a remainder such as quotes%2 or shift%64 changes no value. It lets the compiler drop a bounds check.
 type draft [64]byte
 
 // undrafted is the length of a cell that must be spelled the slow way.
@@ -41,7 +43,7 @@ func newDraftStyle(f *Format) *draftStyle {
 		s.reserved[i] = eachByte * uint64(c)
 	}
 	if f.Separators != "" {
-		s.quoted = newDraftStyle(&Format{Quoted: true, Escaped: f.Escaped, Leading: f.Leading})
+		s.quoted = newDraftStyle(&Format{Quoted: true, Escaped: f.Escaped})
 	}
 	for _, c := range []byte(f.Leading) {
 		s.leading[c] = true
@@ -52,7 +54,7 @@ func newDraftStyle(f *Format) *draftStyle {
 // A drafter drafts each of values, or marks it as undrafted.
 type drafter[T any] func(drafts []draft, values []T, style *draftStyle)
 
-// draftEach is the drafter for any spelling.
+// draftEach is the drafter for any spelling that is never empty.
 func draftEach[T any](class Class, spell func([]byte, T) []byte) drafter[T] {
 	return func(drafts []draft, values []T, style *draftStyle) {
 		for i, v := range values {

@@ -41,7 +41,7 @@ func draftDecimals(drafts []draft, values []datatable.Decimal128, style *draftSt
 	for i := range values {
 		d, v := &drafts[i], &values[i]
 		whole := uint(8 - int(v.Scale))
-		if v.Hi != 0 || v.Lo >= 1e8 || whole-1 >= 7 {
+		if v.Hi != 0 || v.Lo >= 1e8 || v.Scale < 1 || v.Scale > 7 {
 			draftAnyDecimals(drafts[i:], values[i:i+1], style)
 			continue
 		}

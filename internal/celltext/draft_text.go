@@ -9,10 +9,10 @@ import (
 
 const eachByte = 0x0101010101010101
 
-// faults sets the top bit of some byte if one in word is not plain. Only such a byte carries into the next.
+// faults sets the top bit of some byte if one in word is above '~', below ' ', or reserved. Only such a byte carries into the next.
 func (s *draftStyle) faults(word uint64) uint64 {
 	return (word + eachByte) | (word - ' '*eachByte) |
-		(word ^ s.reserved[0] - eachByte) | (word ^ s.reserved[1] - eachByte) | (word ^ s.reserved[2] - eachByte)
+		((word ^ s.reserved[0]) - eachByte) | ((word ^ s.reserved[1]) - eachByte) | ((word ^ s.reserved[2]) - eachByte)
 }
 
 // draftTexts checks and copies plain text in overlapping words.

@@ -2,11 +2,12 @@ package celltext
 
 import (
 	"encoding/binary"
-	"fmt"
+	"encoding/hex"
 	"math"
 	"math/bits"
 	"strconv"
 
+	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/digits"
 )
 
@@ -14,10 +15,18 @@ func appendInteger[T int32 | int64](dst []byte, v T) []byte {
 	return digits.AppendInt(dst, int64(v))
 }
 
-func appendStringer[T fmt.Stringer](dst []byte, v T) []byte { return append(dst, v.String()...) }
+func appendDecimal(dst []byte, d datatable.Decimal) []byte { return append(dst, d.String()...) }
 
-// Many reals are amounts or readings with a few decimal places. If such a number has so few digits that
-// its type tells all of that length apart, and it gives the real back, then it is the shortest text that does.
+// appendUUID agrees with [datatable.UUID.String], which allocates.
+func appendUUID(dst []byte, u datatable.UUID) []byte {
+	for _, group := range [][]byte{u[:4], u[4:6], u[6:8], u[8:10]} {
+		dst = append(hex.AppendEncode(dst, group), '-')
+	}
+	return hex.AppendEncode(dst, u[10:])
+}
+
+// Many reals are amounts or readings with a few decimal places. A float32 keeps any 6 digits and a float64
+// any 15, so a text that short which reads back as the same real is the shortest.
 const (
 	shortScale              = 1e4
 	floatLimit, doubleLimit = 1e6, 1e15
@@ -43,7 +52,7 @@ func appendShort(dst []byte, negative bool, scaled uint64) []byte {
 	}
 	places := uint32(digits.Eight(scaled%shortScale) >> 32)
 	dst = binary.LittleEndian.AppendUint32(append(digits.Append(dst, scaled/shortScale), '.'), places)
-	return dst[:len(dst)-bits.LeadingZeros32(places^0x30303030|1)/8] // without trailing zeros, but with one place
+	return dst[:len(dst)-bits.LeadingZeros32((places^0x30303030)|1)/8] // without trailing zeros, but with one place
 }
 
 // appendReal appends the shortest text that gives a float of so many bits back.

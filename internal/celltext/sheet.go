@@ -17,7 +17,7 @@ type sheet struct {
 	style   *draftStyle
 	labels  []label // by column
 	drafts  []draft // by column, and then by row
-	nested  []byte
+	scratch []byte
 }
 
 // A label is what comes before a column's cells.
@@ -41,21 +41,25 @@ func newSheet(p *Printer, f *Format) *sheet {
 
 // print appends a table's rows to the printer's text.
 func (s *sheet) print(columns []Column, rows int) {
-	p, stride := s.printer, min(rows, sheetRows, max(minSheetRows, sheetDrafts/max(1, len(columns))|1))
-	s.drafts = slices.Grow(s.drafts[:0], stride*len(columns))[:stride*len(columns)]
-	for first := 0; first < rows && p.Err == nil; first += stride {
-		n := min(stride, rows-first)
+	p, height := s.printer, min(rows, sheetRows, max(minSheetRows, sheetDrafts/max(1, len(columns))|1))
+	s.drafts = slices.Grow(s.drafts[:0], height*len(columns))[:height*len(columns)]
+	for first := 0; first < rows && p.Err == nil; first += height {
+		n := min(height, rows-first)
 		for i := range columns {
-			columns[i].draft(s.drafts[i*stride:][:n], first, s.style)
+			columns[i].draft(s.drafts[i*height:][:n], first, s.style)
 		}
 		for i := 0; i < n && p.Err == nil; i++ {
 			if p.Rows > 0 {
 				p.Text = append(p.Text, s.format.Between...)
 			}
 			p.Text = append(p.Text, s.format.Open...)
-			for next := s.copyDrafts(0, i, stride); next < len(columns); next = s.copyDrafts(next+1, i, stride) {
+			for next := s.copyDrafts(0, i, height); next < len(columns); next = s.copyDrafts(next+1, i, height) {
 				p.Text = append(p.Text, s.labels[next].text...)
-				s.spell(&columns[next], first+i)
+				if d := &s.drafts[next*height+i]; d.length() != undrafted {
+					p.Text = append(p.Text, d[:d.length()]...)
+				} else {
+					s.spell(&columns[next], first+i)
+				}
 				p.Spill()
 			}
 			p.Text = append(p.Text, s.format.Close...)
@@ -66,12 +70,12 @@ func (s *sheet) print(columns []Column, rows int) {
 }
 
 // copyDrafts appends a row's cells from the given column on. It returns the first that it could not copy.
-func (s *sheet) copyDrafts(column, row, stride int) int {
+func (s *sheet) copyDrafts(column, row, height int) int {
 	const room = len(half{}) + len(draft{})
 	text, labels, drafts := s.printer.Text, s.labels, s.drafts
 	at := len(text)
 	text = text[:min(cap(text), flushBytes+room)]
-	for i := column*stride + row; column < len(labels); column, i = column+1, i+stride {
+	for i := column*height + row; column < len(labels); column, i = column+1, i+height {
 		l, d := &labels[column], &drafts[i]
 		width, n := len(l.text), d.length()
 		if n == undrafted || width > len(half{}) || at+room > len(text) {
@@ -107,8 +111,8 @@ func (s *sheet) spell(c *Column, row int) {
 	if c.borrow != nil {
 		cell, null = c.borrow(row)
 	} else {
-		s.nested, null = c.Append(s.nested[:0], row)
-		cell = s.nested
+		s.scratch, null = c.Append(s.scratch[:0], row)
+		cell = s.scratch
 	}
 	switch {
 	case null:

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"math"
+	"math/big"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,8 +18,7 @@ import (
 	"github.com/tablewire/tablewire/datatable"
 )
 
-// requireSheetAgrees prints the vectors as JSON, and compares that with their cells spelled one at a time.
-func requireSheetAgrees(t require.TestingT, schema datatable.Schema, vectors ...datatable.Vector) {
+func tableOf(t require.TestingT, schema datatable.Schema, vectors ...datatable.Vector) *datatable.Table {
 	b := datatable.NewBuilder(context.Background(), schema, datatable.Options{})
 	defer b.Release()
 	require.NoError(t, b.AppendColumns(vectors...))
@@ -25,6 +27,12 @@ func requireSheetAgrees(t require.TestingT, schema datatable.Schema, vectors ...
 	defer buf.Release()
 	table, err := datatable.Decode(buf)
 	require.NoError(t, err)
+	return table
+}
+
+// requireSheetAgrees prints the vectors as JSON, and compares that with their cells spelled one at a time.
+func requireSheetAgrees(t require.TestingT, schema datatable.Schema, vectors ...datatable.Vector) {
+	table := tableOf(t, schema, vectors...)
 	defer table.Release()
 
 	var labels []string
@@ -67,6 +75,30 @@ func TestAnyCharacterAtAnyPlaceIsDraftedAsItIsSpelled(t *testing.T) {
 		}
 	}
 	requireSheetAgrees(t, datatable.Schema{{Name: "s", Type: datatable.TypeString}}, datatable.Values(texts))
+}
+
+func TestAUUIDIsSpelledAsItsString(t *testing.T) {
+	u := datatable.UUID{0: 0xA1, 3: 2, 4: 3, 7: 4, 8: 5, 10: 6, 15: 0xF7}
+	require.Equal(t, u.String(), string(appendUUID(nil, u)))
+}
+
+// A server pauses an export, and learns that its client has gone, only when it writes.
+func TestLongDecimalsAreNotSpelledAheadOfWriting(t *testing.T) {
+	schema := datatable.Schema{{Name: "d", Type: datatable.TypeBigDecimal}}
+	long := datatable.Decimal{Unscaled: new(big.Int).Lsh(big.NewInt(1), 4*flushBytes)}
+	allocations := func(style Style, rows int) float64 {
+		table := tableOf(t, schema, datatable.Values(slices.Repeat([]datatable.Decimal{long}, rows)))
+		defer table.Release()
+		_, gone := io.Pipe()
+		require.NoError(t, gone.Close())
+		return testing.AllocsPerRun(1, func() {
+			p := Printer{Out: gone, Style: style}
+			require.ErrorIs(t, p.Print(table, func() *Format { return JSON("", "\n", "", nil) }), io.ErrClosedPipe)
+		})
+	}
+	for _, style := range []Style{Stored, Readable} {
+		require.Less(t, allocations(style, sheetRows), 3*allocations(style, 1))
+	}
 }
 
 func TestAnyTableIsDraftedAsItIsSpelled(t *testing.T) {
