@@ -38,8 +38,10 @@ func overloadComparison() comparison {
 func measureOverload(f *fixture, noEarlyRefusal bool, policies ...gate.Policy) (sample, error) {
 	call := node.Call{Job: node.Job{Name: "work", Rows: overloadRows, Steps: node.StepsFor(overloadWork / overloadRows)}}
 	s := sample{figure: 100, extras: map[string]float64{}}
+	// At ten times capacity the client takes a fifth of a processor, which must not count against the server.
+	processors := max(1, runtime.GOMAXPROCS(0)-1)
 	for _, policy := range policies {
-		err := f.withNode(node.Config{Transport: node.TCP, Policy: policy, NoEarlyRefusal: noEarlyRefusal}, func(t *trial) error {
+		err := f.withNode(node.Config{Transport: node.TCP, Processors: processors, Policy: policy, NoEarlyRefusal: noEarlyRefusal}, func(t *trial) error {
 			before, err := t.capacity(call)
 			if err != nil {
 				return err
