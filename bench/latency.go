@@ -77,10 +77,7 @@ func latencySide(f *fixture, over node.Transport) side {
 			if f.shrink > 1 && i%3 != 0 || load.spinner && over.IsStock() {
 				continue
 			}
-			err := f.withNode(node.Config{Transport: over, Processors: load.processors, Spinner: load.spinner}, func(t *trial) error {
-				return load.measure(t, &s)
-			})
-			if err != nil {
+			if err := load.measure(f, over, &s); err != nil {
 				return s, fmt.Errorf("%v: %w", load, err)
 			}
 		}
@@ -88,7 +85,22 @@ func latencySide(f *fixture, over node.Transport) side {
 	}}
 }
 
-func (l lowLoad) measure(t *trial, s *sample) error {
+func (l lowLoad) measure(f *fixture, over node.Transport, s *sample) error {
+	config := node.Config{Transport: over, Processors: l.processors, Spinner: l.spinner}
+	keptName := "low_kept_beside_spinner"
+	if !l.spinner { // which delays everything in a Go program
+		keptName = "low_kept"
+		err := f.withNode(config, func(t *trial) error { return l.measureHigh(t, s) })
+		if err != nil || over.IsStock() {
+			return err
+		}
+	}
+	kept, err := l.kept(f, config)
+	s.addCase(keptName, l.String(), kept)
+	return err
+}
+
+func (l lowLoad) measureHigh(t *trial, s *sample) error {
 	high := node.SmallCall(sched.High, "")
 	idle, err := t.probe(high, warmUp, probeInterval)
 	if err != nil {
@@ -102,44 +114,46 @@ func (l lowLoad) measure(t *trial, s *sample) error {
 	if err != nil {
 		return err
 	}
-
 	median, p99, trip := loaded.Percentile(50), loaded.Percentile(99), float64(idle.Percentile(50))
-	keptName := "low_kept_beside_spinner"
-	if !l.spinner { // which delays everything in a Go program
-		keptName = "low_kept"
-		s.figure = max(s.figure, inMilliseconds(median))
-		s.addCase("idle_ms", l.String(), inMilliseconds(idle.Percentile(50)))
-		s.addCase("median_round_trips", l.String(), float64(median)/trip)
-		s.addCase("p99_round_trips", l.String(), float64(p99)/trip)
-	}
-	if t.Transport.IsStock() {
-		return nil
-	}
-	kept, err := l.kept(t)
-	s.addCase(keptName, l.String(), kept)
-	return err
+	s.figure = max(s.figure, inMilliseconds(median))
+	s.addCase("idle_ms", l.String(), inMilliseconds(idle.Percentile(50)))
+	s.addCase("median_round_trips", l.String(), float64(median)/trip)
+	s.addCase("p99_round_trips", l.String(), float64(p99)/trip)
+	return nil
 }
 
-// kept returns Low's rate with time slices, as a part of that without them.
-func (l lowLoad) kept(t *trial) (float64, error) {
-	length := probingTime / 2
-	if l.spinner { // beside which Low runs in turns of 10 to 20 ms, too few of which would fit
-		length *= 4
-	}
+// kept returns Low's rate with time slices, as a part of that without them. They are off in the
+// gate too, which would otherwise take handlers that reach no checks for blocked, and run more of them.
+func (l lowLoad) kept(f *fixture, config node.Config) (float64, error) {
 	sums := map[bool]float64{}
-	for _, unsliced := range []bool{false, true, true, false} { // so that a drift in the machine's speed favours neither
-		err := t.beside(l.calls(t.plan, unsliced), warmUp/4, func() error {
-			rates, err := t.rates(func() error {
-				// These are few enough to fit in the queue of a server that does not give way.
-				_, err := t.probe(node.SmallCall(sched.High, ""), length, 5*probeInterval)
-				return err
-			})
-			sums[unsliced] += rates["low"]
+	for _, sliced := range []bool{true, false, false, true} { // so that a drift in the machine's speed favours neither
+		config.Limits.TimeSlices = &sliced
+		err := f.withNode(config, func(t *trial) error {
+			rate, err := l.rate(t, !sliced)
+			sums[sliced] += rate
 			return err
 		})
 		if err != nil {
 			return 0, err
 		}
 	}
-	return ratio(sums[false], sums[true]), nil
+	return ratio(sums[true], sums[false]), nil
+}
+
+// rate returns Low's rows a second, beside High requests.
+func (l lowLoad) rate(t *trial, unsliced bool) (rate float64, err error) {
+	length := probingTime / 2
+	if l.spinner { // beside which Low runs in turns of 10 to 20 ms, too few of which would fit
+		length *= 4
+	}
+	err = t.beside(l.calls(t.plan, unsliced), warmUp, func() error {
+		rates, err := t.rates(func() error {
+			// These are few enough to fit in the queue of a server that does not give way.
+			_, err := t.probe(node.SmallCall(sched.High, ""), length, 5*probeInterval)
+			return err
+		})
+		rate = rates["low"]
+		return err
+	})
+	return rate, err
 }
