@@ -37,6 +37,7 @@ type backoff struct {
 	parks       int // slow ones, in the streak
 	quick       int // in a row
 	began       time.Duration
+	parked      time.Duration // the length of the slow parks together
 	ranBefore   time.Duration
 	suspendedAt time.Duration
 }
@@ -71,15 +72,19 @@ func (b *backoff) observe(start, end time.Duration, processors int) {
 	b.quick = 0
 	ran := time.Duration(b.ran.Load())
 	if b.parks == 0 {
-		b.began, b.ranBefore = start, ran
+		b.began, b.parked, b.ranBefore = start, 0, ran
 	}
 	b.parks++
+	b.parked += end - start
 	length := end - b.began
 	relapse := b.suspendedAt != 0 && within(end, b.suspendedAt, 2*suspension) && length >= relapseLength
 	if !relapse && (b.parks < streakParks || length < streakLength) {
 		return
 	}
 	b.parks = 0
+	if b.parked < length/2 {
+		return // handlers had nothing to do, and were not kept from it
+	}
 	if lost := time.Duration(processors)*length - (ran - b.ranBefore); lost > length*9/10 {
 		b.suspendedAt = end
 	}

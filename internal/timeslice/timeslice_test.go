@@ -91,6 +91,18 @@ func TestBackoffIsForGoroutinesThatReachNoChecks(t *testing.T) {
 	}
 }
 
+// A small request's park is slow if its answer is written meanwhile, and it ends before it has run a slice.
+func TestAServerThatIsMostlyIdleGoesOnParking(t *testing.T) {
+	for _, interval := range []time.Duration{3 * Length, 10 * Length, time.Second} {
+		var b backoff
+		for i := range 1000 {
+			at := time.Second + time.Duration(i)*interval
+			b.observe(at, at+Length, 1)
+			require.False(t, b.active(at+Length), "a request every %v", interval)
+		}
+	}
+}
+
 func TestOnlyALongStreakBeginsARestAndAShortOneRenewsIt(t *testing.T) {
 	const park = 10 * time.Millisecond
 	var b backoff
