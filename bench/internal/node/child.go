@@ -36,7 +36,9 @@ func startChild(ctx context.Context, r role) (*child, error) {
 		return nil, err
 	}
 	c := &child{process: exec.CommandContext(ctx, program)}
-	c.process.Env, c.process.Stderr = append(os.Environ(), roleVariable+"="+string(text)), os.Stderr
+	// Under the race detector a process would sleep for a second as it exits, and a test starts hundreds.
+	c.process.Env = append(os.Environ(), roleVariable+"="+string(text), "GORACE=atexit_sleep_ms=0")
+	c.process.Stderr = os.Stderr
 	c.in, err = c.process.StdinPipe()
 	if err != nil {
 		return nil, err
