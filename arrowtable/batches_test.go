@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/testing/tabletest"
 )
 
 func TestCuttingWeighsEachRowOnlyAFewTimes(t *testing.T) {
@@ -32,18 +33,13 @@ func TestCuttingWeighsEachRowOnlyAFewTimes(t *testing.T) {
 // countingConverter has two columns that count up from first: a LONG, and a time of day in microseconds.
 func countingConverter(t *testing.T, first int64, rows int) *converter {
 	schema := datatable.Schema{{Name: "n", Type: datatable.TypeLong}, datatable.Logical{Kind: datatable.KindTime, Unit: time.Microsecond}.Column("at")}
-	b := datatable.NewBuilder(t.Context(), schema, datatable.Options{})
-	for i := range int64(rows) {
-		b.Long(first + i)
-		b.Long(first + i)
-		require.NoError(t, b.EndRow())
+	counts := make([]int64, rows)
+	for i := range counts {
+		counts[i] = first + int64(i)
 	}
-	buf, err := b.Finish()
-	require.NoError(t, err)
-	defer buf.Release()
-	table, err := datatable.Decode(buf)
-	require.NoError(t, err)
-	t.Cleanup(table.Release)
+	table := tabletest.Build(t, schema, func(b *datatable.Builder) error {
+		return b.AppendColumns(datatable.Values(counts), datatable.Values(counts))
+	})
 	mem := memory.NewCheckedAllocator(memory.DefaultAllocator)
 	t.Cleanup(func() { mem.AssertSize(t, 0) })
 	c, err := newConverter(table, schema, nil, mem)

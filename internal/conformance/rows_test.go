@@ -168,18 +168,6 @@ func (f schedulerFunc) SubmitResponse(ctx context.Context, req *sched.Request) *
 	return f(ctx, req)
 }
 
-func tableOf(t *testing.T, schema datatable.Schema, write func(*datatable.Builder) error) *datatable.Table {
-	b := datatable.NewBuilder(t.Context(), schema, datatable.Options{})
-	require.NoError(t, write(b))
-	buf, err := b.Finish()
-	require.NoError(t, err)
-	defer buf.Release()
-	table, err := datatable.Decode(buf)
-	require.NoError(t, err)
-	t.Cleanup(table.Release)
-	return table
-}
-
 // A gathering is a response's rows, and the schema of each of its tables.
 type gathering struct {
 	schemas []datatable.Schema
@@ -219,7 +207,7 @@ func TestLogicalTypesSurvive(t *testing.T) {
 		needs(t, tableSchemas)
 		const times = 100
 		schema := tabletest.LogicalSchema()
-		half := tableOf(t, schema, func(b *datatable.Builder) error { return tabletest.WriteLogical(b, times/2) })
+		half := tabletest.Build(t, schema, func(b *datatable.Builder) error { return tabletest.WriteLogical(b, times/2) })
 		var want gathering
 		want.add(t, half)
 		want.add(t, half)
@@ -265,7 +253,7 @@ func TestLogicalTypesSurvive(t *testing.T) {
 func TestEarlierRowsTakeALaterShardsScale(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
 		prices := datatable.Schema{datatable.Logical{Kind: datatable.KindDecimal, Precision: 9, Scale: 2}.Column("price")}
-		shard := tableOf(t, prices, func(b *datatable.Builder) error {
+		shard := tabletest.Build(t, prices, func(b *datatable.Builder) error {
 			return b.AppendColumns(datatable.Values([]datatable.Decimal128{{Lo: 7}}))
 		})
 		const count = 5000
@@ -285,7 +273,7 @@ func TestEarlierRowsTakeALaterShardsScale(t *testing.T) {
 func TestShardsWithAndWithoutLogicalTypes(t *testing.T) {
 	overEach(t, func(t *testing.T, start starter) {
 		shard := func(column datatable.Column, value int64) *datatable.Table {
-			return tableOf(t, datatable.Schema{column}, func(b *datatable.Builder) error { return b.AppendColumns(datatable.Values([]int64{value})) })
+			return tabletest.Build(t, datatable.Schema{column}, func(b *datatable.Builder) error { return b.AppendColumns(datatable.Values([]int64{value})) })
 		}
 		micros := datatable.Logical{Kind: datatable.KindDuration, Unit: time.Microsecond}.Column("d")
 		shards := map[rune]*datatable.Table{
