@@ -21,7 +21,7 @@ test:
 	$(call in_each_module,go test -race ./...)
 	go test -run Alloc ./...
 	go test ./datatable
-	go test -tags purego ./datatable
+	go test -tags purego ./datatable ./flightserver
 
 # Each fuzz target whose name matches FUZZ, in turn. An input that fails is saved under the
 # package's testdata/fuzz, where it becomes a test. Unless it is bounded, minimizing takes most of the time.

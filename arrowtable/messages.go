@@ -1,16 +1,22 @@
 package arrowtable
 
 import (
+	"encoding/binary"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/tablewire/tablewire/databuffer"
 )
 
 // A lender is an output that takes whole messages, as Flight does, and so need not copy them.
 type lender interface {
 	// Lend takes a message, whose body stays valid until it calls giveBack. If that is nil, it must copy the body.
 	Lend(header []byte, body [][]byte, giveBack func()) error
+	// Share takes a message whose body is in the request's own pages. The caller still releases it.
+	Share(header []byte, body *databuffer.Buffer) error
 	// Drain waits until everything has been given back.
 	Drain() error
 }
@@ -59,11 +65,29 @@ func (m *messageWriter) write(payload ipc.Payload) error {
 	return m.lender.Lend(header.Bytes(), body, m.batch.Release)
 }
 
+// writePages writes a message that arrow-go has not made.
+func (m *messageWriter) writePages(header []byte, body *databuffer.Buffer) error {
+	if m.lender != nil {
+		return m.lender.Share(header, body)
+	}
+	padding := make([]byte, paddingAfter(len(header)))
+	if _, err := m.w.Write(slices.Concat(prefix(len(header)+len(padding)), header, padding)); err != nil {
+		return err
+	}
+	_, err := body.WriteTo(m.w)
+	return err
+}
+
+// prefix returns what comes before a header in a stream. With a size of 0 it is the stream's end.
+func prefix(size int) []byte {
+	return binary.LittleEndian.AppendUint32([]byte{0xFF, 0xFF, 0xFF, 0xFF}, uint32(size))
+}
+
 func (m *messageWriter) writeEnd() error {
 	if m.lender != nil {
 		return nil
 	}
-	_, err := m.w.Write([]byte{0xFF, 0xFF, 0xFF, 0xFF, 0, 0, 0, 0})
+	_, err := m.w.Write(prefix(0))
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/columnar"
 	"github.com/tablewire/tablewire/internal/retype"
 )
 
@@ -39,6 +40,7 @@ type Writer struct {
 	schema  *arrow.Schema
 	codec   []ipc.Option
 	sent    sentDictionaries
+	header  batchHeader
 	columns datatable.Schema // of the first table
 	seen    datatable.Schema // of all tables together
 	err     error
@@ -99,7 +101,8 @@ func (w *Writer) WriteBatch(batch arrow.RecordBatch) error {
 }
 
 // Offer takes rows if they are a record batch, or the Arrow schema of a result that
-// has none. A server calls it for [Write] and [WriteAll].
+// has none. A server calls it for [Write] and [WriteAll], and for the columns
+// that its builder makes of a long result of numbers.
 func (w *Writer) Offer(rows any) (taken bool, err error) {
 	switch rows := rows.(type) {
 	case arrow.RecordBatch:
@@ -109,6 +112,12 @@ func (w *Writer) Offer(rows any) (taken bool, err error) {
 			w.err = w.begin(rows)
 		}
 		return true, w.err
+	case *columnar.Block:
+		taken = w.takesBlocks()
+		if taken && w.err == nil && rows.Rows > 0 {
+			w.err = w.writeBlock(rows)
+		}
+		return taken, w.err
 	default:
 		return false, nil
 	}

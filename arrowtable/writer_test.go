@@ -2,6 +2,7 @@ package arrowtable_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tablewire/tablewire/arrowtable"
+	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 )
 
@@ -127,6 +129,8 @@ func (b *borrower) Lend(_ []byte, body [][]byte, giveBack func()) error {
 	}
 	return nil
 }
+
+func (*borrower) Share([]byte, *databuffer.Buffer) error { return errors.ErrUnsupported }
 
 func (*borrower) Drain() error { return nil }
 

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/tablewire/tablewire/bench/internal/node"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/grpcstream"
 	"github.com/tablewire/tablewire/internal/workload"
@@ -70,8 +71,8 @@ func (j job) streamTables(f *fixture, data workload.Data, handler sched.Handler)
 	if err != nil {
 		return side{}, err
 	}
-	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
-	if err := grpcstream.Register(server, runner); err != nil {
+	server, err := node.NewGRPCServer(&grpcstream.Service{Scheduler: runner})
+	if err != nil {
 		return side{}, err
 	}
 	conn, err := f.connectGRPC(server)

@@ -12,7 +12,6 @@ import (
 	"github.com/tablewire/tablewire/arrowtable"
 	"github.com/tablewire/tablewire/bench/internal/node"
 	"github.com/tablewire/tablewire/flightserver"
-	"github.com/tablewire/tablewire/grpcstream"
 	"github.com/tablewire/tablewire/internal/workload"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -33,7 +32,7 @@ func setUpFlightSend(f *fixture) (ours, rival side, err error) {
 	}
 	data := workload.NewNumeric(f.sized(workloadRows))
 	gigabytes := float64(data.Len()) * numericRowBytes / 1e9
-	tuned := func(source *arrowSource, server *grpc.Server) (side, error) {
+	tuned := func(source *arrowSource, server grpcServer) (side, error) {
 		s, fetch, err := fetchInChild(f, server, data, func(c cost) sample {
 			return sample{c.cpuSeconds / gigabytes, map[string]float64{"gigabytes_per_second": gigabytes / c.seconds}}
 		})
@@ -93,13 +92,12 @@ func setUpFlightRows(f *fixture) (ours, rival side, err error) {
 	return ours, rival, source.tune(f.plan, fetch)
 }
 
-func newFlightServer(handler sched.HandlerFunc) (*grpc.Server, error) {
+func newFlightServer(handler sched.HandlerFunc) (grpcServer, error) {
 	runner, err := sched.New(handler, sched.Config{})
 	if err != nil {
 		return nil, err
 	}
-	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
-	return server, flightserver.Register(server, runner)
+	return node.NewGRPCServer(&flightserver.Service{Scheduler: runner})
 }
 
 func newStockFlightServer(source *arrowSource) *grpc.Server {
@@ -109,7 +107,7 @@ func newStockFlightServer(source *arrowSource) *grpc.Server {
 }
 
 // fetchInChild starts server and its client. It returns the side, and the job that the side repeats.
-func fetchInChild(f *fixture, server *grpc.Server, data workload.Data, figures func(cost) sample) (_ side, fetch func() error, err error) {
+func fetchInChild(f *fixture, server grpcServer, data workload.Data, figures func(cost) sample) (_ side, fetch func() error, err error) {
 	const query = "rows"
 	conn, err := f.connectGRPC(server)
 	if err != nil {

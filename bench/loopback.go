@@ -50,8 +50,14 @@ func stockServerTuning() []grpc.ServerOption {
 	return append(grpcstream.ServerTuning(), grpc.StaticStreamWindowSize(4<<20), grpc.StaticConnWindowSize(16<<20))
 }
 
+// A grpcServer is ours or a rival's.
+type grpcServer interface {
+	Serve(net.Listener) error
+	GracefulStop()
+}
+
 // connectGRPC starts server and returns a connection to it.
-func (f *fixture) connectGRPC(server *grpc.Server) (*grpc.ClientConn, error) {
+func (f *fixture) connectGRPC(server grpcServer) (*grpc.ClientConn, error) {
 	// Stock gRPC allocates every message, so a tuned server collects less often. This holds for both sides.
 	usual := debug.SetGCPercent(400)
 	f.cleanUp(func() { debug.SetGCPercent(usual) })

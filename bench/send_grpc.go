@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/tablewire/tablewire/bench/internal/node"
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/grpcstream"
@@ -30,8 +31,8 @@ func setUpSendGRPC(f *fixture) (ours, rival side, err error) {
 }
 
 func streamPages(f *fixture, result *readyResult) (side, error) {
-	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
-	if err := grpcstream.Register(server, result); err != nil {
+	server, err := node.NewGRPCServer(&grpcstream.Service{Scheduler: result})
+	if err != nil {
 		return side{}, err
 	}
 	conn, err := f.connectGRPC(server)

@@ -45,7 +45,8 @@ type Options struct {
 // not safe for concurrent use, apart from [Builder.Abandon].
 type Builder struct {
 	// The row in progress lies at window[base:], which is in the current page
-	// of the fixed section if the row fits there, and scratch otherwise.
+	// of the fixed section if the row fits there, and scratch otherwise. While
+	// the builder makes columns, their tile stands in for that page.
 	window    []byte
 	base      int
 	at        int // offset in the row of the next cell
@@ -68,6 +69,7 @@ type Builder struct {
 	dictionary dictionary
 	fixed      databuffer.Writer
 	variable   databuffer.Writer
+	columns    columnWriter
 	sharing    []sharing    // by offset in the row, divided by 4
 	remaps     []remap      // by column; nil until a Dictionary vector comes
 	nulls      []nullWriter // by column; nil until a cell is null
@@ -98,6 +100,9 @@ func NewBuilder(ctx context.Context, schema Schema, options Options) *Builder {
 	}
 	if options.MaxBytes < 0 || options.BlockBytes < 0 {
 		b.fail(fmt.Errorf("datatable: MaxBytes is %d and BlockBytes is %d, and neither can be negative", options.MaxBytes, options.BlockBytes))
+	}
+	if options.Emit != nil {
+		b.prepareColumns()
 	}
 	b.openWindow()
 	return b
@@ -160,6 +165,7 @@ func (b *Builder) commitRows(n int) error {
 	b.pace()
 	if b.check() && b.blockDue() {
 		b.emit()
+		b.tryColumns()
 	}
 	b.openWindow()
 	return b.err
@@ -190,17 +196,24 @@ func (b *Builder) closeWindow() {
 	b.checkBounds()
 	complete := b.base
 	b.base, b.fastUntil = 0, 0
-	if b.inPage {
+	rows, inPage := b.window[:complete], b.inPage
+	b.window, b.inPage = b.scratch, false // a panic may come before the next window, and after the page is freed
+	switch {
+	case b.columns.tile != nil:
+		b.moveTile(rows)
+	case inPage:
 		b.fixed.Advance(complete)
-		b.window, b.inPage = b.scratch, false // a panic may come before the next window, and after the page is freed
-	} else {
-		put(b, &b.fixed, b.scratch[:complete])
+	default:
+		put(b, &b.fixed, rows)
 	}
 }
 
 func (b *Builder) openWindow() {
 	b.at, b.base = 0, 0
 	spare := b.fixed.BorrowSpare()
+	if b.columns.tile != nil {
+		spare = b.spareTile()
+	}
 	b.inPage = b.err == nil && !b.options.Canonical && 0 < b.width && b.width <= len(spare)
 	if b.inPage {
 		// The slow path takes the last row that fits, to move the window, and the one that the pacer wants.
@@ -217,6 +230,9 @@ func (b *Builder) size() int64 {
 }
 
 func (b *Builder) blockDue() bool {
+	if b.columns.tile != nil {
+		return b.rows >= b.columns.blockRows
+	}
 	return b.options.Emit != nil && (b.size() >= int64(b.options.BlockBytes) || b.rows == math.MaxInt32)
 }
 

@@ -66,6 +66,7 @@ func (b *Builder) rewrite(p *plan) {
 		return
 	}
 	b.closeWindow()
+	b.leaveColumns()
 	rows, bytes := b.earlierRows, b.earlierBytes
 	pending := b.cut()
 	defer pending.Release()

@@ -24,6 +24,7 @@ func (b *Builder) Finish() (*databuffer.Buffer, error) {
 		return nil, b.err
 	}
 	b.closeWindow()
+	b.leaveColumns()
 	table := b.cut()
 	return table, b.err
 }
@@ -51,6 +52,9 @@ func (b *Builder) Release() {
 	b.dictionary.release()
 	b.fixed.Release()
 	b.variable.Release()
+	for i := range b.columns.values {
+		b.columns.values[i].Release()
+	}
 }
 
 // Abandon ends a builder that another goroutine may still be using, and is the
@@ -66,6 +70,9 @@ func (b *Builder) Abandon(cause error) {
 		b.dictionary.entries.Abandon()
 		b.fixed.Abandon()
 		b.variable.Abandon()
+		for i := range b.columns.values {
+			b.columns.values[i].Abandon()
+		}
 	}
 }
 
@@ -79,6 +86,10 @@ func (b *Builder) betweenRows() bool {
 }
 
 func (b *Builder) emit() {
+	if b.columns.tile != nil {
+		b.emitColumns()
+		return
+	}
 	block := b.cut()
 	if block == nil {
 		return
@@ -103,9 +114,7 @@ func (b *Builder) cut() *databuffer.Buffer {
 		fixedSection:      b.fixed.Len(),
 		variableSection:   b.variable.Len(),
 	}}
-	b.earlierRows += int64(b.rows)
-	b.earlierBytes += size
-	b.rows, b.paced = 0, 0
+	b.endBlock(size)
 	if size <= databuffer.PageSize {
 		// Charging last means that an account with room for the rows has room for the table.
 		return b.charged(b.compact(h))
@@ -113,6 +122,13 @@ func (b *Builder) cut() *databuffer.Buffer {
 	head := b.appendHead(make([]byte, 0, headerSize+len(b.notes.exceptions)+4), h)
 	return joinAndRelease(databuffer.Wrap(head), b.dictionary.finish(), databuffer.Wrap(b.encodedSchema),
 		b.fixed.Finish(), b.variable.Finish(), databuffer.Adopt(nil, b.notes.metadata, b.note))
+}
+
+// endBlock counts the pending rows, which take size bytes, as sent.
+func (b *Builder) endBlock(size int64) {
+	b.earlierRows += int64(b.rows)
+	b.earlierBytes += size
+	b.rows, b.paced = 0, 0
 }
 
 // appendHead appends all that comes before the dictionary's entries.

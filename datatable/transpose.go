@@ -54,6 +54,17 @@ func plainGather[T number](values []T, slots []byte, stride int) {
 	}
 }
 
+// plainGatherBytes is plainGather for values of size bytes, which it writes in the processor's own order.
+func plainGatherBytes(values []byte, size int, slots []byte, stride int) {
+	for i := range len(values) / size {
+		if size == 4 {
+			binary.NativeEndian.PutUint32(values[4*i:], binary.BigEndian.Uint32(slots[i*stride:]))
+		} else {
+			binary.NativeEndian.PutUint64(values[8*i:], binary.BigEndian.Uint64(slots[i*stride:]))
+		}
+	}
+}
+
 // A plainLane is a column of numbers, with the offset of its slot in a row. It
 // writes n of them, from start on, to the rows at slots.
 type plainLane func(slots []byte, stride, start, n int)

@@ -16,6 +16,12 @@ func gather32(slots *byte, stride int, values unsafe.Pointer, n int)
 //go:noescape
 func gather64(slots *byte, stride int, values unsafe.Pointer, n int)
 
+//go:noescape
+func gatherTile32(slots *byte, stride int, values *byte, n int)
+
+//go:noescape
+func gatherTile64(slots *byte, stride int, values *byte, n int)
+
 // A lane is a [plainLane] that assembly can read.
 type lane struct {
 	values               unsafe.Pointer
@@ -52,5 +58,15 @@ func gather[T number](values []T, slots []byte, stride int) {
 		gather32(&slots[0], stride, unsafe.Pointer(&values[0]), len(values))
 	} else {
 		gather64(&slots[0], stride, unsafe.Pointer(&values[0]), len(values))
+	}
+}
+
+func gatherBytes(values []byte, size int, slots []byte, stride int) {
+	n := len(values) / size
+	_ = slots[(n-1)*stride+size-1]
+	if size == 4 {
+		gatherTile32(&slots[0], stride, &values[0], n)
+	} else {
+		gatherTile64(&slots[0], stride, &values[0], n)
 	}
 }

@@ -55,21 +55,28 @@ next:                           \
 	ADDQ $(4*size), SI             \
 	LEAQ (DI)(DX*4), DI
 
-// The next batch of rows follows this one, so its bytes, R9, are how far ahead to prefetch.
-#define GATHER(MOVE, size) \
+// In a table, the next batch of rows follows this one, so its bytes, R9, are how far ahead to prefetch.
+#define NEXT_ROWS(size) \
+	PREFETCHT1 (DI)(R9*1) \
+	PREFETCHT1 (DI)(R10*1)
+
+// A tile is in cache already, and the next one's values follow these, which number R11.
+#define NEXT_VALUES(size) PREFETCHT0 (SI)(R11*size)
+
+#define GATHER(MOVE, size, PREFETCH) \
 	MOVQ  slots+0(FP), DI   \
 	MOVQ  stride+8(FP), DX  \
 	MOVQ  values+16(FP), SI \
 	MOVQ  n+24(FP), CX      \
 	LEAQ  (DX)(DX*2), R8    \
+	MOVQ  CX, R11           \
 	MOVQ  CX, R9            \
 	IMULQ DX, R9            \
 	LEAQ  (R9)(DX*2), R10   \
 fours:                      \
 	CMPQ CX, $4             \
 	JLT  ones               \
-	PREFETCHT1 (DI)(R9*1)   \
-	PREFETCHT1 (DI)(R10*1)  \
+	PREFETCH(size)          \
 	GATHER4(MOVE, size)     \
 	SUBQ $4, CX             \
 	JMP  fours              \
@@ -115,7 +122,13 @@ done:
 	RET
 
 TEXT ·gather32(SB), NOSPLIT, $0-32
-	GATHER(MOVE32, 4)
+	GATHER(MOVE32, 4, NEXT_ROWS)
 
 TEXT ·gather64(SB), NOSPLIT, $0-32
-	GATHER(MOVE64, 8)
+	GATHER(MOVE64, 8, NEXT_ROWS)
+
+TEXT ·gatherTile32(SB), NOSPLIT, $0-32
+	GATHER(MOVE32, 4, NEXT_VALUES)
+
+TEXT ·gatherTile64(SB), NOSPLIT, $0-32
+	GATHER(MOVE64, 8, NEXT_VALUES)

@@ -15,3 +15,7 @@ func scatterLanes(slots []byte, stride int, lanes []lane, start, n int) {
 func scatter[T number](slots []byte, stride int, values []T) { plainScatter(slots, stride, values) }
 
 func gather[T number](values []T, slots []byte, stride int) { plainGather(values, slots, stride) }
+
+func gatherBytes(values []byte, size int, slots []byte, stride int) {
+	plainGatherBytes(values, size, slots, stride)
+}

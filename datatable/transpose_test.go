@@ -1,6 +1,7 @@
 package datatable
 
 import (
+	"encoding/binary"
 	"slices"
 	"testing"
 
@@ -33,6 +34,14 @@ func compareTransposes[T number](t *rapid.T, value *rapid.Generator[T], size int
 	plainGather(plain, slots, stride)
 	require.Equal(t, values, plain)
 	require.Equal(t, append(plain, 0), back)
+	native, err := binary.Append(nil, binary.NativeEndian, back)
+	require.NoError(t, err)
+	for _, gather := range []func([]byte, int, []byte, int){gatherBytes, plainGatherBytes} {
+		column := make([]byte, len(native))
+		gather(column[:len(column)-size], size, slots, stride)
+		require.Equal(t, native, column)
+		assert.Panics(t, func() { gather(column[:len(column)-size], size, slots[:length-1], stride) })
+	}
 	assert.Panics(t, func() { scatter(slots[:length-1], stride, values) })
 	assert.Panics(t, func() { gather(values, slots[:length-1], stride) })
 }

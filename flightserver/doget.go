@@ -12,7 +12,6 @@ import (
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/grpcstream"
-	"github.com/tablewire/tablewire/internal/grpcserve"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -90,7 +89,7 @@ func (d *download) Write(w serve.Write, _ serve.Part) (written bool, err error) 
 	w.Payload = piece.Slice(lengthSize+len(header), piece.Len())
 	piece.Release()
 	message := &grpcstream.Message{Envelope: &flight.FlightData{DataHeader: header}, Field: "data_body", Payload: w.Payload}
-	return grpcserve.Write(d.stream, message, w, d.core.Log)
+	return d.conn.Write(d.stream, message, w, d.core.Log)
 }
 
 // messages takes the IPC messages of an [arrowtable.Writer], whole.
@@ -100,9 +99,19 @@ func (messages) Write([]byte) (int, error) { return 0, sched.ErrInternal } // a 
 
 func (m messages) Drain() error { return m.out.Drain() }
 
+// headOf returns what comes before the body in a piece.
+func headOf(header []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(make([]byte, 0, lengthSize+len(header)), uint32(len(header))), header...)
+}
+
+func (m messages) Share(header []byte, body *databuffer.Buffer) error {
+	head := databuffer.Wrap(headOf(header))
+	defer head.Release()
+	return m.out.Send(databuffer.Join(head, body))
+}
+
 func (m messages) Lend(header []byte, body [][]byte, giveBack func()) error {
-	head := append(binary.BigEndian.AppendUint32(make([]byte, 0, lengthSize+len(header)), uint32(len(header))), header...)
-	piece := databuffer.Adopt(giveBack, append([][]byte{head}, body...)...)
+	piece := databuffer.Adopt(giveBack, append([][]byte{headOf(header)}, body...)...)
 	if giveBack == nil {
 		defer piece.Release()
 		return m.out.SendForeign(databuffer.Wrap(piece.Bytes()))

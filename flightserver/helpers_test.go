@@ -59,7 +59,7 @@ func serveWith(t *testing.T, service *flightserver.Service, config sched.Config,
 	runner, err := sched.New(handler, config)
 	require.NoError(t, err)
 	service.Scheduler, service.Logger = runner, quiet
-	server := grpc.NewServer(append(options, grpcstream.ServerOption(), grpc.WaitForHandlers(true))...)
+	server := grpc.NewServer(append(options, grpcstream.ServerOption(), grpcstream.WritevOption(), grpc.WaitForHandlers(true))...)
 	require.NoError(t, service.Register(server))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)

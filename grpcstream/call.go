@@ -57,7 +57,7 @@ func (s *Service) decode(msg *pb.ServerRequest, req *sched.Request) (action wire
 func (c *call) Write(w serve.Write, part serve.Part) (written bool, err error) {
 	responseType := [...]string{serve.Whole: wholeResponse, serve.Block: dataResponse, serve.Closing: closingResponse}[part]
 	envelope := &pb.ServerResponse{Metadata: map[string]string{responseTypeKey: responseType}}
-	return grpcserve.Write(c.ServerStream, &Message{Envelope: envelope, Field: payloadField, Payload: w.Payload}, w, c.service.core.Log)
+	return c.conn.Write(c.ServerStream, &Message{Envelope: envelope, Field: payloadField, Payload: w.Payload}, w, c.service.core.Log)
 }
 
 func contentSize(msg *pb.ServerRequest) int {

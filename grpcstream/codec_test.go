@@ -60,7 +60,7 @@ func TestBuffersThatADeadConnectionListsComeBack(t *testing.T) {
 	sender := new(serve.Roster).Join().NewSender(time.Minute, func(bool) {}, func(error) { runtime.KeepAlive(stream) })
 	defer sender.Close()
 	assert.ErrorIs(t, sender.Send(t.Context(), paged(t, nil, 100_000), func(w serve.Write) error {
-		_, err := grpcserve.Write(stream, &Message{Envelope: new(anypb.Any), Field: "value", Payload: w.Payload}, w, serve.NewLog(nil))
+		_, err := new(grpcserve.Conn).Write(stream, &Message{Envelope: new(anypb.Any), Field: "value", Payload: w.Payload}, w, serve.NewLog(nil))
 		return err
 	}), context.Canceled)
 }

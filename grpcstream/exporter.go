@@ -71,7 +71,7 @@ func (e *Exporter) Export(stream grpc.ServerStream, req gate.Request, chunk prot
 	grpcserve.SendPlain(stream)
 	conn := e.conns.Enter(stream.Context(), &e.roster)
 	defer conn.Exit()
-	w.stream, w.log = stream, serve.NewLog(e.Logger)
+	w.stream, w.conn, w.log = stream, conn, serve.NewLog(e.Logger)
 	w.sender = conn.NewSender(e.limits().WriteTimeout, w.setStalled, func(error) {})
 	defer w.sender.Close()
 	req.MinMemory = max(req.MinMemory, int64(w.size)+databuffer.PageSize)
@@ -91,6 +91,7 @@ type chunkWriter struct {
 	size     int
 	ticket   gate.Ticket
 	stream   grpc.ServerStream
+	conn     *grpcserve.Conn
 	log      serve.Log
 	sender   *serve.Sender
 	pages    databuffer.Writer
@@ -151,7 +152,7 @@ func (w *chunkWriter) send(ctx context.Context) error {
 	m := w.template
 	return w.sender.Send(ctx, w.pages.Finish(), func(chunk serve.Write) error {
 		m.Payload = chunk.Payload
-		_, err := grpcserve.Write(w.stream, &m, chunk, w.log)
+		_, err := w.conn.Write(w.stream, &m, chunk, w.log)
 		return err
 	})
 }

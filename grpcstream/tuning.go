@@ -18,6 +18,14 @@ func ServerTuning() []grpc.ServerOption {
 	return []grpc.ServerOption{grpc.WriteBufferSize(512 << 10)}
 }
 
+// WritevOption sends responses from their pages straight to the kernel, where gRPC would
+// first copy them into its write buffer. It takes the place of [ServerTuning].
+//
+// It turns that buffer off, and leaves the gathering of writes to the listener. So it is for a server
+// without TLS that serves a service's Listener, around a plain TCP or Unix one. Any other
+// server still works, but makes a system call for each small piece of a response.
+func WritevOption() grpc.ServerOption { return grpc.WriteBufferSize(0) }
+
 // DialTuning tunes a connection for large responses: fixed flow-control
 // windows of a few blocks, a larger read buffer, and receive buffers that are
 // not zeroed before they are overwritten. A [Client] works without them, more slowly.

@@ -1,7 +1,10 @@
 package sched
 
 import (
+	"context"
+
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/internal/columnar"
 	"github.com/tablewire/tablewire/internal/delivery"
 )
 
@@ -45,12 +48,9 @@ func (r *Result) Offer(rows any) (taken bool, err error) {
 		return false, errResultEnded
 	}
 	defer r.leave()
-	if r.err != nil || r.stream == nil || r.stream.route == nil {
+	offer := r.offering()
+	if r.err != nil || offer == nil {
 		return false, r.err
-	}
-	offer := r.stream.route.Offering(r.req.Sink)
-	if offer == nil {
-		return false, nil
 	}
 	if r.builder != nil {
 		if err := r.builder.Flush(); err != nil {
@@ -59,6 +59,28 @@ func (r *Result) Offer(rows any) (taken bool, err error) {
 	}
 	taken, err = r.stream.offerRows(offer, rows)
 	return taken, r.fail(err)
+}
+
+// offering returns nil unless the server encodes rows, and can be given them directly.
+func (r *Result) offering() delivery.Offer {
+	if r.stream == nil || r.stream.route == nil {
+		return nil
+	}
+	return r.stream.route.Offering(r.req.Sink)
+}
+
+// builderContext lets the builder offer its rows as columns.
+func (r *Result) builderContext() context.Context {
+	offer := r.offering()
+	if offer == nil {
+		return r.ctx
+	}
+	return columnar.WithOffer(r.ctx, func(block *columnar.Block) (bool, error) {
+		if r.calls.enter() { // the last block comes after the handler has returned
+			defer r.leave()
+		}
+		return r.stream.offerRows(offer, block)
+	})
 }
 
 func (s *stream) offerRows(offer delivery.Offer, rows any) (taken bool, err error) {

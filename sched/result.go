@@ -134,7 +134,7 @@ func (r *Result) rowsOf(schema datatable.Schema) *datatable.Builder {
 	if r.stream != nil {
 		options.Emit = r.emit
 	}
-	r.builder = datatable.NewBuilder(r.ctx, schema, options)
+	r.builder = datatable.NewBuilder(r.builderContext(), schema, options)
 	// The builder remembers its first error and returns it from EndRow, so errors can be
 	// ignored here.
 	if r.stream != nil {

@@ -79,7 +79,7 @@ func newGate(permits int) *gate.Gate {
 
 func serve(listener net.Listener, db database, turns *gate.Gate, t tenants) error {
 	service := &flightserver.Service{Scheduler: must(sched.New(db, sched.Config{Gate: turns})), Intake: sched.Intake{Authenticate: t.authenticate}}
-	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
+	server := grpc.NewServer(grpcstream.ServerOption(), grpcstream.WritevOption())
 	must(service, service.Register(server))
 	return server.Serve(service.Listener(listener))
 }

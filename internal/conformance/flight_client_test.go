@@ -32,6 +32,7 @@ func startFlight(t *testing.T, s settings) *server {
 		MaxInFlight: s.limits.MaxInFlight, MaxConnections: s.limits.MaxConnections,
 		ReadTimeout: s.limits.ReadTimeout, WriteTimeout: s.limits.WriteTimeout, RequestBudget: s.limits.RequestBudget,
 	}
+	s.writev = true
 	return serveGRPC(t, s, service, func(conn *grpc.ClientConn, _ int) client {
 		return flightClient{flight.NewClientFromConn(conn, nil)}
 	})

@@ -33,16 +33,26 @@ import (
 // A form is a transport, a format and a compression.
 type form struct {
 	transport, format, compression string
-	batches                        bool // the handler answers with Arrow batches
+	making                         making
 }
+
+// A making is how a form's handler answers.
+type making string
+
+const (
+	withRows    making = "rows"
+	withBatches making = "batches"
+	withNumbers making = "numbers" // which a builder gives to Arrow as columns
+)
 
 // forms has each format with and without compression, and each transport with each compression.
 var forms = []form{
-	{"flight", "arrow", "", false}, {"flight", "arrow", "zstd", false}, {"flight", "arrow", "", true}, {"flight", "arrow", "lz4", true},
-	{"http", "json", "", false}, {"h2", "json", "gzip", false}, {"h2", "ndjson", "", true}, {"http", "ndjson", "gzip", false},
-	{"http", "csv", "", false}, {"http", "csv", "zstd", false}, {"h2", "csv", "zstd", false},
-	{"h2", "arrow", "", false}, {"http", "arrow", "", true}, {"h2", "arrow", "zstd", true},
-	{"h2", "datatable", "", false}, {"http", "datatable", "zstd", false},
+	{"flight", "arrow", "", withRows}, {"flight", "arrow", "zstd", withRows}, {"flight", "arrow", "", withBatches}, {"flight", "arrow", "lz4", withBatches},
+	{"http", "json", "", withRows}, {"h2", "json", "gzip", withRows}, {"h2", "ndjson", "", withBatches}, {"http", "ndjson", "gzip", withRows},
+	{"http", "csv", "", withRows}, {"http", "csv", "zstd", withRows}, {"h2", "csv", "zstd", withRows},
+	{"h2", "arrow", "", withRows}, {"http", "arrow", "", withBatches}, {"h2", "arrow", "zstd", withBatches},
+	{"flight", "arrow", "", withNumbers}, {"http", "arrow", "", withNumbers},
+	{"h2", "datatable", "", withRows}, {"http", "datatable", "zstd", withRows},
 }
 
 // inEachForm runs test in all forms at once, and checks for leaks when all have ended.
@@ -51,10 +61,7 @@ func inEachForm(t *testing.T, test func(t *testing.T, start starter, f form)) {
 	starters := map[string]starter{"flight": startFlight, "http": startHTTP, "h2": startH2}
 	var all sync.WaitGroup
 	for _, f := range forms {
-		name := strings.TrimSuffix(f.transport+"-"+f.format+"-"+f.compression, "-")
-		if f.batches {
-			name += "-batches"
-		}
+		name := strings.TrimSuffix(f.transport+"-"+f.format+"-"+f.compression, "-") + "-" + string(f.making)
 		all.Go(func() { t.Run(name, func(t *testing.T) { test(t, quietly(starters[f.transport]), f) }) })
 	}
 	all.Wait()
@@ -107,9 +114,12 @@ func (f form) handler(t *testing.T) sched.HandlerFunc {
 		for n, count := int64(0), countOf(req); n < count; n++ {
 			_, _ = noise.Read(cell)
 			var err error
-			if f.batches {
+			switch f.making {
+			case withBatches:
 				err = addToBatch(res, batches, n, cell, n%500 == 499 || n == count-1)
-			} else {
+			case withNumbers:
+				err = res.Rows(schema[:1]).AppendColumns(datatable.Values(arrow.GetData[int64](cell)))
+			default:
 				b := res.Rows(schema)
 				b.Long(n)
 				b.Bytes(cell)
@@ -224,7 +234,7 @@ func TestACutOrPartialResultNeverLooksWhole(t *testing.T) {
 
 func TestASchedulerThatWrapsTheSinkSeesEveryRow(t *testing.T) {
 	over(t, encoding, func(t *testing.T, start starter) {
-		f := form{format: "arrow", batches: true}
+		f := form{format: "arrow", making: withBatches}
 		r := runner(t, f.handler(t))
 		var seen atomic.Int64
 		c := start(t, settings{scheduler: schedulerFunc(func(ctx context.Context, req *sched.Request) *sched.Future {

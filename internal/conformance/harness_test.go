@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -41,6 +42,8 @@ type settings struct {
 	address   string // to listen on again; empty picks a new one
 	// serverTLS and clientTLS secure gRPC, and replace the TLS transport's own.
 	serverTLS, clientTLS *tls.Config
+	// writev turns off gRPC's write buffer.
+	writev bool
 	// accept, if set, stands in front of the listener.
 	accept func(net.Listener) (net.Conn, error)
 	// middleware, if set, stands in front of an HTTP handler.
@@ -73,6 +76,7 @@ var transports = []struct {
 	{"tls", startTLS},
 	{"gnet", startGnet},
 	{"grpc", startGRPC},
+	{"writev-grpc", startWritevGRPC},
 	{"flight", startFlight},
 	{"http", startHTTP},
 	{"h2", startH2},
@@ -91,7 +95,7 @@ func overEach(t *testing.T, test func(t *testing.T, start starter)) {
 
 func over(t *testing.T, names []string, test func(t *testing.T, start starter)) {
 	for _, tr := range transports {
-		if !slices.Contains(names, tr.name) {
+		if !slices.Contains(names, strings.TrimPrefix(tr.name, "writev-")) {
 			continue
 		}
 		t.Run(tr.name, func(t *testing.T) {

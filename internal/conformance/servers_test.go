@@ -116,6 +116,11 @@ func startGRPC(t *testing.T, s settings) *server {
 	})
 }
 
+func startWritevGRPC(t *testing.T, s settings) *server {
+	s.writev = true
+	return startGRPC(t, s)
+}
+
 type grpcService interface {
 	Register(grpc.ServiceRegistrar) error
 	Listener(net.Listener) net.Listener
@@ -127,6 +132,9 @@ func serveGRPC(t *testing.T, s settings, service grpcService, clientOf func(conn
 	options := []grpc.ServerOption{grpcstream.ServerOption(), grpc.Creds(credentialsOf(s.serverTLS))}
 	if s.limits.MaxRequestBytes > 0 {
 		options = append(options, grpc.MaxRecvMsgSize(s.limits.MaxRequestBytes))
+	}
+	if s.writev {
+		options = append(options, grpcstream.WritevOption())
 	}
 	gs := grpc.NewServer(options...)
 	require.NoError(t, service.Register(gs))

@@ -54,10 +54,11 @@ func isSocketAddr(addr net.Addr) bool {
 // A Conn is one connection, and what is arriving on it.
 type Conn struct {
 	*serve.Conn
-	owner  *Connections
-	key    connectionKey
-	refs   int // calls, plus one while the listener's socket is open
-	inflow inflow
+	owner   *Connections
+	key     connectionKey
+	refs    int // calls, plus one while the listener's socket is open
+	inflow  inflow
+	outflow *outflow // nil without a watched listener
 }
 
 // Enter returns a call's connection, which it must exit.

@@ -69,13 +69,17 @@ func (l *loan) writeOff() {
 	}
 }
 
-// A lease counts gRPC's references to all the pieces of one message.
+// A lease counts the references to all the pieces of one message. They are gRPC's, and those of a queue that it writes to.
 type lease struct {
-	refs       atomic.Int64
-	loan       *loan
-	cleanup    runtime.Cleanup
-	onProgress func() // called about once a write quantum; may be nil
-	slices     timeslice.Writer
+	Tracker
+	refs    atomic.Int64
+	cleanup runtime.Cleanup
+	slices  timeslice.Writer
+
+	// The queue calls Lend under its lock.
+	unwritten []piece
+	written   int // of the first of those
+	gathered  atomic.Bool
 }
 
 // A piece is a segment as a mem.Buffer. mem.NewBuffer will not do, because it
@@ -85,28 +89,86 @@ type piece struct {
 	lease *lease
 }
 
+// ReadOnlyData is what gRPC calls just before it writes the piece.
+func (p *piece) ReadOnlyData() []byte {
+	if o := p.lease.outflow; o != nil {
+		o.queue.Expect(p.lease)
+	}
+	return p.SliceBuffer
+}
+
 func (p *piece) Ref() { p.lease.refs.Add(1) }
 
 func (p *piece) Free() {
 	l := p.lease
-	left := l.refs.Add(-1)
-	if left == 0 {
-		l.cleanup.Stop()
-		l.loan.repay()
+	left := l.drop(1)
+	if left == 0 || l.gathered.Load() { // the queue then does the writing
 		return
 	}
-	if left%(serve.WriteQuantum/databuffer.PageSize) == 0 && l.onProgress != nil {
-		l.onProgress()
+	if left%(serve.WriteQuantum/databuffer.PageSize) == 0 {
+		l.progress()
 	}
 	if left%(timeslice.WriteBytes/databuffer.PageSize) == 0 {
 		l.slices.Pause() // this is gRPC's writing goroutine
 	}
 }
 
-// A Tracker is a part of a message, by which [Write] follows its payload.
+// Lend implements [gather.Lender]. gRPC writes a message in order, so p is ours only if it is what comes next.
+func (l *lease) Lend(p []byte) bool {
+	if len(l.unwritten) == 0 {
+		return false
+	}
+	next := l.unwritten[0].SliceBuffer[l.written:]
+	if len(p) > len(next) || &p[0] != &next[0] || !l.retain() {
+		return false
+	}
+	l.gathered.Store(true)
+	if l.written += len(p); len(p) == len(next) {
+		l.unwritten, l.written = l.unwritten[1:], 0
+	}
+	return true
+}
+
+// Return implements [gather.Lender].
+func (l *lease) Return(count int) {
+	if l.drop(count) > 0 {
+		l.progress()
+	}
+}
+
+// retain fails if the pages have gone back, since they may then be another message's.
+func (l *lease) retain() bool {
+	for refs := l.refs.Load(); refs > 0; refs = l.refs.Load() {
+		if l.refs.CompareAndSwap(refs, refs+1) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *lease) drop(count int) (left int64) {
+	left = l.refs.Add(-int64(count))
+	if left == 0 {
+		if l.outflow != nil {
+			l.outflow.queue.Forget(l)
+		}
+		l.cleanup.Stop()
+		l.loan.repay()
+	}
+	return left
+}
+
+func (l *lease) progress() {
+	if l.onProgress != nil {
+		l.onProgress()
+	}
+}
+
+// A Tracker is a part of a message, by which [Conn.Write] follows its payload. Any field may be nil.
 type Tracker struct {
 	loan       *loan
-	onProgress func()
+	onProgress func() // called about once a write quantum
+	outflow    *outflow
 }
 
 // A Tracked message embeds a [Tracker].
@@ -116,29 +178,29 @@ func (t *Tracker) tracking() *Tracker { return t }
 
 // Lend returns head and m's payload as gRPC's buffers.
 func Lend(m Tracked, head []byte, payload *databuffer.Buffer) mem.BufferSlice {
-	t := m.tracking()
-	l := t.loan
-	if l == nil || !l.open(payload) {
-		l = newLoan()
-		l.open(payload)
+	t := *m.tracking()
+	if t.loan == nil || !t.loan.open(payload) {
+		t.loan = newLoan()
+		t.loan.open(payload)
 	}
-	return lend(l, head, payload, t.onProgress)
+	return t.lend(head, payload)
 }
 
 // lend returns head and payload as gRPC's buffers. The loan must be open.
-func lend(l *loan, head []byte, payload *databuffer.Buffer, onProgress func()) mem.BufferSlice {
+func (t Tracker) lend(head []byte, payload *databuffer.Buffer) mem.BufferSlice {
 	count := 1
 	for range payload.BorrowSegments() {
 		count++
 	}
-	held := &lease{loan: l, onProgress: onProgress}
+	held := &lease{Tracker: t}
 	held.refs.Store(int64(count))
-	held.cleanup = runtime.AddCleanup(held, (*loan).repay, l)
+	held.cleanup = runtime.AddCleanup(held, (*loan).repay, t.loan)
 
 	pieces := append(make([]piece, 0, count), piece{head, held})
 	for segment := range payload.BorrowSegments() {
 		pieces = append(pieces, piece{segment, held})
 	}
+	held.unwritten = pieces
 	buffers := make(mem.BufferSlice, count)
 	for i := range pieces {
 		buffers[i] = &pieces[i]

@@ -49,7 +49,12 @@ func (l *watchedListener) Accept() (net.Conn, error) {
 func (l *watchedListener) watch(conn net.Conn, core *serve.Conn) net.Conn {
 	s := &socket{
 		Conn: conn, entry: &Conn{Conn: core, owner: l.conns, refs: 1},
-		writeTimeout: l.limits.WriteTimeout, listening: l.listening, ready: newReadyReader(conn),
+		listening: l.listening, ready: newReadyReader(conn),
+	}
+	if inner, ok := conn.(*socket); ok { // of another service on the same server
+		s.entry.outflow = inner.entry.outflow
+	} else {
+		s.entry.outflow = newOutflow(conn, l.limits.WriteTimeout, func() { _ = s.Close() })
 	}
 	setUserTimeout(conn, l.limits.WriteTimeout)
 	core.SetCarrier(carrier{s})

@@ -2,9 +2,7 @@ package grpcserve
 
 import (
 	"context"
-	"errors"
 	"net"
-	"os"
 	"sync"
 	"time"
 
@@ -14,10 +12,9 @@ import (
 // A socket is a connection as a watched listener gives it to gRPC.
 type socket struct {
 	net.Conn
-	entry        *Conn
-	writeTimeout time.Duration
-	listening    context.Context
-	ready        *readyReader // nil unless the connection is a plain one
+	entry     *Conn
+	listening context.Context
+	ready     *readyReader // nil unless the connection is a plain one
 
 	naming, closing sync.Once
 	remote          net.Addr
@@ -74,16 +71,7 @@ func (s *socket) ReadOnReady(size int, pool mem.BufferPool) (buf *[]byte, n int,
 	return buf, n, err
 }
 
-// Write has a deadline of its own, since a socket can stay stuck, with pages
-// queued behind it, after the calls that timed them have been cancelled.
-func (s *socket) Write(p []byte) (int, error) {
-	_ = s.SetWriteDeadline(time.Now().Add(s.writeTimeout)) // a failure shows in the write
-	n, err := s.Conn.Write(p)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		_ = s.Close()
-	}
-	return n, err
-}
+func (s *socket) Write(p []byte) (int, error) { return s.entry.outflow.Write(p) }
 
 func (s *socket) Close() error {
 	s.closing.Do(func() {

@@ -17,9 +17,9 @@ var ErrNotMarshaled = errors.New("grpcstream: a Message was not encoded by the p
 const marshalFailure = "grpc: error while marshaling"
 
 // Write sends m, whose payload is w's, and waits until gRPC has let go of that.
-func Write(stream grpc.ServerStream, m Tracked, w serve.Write, log serve.Log) (written bool, err error) {
+func (c *Conn) Write(stream grpc.ServerStream, m Tracked, w serve.Write, log serve.Log) (written bool, err error) {
 	loan := newLoan()
-	*m.tracking() = Tracker{loan, w.Progress}
+	*m.tracking() = Tracker{loan, w.Progress, c.outflow}
 	err = sendMsg(stream, m, log)
 	w.Payload.Release()
 	ctx := stream.Context()

@@ -33,6 +33,12 @@ def silent(mark):
     return f"/* {mark} */ {COUNTING} SELECT count(*) FROM n"
 
 
+def numbers(count):
+    """Returns a query whose columns are all numbers, and its rows. The server builds a long one in Arrow's layout."""
+    query = f"{COUNTING} SELECT i, iif(i % 7 = 0, NULL, i / 4.0) FROM n LIMIT {count}"
+    return query, [(i, i / 4 if i % 7 else None) for i in range(1, count + 1)]
+
+
 def rows_of(table):
     table.validate(full=True)
     return list(zip(*(column.to_pylist() for column in table.columns)))

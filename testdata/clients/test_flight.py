@@ -29,6 +29,10 @@ class Flight(harness.Case):
         with self.assertRaisesRegex(pa.ArrowInvalid, "not zstd or lz4"):
             self.get("SELECT 1", tablewire_compression="rar").read_all()
 
+    def test_long_result_of_numbers(self):
+        query, rows = harness.numbers(200_001)
+        self.assert_rows(rows, rows_of(self.get(query).read_all()))
+
     def test_ticket_from_flight_info(self):
         (endpoint,) = self.client.get_flight_info(flight.FlightDescriptor.for_command("SELECT 7")).endpoints
         self.assert_rows([(7,)], rows_of(self.client.do_get(endpoint.ticket).read_all()))

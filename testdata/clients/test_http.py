@@ -43,6 +43,11 @@ class HTTP(harness.Case):
                         if done.stdout != plain:  # the same bytes need no second reading
                             self.assert_table(name, form, io.BytesIO(done.stdout))
 
+    def test_long_result_of_numbers_in_arrow(self):
+        query, rows = harness.numbers(200_001)
+        with post(query, "arrow", "identity") as response:
+            self.assert_rows(rows, parse("arrow", io.BytesIO(response.read()))[1])
+
     def test_parameters(self):
         request = json.dumps({"query": "SELECT ? AS n, :city AS city", "params": [7, {"name": "city", "value": "Zürich"}]})
         done = curl(request, f"{URL}?format=ndjson", "-H", "Content-Type: application/json")

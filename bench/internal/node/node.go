@@ -12,8 +12,6 @@ import (
 	"net/http"
 	"runtime"
 
-	"google.golang.org/grpc"
-
 	"github.com/tablewire/tablewire/flightserver"
 	"github.com/tablewire/tablewire/grpcstream"
 	"github.com/tablewire/tablewire/httpserver"
@@ -129,9 +127,10 @@ func newServer(config Config, w *worker) (serve func(net.Listener) error, _ erro
 		handler, err := httpserver.New(httpserver.Config{Scheduler: runner})
 		return NewHTTPServer(handler).Serve, err
 	}
-	server := grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption())...)
+	var service Service = &grpcstream.Service{Scheduler: runner}
 	if config.Transport == Flight {
-		return server.Serve, flightserver.Register(server, runner)
+		service = &flightserver.Service{Scheduler: runner}
 	}
-	return server.Serve, grpcstream.Register(server, runner)
+	server, err := NewGRPCServer(service)
+	return server.Serve, err
 }

@@ -51,8 +51,12 @@ func newFlightServer(scheduler sched.Scheduler, c Config) (server, error) {
 }
 
 func serveGRPC(c Config, service grpcService) (server, error) {
+	tuning := grpcstream.ServerTuning()
+	if c.TLS == nil {
+		tuning = []grpc.ServerOption{grpcstream.WritevOption()}
+	}
 	s := &grpcServer{
-		server:  grpc.NewServer(append(grpcstream.ServerTuning(), grpcstream.ServerOption(), grpc.Creds(credentialsFor(c.TLS)), grpc.WaitForHandlers(true))...),
+		server:  grpc.NewServer(append(tuning, grpcstream.ServerOption(), grpc.Creds(credentialsFor(c.TLS)), grpc.WaitForHandlers(true))...),
 		service: service,
 		health:  health.NewServer(),
 	}

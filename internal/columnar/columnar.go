@@ -1,0 +1,50 @@
+// Package columnar is how a streaming builder gives rows of numbers to a server in Arrow's
+// layout, which spares that server the turning of tables into columns.
+//
+// The scheduler puts an [Offer] in the builder's context. Once a stream has proved long, the
+// builder offers an empty [Block]. If that is taken, it makes blocks in place of tables.
+package columnar
+
+import (
+	"context"
+
+	"github.com/tablewire/tablewire/databuffer"
+)
+
+// A Block is rows with the schema of the tables before it.
+type Block struct {
+	Rows    int
+	Columns []Column
+}
+
+// A Column is one column of a [Block].
+type Column struct {
+	// Values has 4 or 8 bytes for each row, in the processor's own order.
+	Values *databuffer.Buffer
+	// Validity has a bit for each row, lowest first, which is 0 for a null. It is nil if Nulls is 0.
+	Validity []byte
+	Nulls    int
+}
+
+// Release releases the values.
+func (b *Block) Release() {
+	for _, c := range b.Columns {
+		c.Values.Release()
+	}
+}
+
+// An Offer sends block if the client reads that layout. The caller still releases it.
+type Offer func(block *Block) (taken bool, err error)
+
+type offerKey struct{}
+
+// WithOffer returns the context for a builder whose blocks go to offer.
+func WithOffer(ctx context.Context, offer Offer) context.Context {
+	return context.WithValue(ctx, offerKey{}, offer)
+}
+
+// OfferFrom returns ctx's Offer, or nil.
+func OfferFrom(ctx context.Context) Offer {
+	offer, _ := ctx.Value(offerKey{}).(Offer)
+	return offer
+}

@@ -1,0 +1,66 @@
+package grpcserve
+
+import (
+	"errors"
+	"net"
+	"os"
+	"time"
+
+	"github.com/tablewire/tablewire/internal/gather"
+)
+
+// An outflow writes to a socket for gRPC.
+//
+// With a write buffer, gRPC copies everything into that, and its writes go straight through.
+// Without one, it writes each frame's header and each piece of its data apart. The outflow
+// then gathers those, and so pages reach the kernel with no copy.
+type outflow struct {
+	conn    net.Conn
+	timeout time.Duration
+	hangUp  func()
+	queue   *gather.Queue
+	frames  frameWatch // needs no lock, since gRPC makes one write at a time
+}
+
+func newOutflow(conn net.Conn, timeout time.Duration, hangUp func()) *outflow {
+	o := &outflow{conn: conn, timeout: timeout, hangUp: hangUp}
+	o.queue = gather.NewQueue(o.sendGathered)
+	return o
+}
+
+func (o *outflow) Write(p []byte) (int, error) {
+	handling := o.frames.see(p)
+	if handling == direct {
+		return o.send(p)
+	}
+	n, err := o.queue.Write(p)
+	if err == nil && handling == flushed {
+		err = o.queue.Flush()
+	}
+	return n, err
+}
+
+func (o *outflow) send(p []byte) (int, error) {
+	o.setDeadline()
+	n, err := o.conn.Write(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		o.hangUp()
+	}
+	return n, err
+}
+
+// sendGathered hangs up after any failure, since gRPC might never make another write and learn of it.
+func (o *outflow) sendGathered(vectors *net.Buffers) error {
+	o.setDeadline()
+	err := writev(o.conn, vectors)
+	if err != nil {
+		o.hangUp()
+	}
+	return err
+}
+
+// setDeadline gives each write its own, since a socket can stay stuck, with pages
+// queued behind it, after the calls that timed them have been cancelled.
+func (o *outflow) setDeadline() {
+	_ = o.conn.SetWriteDeadline(time.Now().Add(o.timeout)) // a failure shows in the write
+}

@@ -1,0 +1,11 @@
+//go:build !linux || purego
+
+package grpcserve
+
+import "net"
+
+// writev is the twin of the one in writev_unsafe.go.
+func writev(conn net.Conn, vectors *net.Buffers) error {
+	_, err := vectors.WriteTo(conn)
+	return err
+}
