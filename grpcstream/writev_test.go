@@ -46,7 +46,7 @@ func (c tappedConn) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-// serveWritev serves handler, and another service that answers any call with 20 messages of one repeated byte.
+// serveWritev serves handler, and another service that answers any call with messages of one repeated byte.
 // The listener is wrapped twice, as for two services of ours.
 func serveWritev(t *testing.T, listener tappedListener, handler sched.HandlerFunc) (*grpc.Server, *grpc.ClientConn) {
 	runner, err := sched.New(handler, sched.Config{})
@@ -73,7 +73,7 @@ func serveWritev(t *testing.T, listener tappedListener, handler sched.HandlerFun
 	return server, conn
 }
 
-const otherMessages = 20
+const otherMessages = 100
 
 func otherMessage(i int) []byte { return bytes.Repeat([]byte{byte(i)}, 20_000) }
 
