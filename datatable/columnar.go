@@ -28,11 +28,11 @@ type columnWriter struct {
 
 // prepareColumns lets the builder make blocks later, if every column is a number and its context has an offer.
 func (b *Builder) prepareColumns() {
-	offer := columnar.OfferFrom(b.ctx)
+	blockBytes, offer := columnar.OfferFrom(b.ctx)
 	if offer == nil || b.width == 0 || slices.ContainsFunc(b.schema, func(c Column) bool { return c.Type.plain() > TypeDouble }) {
 		return
 	}
-	blockRows := b.options.BlockBytes / b.width / pageRows * pageRows
+	blockRows := blockBytes / b.width / pageRows * pageRows
 	if blockRows == 0 { // the columns' pages would be mostly empty
 		return
 	}

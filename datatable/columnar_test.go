@@ -34,7 +34,7 @@ type pairStream struct {
 }
 
 func (s *pairStream) builder(maxBytes int64) *datatable.Builder {
-	ctx := columnar.WithOffer(databuffer.WithAccount(context.Background(), &s.budget), s.offer)
+	ctx := columnar.WithOffer(databuffer.WithAccount(context.Background(), &s.budget), 12*pairBlockRows, s.offer)
 	return datatable.NewBuilder(ctx, pairSchema, datatable.Options{Emit: s.emit, BlockBytes: 12*pairBlockRows + 100, MaxBytes: maxBytes})
 }
 

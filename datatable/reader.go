@@ -41,7 +41,15 @@ func ReadBorrowed(table *Table, column int) (*Reader[Borrowed], error) {
 	return newReader(table, column, &borrowedString)
 }
 
+// ReadStringIDs is like [Read] for a STRING or JSON column, but gives each cell's place in the table's
+// dictionary. Cells with the same id, in any column of that table, have the same text, so work on one
+// can serve them all. Equal texts may still have different ids.
+func ReadStringIDs(table *Table, column int) (*Reader[int32], error) {
+	return newReader(table, column, &stringIDs)
+}
+
 var (
+	stringIDs      = binding[int32]{typ: TypeString, get: getInt, gather: gather[int32]}
 	borrowedBytes  = binding[Borrowed]{typ: TypeBytes, get: getBorrowedBytes, getAll: getAllBorrowedBytes}
 	borrowedString = binding[Borrowed]{typ: TypeString, get: getBorrowedString, getAll: getAllBorrowedStrings}
 )

@@ -39,19 +39,10 @@ func (s slotColumn) run(c *cursor, row, limit int) (data []byte, count int) {
 func (s slotColumn) load(c *cursor, dst []uint64, row int) {
 	for len(dst) > 0 {
 		data, n := s.run(c, row, len(dst))
-		switch at := 0; {
-		case n == 0:
+		if n == 0 {
 			dst[0], n = s.at(c, row), 1
-		case s.size == 4:
-			for i := range dst[:n] {
-				dst[i] = uint64(binary.BigEndian.Uint32(data[at : at+4 : at+4]))
-				at += s.stride
-			}
-		default:
-			for i := range dst[:n] {
-				dst[i] = binary.BigEndian.Uint64(data[at : at+8 : at+8])
-				at += s.stride
-			}
+		} else {
+			gatherSlots(dst[:n], s.size, data, s.stride)
 		}
 		dst, row = dst[n:], row+n
 	}

@@ -54,6 +54,19 @@ func plainGather[T number](values []T, slots []byte, stride int) {
 	}
 }
 
+// plainGatherSlots is plainGather for slots of size bytes, whatever they hold.
+func plainGatherSlots(values []uint64, size int, slots []byte, stride int) {
+	if size == 4 {
+		for i := range values {
+			values[i] = uint64(binary.BigEndian.Uint32(slots[i*stride:]))
+		}
+		return
+	}
+	for i := range values {
+		values[i] = binary.BigEndian.Uint64(slots[i*stride:])
+	}
+}
+
 // plainGatherBytes is plainGather for values of size bytes, which it writes in the processor's own order.
 func plainGatherBytes(values []byte, size int, slots []byte, stride int) {
 	for i := range len(values) / size {

@@ -17,6 +17,9 @@ func gather32(slots *byte, stride int, values unsafe.Pointer, n int)
 func gather64(slots *byte, stride int, values unsafe.Pointer, n int)
 
 //go:noescape
+func gatherWidening(slots *byte, stride int, values *uint64, n int)
+
+//go:noescape
 func gatherTile32(slots *byte, stride int, values *byte, n int)
 
 //go:noescape
@@ -68,5 +71,14 @@ func gatherBytes(values []byte, size int, slots []byte, stride int) {
 		gatherTile32(&slots[0], stride, &values[0], n)
 	} else {
 		gatherTile64(&slots[0], stride, &values[0], n)
+	}
+}
+
+func gatherSlots(values []uint64, size int, slots []byte, stride int) {
+	_ = slots[(len(values)-1)*stride+size-1]
+	if size == 4 {
+		gatherWidening(&slots[0], stride, &values[0], len(values))
+	} else {
+		gather64(&slots[0], stride, unsafe.Pointer(&values[0]), len(values))
 	}
 }

@@ -9,6 +9,7 @@
 
 #define MOVE32(from, to) MOVL from, AX; BSWAPL AX; MOVL AX, to
 #define MOVE64(from, to) MOVQ from, AX; BSWAPQ AX; MOVQ AX, to
+#define WIDEN(from, to) MOVL from, AX; BSWAPL AX; MOVQ AX, to
 
 #define SCATTER4(MOVE, size) \
 	MOVE(0(SI), (DI))              \
@@ -126,6 +127,9 @@ TEXT ·gather32(SB), NOSPLIT, $0-32
 
 TEXT ·gather64(SB), NOSPLIT, $0-32
 	GATHER(MOVE64, 8, NEXT_ROWS)
+
+TEXT ·gatherWidening(SB), NOSPLIT, $0-32
+	GATHER(WIDEN, 8, NEXT_ROWS)
 
 TEXT ·gatherTile32(SB), NOSPLIT, $0-32
 	GATHER(MOVE32, 4, NEXT_VALUES)

@@ -19,3 +19,7 @@ func gather[T number](values []T, slots []byte, stride int) { plainGather(values
 func gatherBytes(values []byte, size int, slots []byte, stride int) {
 	plainGatherBytes(values, size, slots, stride)
 }
+
+func gatherSlots(values []uint64, size int, slots []byte, stride int) {
+	plainGatherSlots(values, size, slots, stride)
+}

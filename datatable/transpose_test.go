@@ -34,6 +34,12 @@ func compareTransposes[T number](t *rapid.T, value *rapid.Generator[T], size int
 	plainGather(plain, slots, stride)
 	require.Equal(t, values, plain)
 	require.Equal(t, append(plain, 0), back)
+	wide, plainWide := make([]uint64, len(values)+1), make([]uint64, len(values))
+	gatherSlots(wide[:len(values)], size, slots, stride)
+	plainGatherSlots(plainWide, size, slots, stride)
+	require.Equal(t, append(plainWide, 0), wide)
+	assert.Panics(t, func() { gatherSlots(plainWide, size, slots[:length-1], stride) })
+
 	native, err := binary.Append(nil, binary.NativeEndian, back)
 	require.NoError(t, err)
 	for _, gather := range []func([]byte, int, []byte, int){gatherBytes, plainGatherBytes} {

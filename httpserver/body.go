@@ -31,7 +31,7 @@ type body struct {
 var errBodyEnded = errors.New("httpserver: the response has ended")
 
 // gatherers join pages, since net/http makes two system calls for each write.
-var gatherers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
+var gatherers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 128<<10) }}
 
 // write sends one piece, after the headers if it is the first.
 func (b *body) write(w serve.Write, gather bool) (err error) {

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// pieceBytes lets a block, the piece being made and the one being written fit in what a stream reserves.
-	pieceBytes = 256 << 10
+	// pieceBytes lets two blocks, the piece being made and the one being written fit in what a stream reserves.
+	pieceBytes = 512 << 10
 	// stepBytes is about what is compressed in one time slice.
 	stepBytes = 32 << 10
 	// zstdBytes is about what a compressor with a window of zstdWindow holds.

@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"cmp"
+
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
 )
@@ -57,9 +59,9 @@ func (r *Result) finishWhole() (answer *databuffer.Buffer, err error) {
 func (r *Result) finishStream() (*databuffer.Buffer, error) {
 	last, err := r.lastBlock()
 	if last != nil && r.stream.route != nil {
-		last, err = nil, r.stream.sendInline(last) // encoding computes, so do it before the permit is released
+		last, err = nil, r.stream.sendInline(last, false) // encoding computes, so do it before the permit is released
 	}
-	if err != nil {
+	if err := cmp.Or(err, r.stream.helper.join()); err != nil {
 		return nil, err
 	}
 	r.ticket.Release() // what is left is only waiting for the reader
@@ -90,6 +92,9 @@ func (r *Result) rows() *datatable.Builder { return r.rowsOf(r.schema) }
 func (r *Result) release() {
 	if r.calls.leaveTask() {
 		r.discard()
+	}
+	if r.stream != nil {
+		_ = r.stream.helper.join() // the rows before a failure still go out
 	}
 	r.ticket.Release()
 	if r.stream != nil {

@@ -4,38 +4,57 @@ import (
 	"context"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/columnar"
 	"github.com/tablewire/tablewire/internal/delivery"
 )
 
 // A server that re-encodes blocks, as CSV or Arrow, does so in the request's sink.
-// That is computing, so such a sink is called on the handler's goroutine, under its
-// permit. It is given a way to yield the permit while it waits for its reader.
+// That is computing, so such a sink is called under the request's permit: on the handler's
+// goroutine, or on its helper's. It is given a way to yield the permit while it waits for its reader.
 
-// inlineBlockBytes lets a block become one Arrow batch, and both fit in the memory that a stream reserves.
-// Smaller blocks stay in cache, but each has a fixed cost that outweighs that.
-const inlineBlockBytes = 896 << 10
+const (
+	// inlineBlockBytes lets the block being built, the one being encoded and what that becomes
+	// fit in the memory that a stream reserves by default.
+	inlineBlockBytes = 448 << 10
+	// columnBlockBytes is for blocks that need no encoding, so that only two are held.
+	columnBlockBytes = 2 * inlineBlockBytes
+)
 
 // inline makes the stream call its sink directly.
 func (r *Result) inline(route delivery.Route) {
 	s := r.stream
 	r.config.BlockBytes = min(r.config.BlockBytes, inlineBlockBytes)
-	s.route, s.ctx = route, delivery.WithPause(s.ctx, func(wait func() error) error {
-		return s.ticket.YieldTurn(s.ctx, func() error {
-			defer s.timeBlocking()()
-			return wait()
-		})
+	s.route, s.ctx = route, delivery.WithPause(s.ctx, s.pause)
+	if s.config.BlockBytes >= datatable.DefaultBlockBytes { // or its reservation has no room for a second block
+		s.helper = newHelper(s.ctx, s.pause, s.write)
+	}
+}
+
+func (s *stream) pause(wait func() error) error {
+	return s.ticket.YieldTurn(s.ctx, func() error {
+		defer s.timeBlocking()()
+		return wait()
 	})
 }
 
-func (s *stream) sendInline(block *databuffer.Buffer) error {
+// sendInline takes ownership of block. If more are to follow, it may return before block is encoded.
+func (s *stream) sendInline(block *databuffer.Buffer, more bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.admit(block); err != nil {
 		return err
 	}
 	s.begun = true
-	return s.write(block)
+	// A small block is not worth a goroutine, and a large one leaves no room for the next.
+	if size := block.Len(); more && inlineBlockBytes/2 < size && size <= inlineBlockBytes+inlineBlockBytes/8 && s.helper.available() {
+		return s.helper.give(block)
+	}
+	if err := s.helper.join(); err != nil {
+		block.Release()
+		return err
+	}
+	return s.write(s.ctx, block)
 }
 
 // Offer gives the server rows in a form other than a table, such as an Arrow
@@ -75,7 +94,7 @@ func (r *Result) builderContext() context.Context {
 	if offer == nil {
 		return r.ctx
 	}
-	return columnar.WithOffer(r.ctx, func(block *columnar.Block) (bool, error) {
+	return columnar.WithOffer(r.ctx, min(r.stream.config.BlockBytes, columnBlockBytes), func(block *columnar.Block) (bool, error) {
 		if r.calls.enter() { // the last block comes after the handler has returned
 			defer r.leave()
 		}
@@ -88,6 +107,9 @@ func (s *stream) offerRows(offer delivery.Offer, rows any) (taken bool, err erro
 	defer s.mu.Unlock()
 	if s.closed {
 		return false, errStreamEnded
+	}
+	if err := s.helper.join(); err != nil {
+		return false, s.explain(err)
 	}
 	taken, bytes, err := offer(s.ctx, rows)
 	s.sent += bytes

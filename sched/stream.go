@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -22,16 +23,18 @@ type stream struct {
 	ticket gate.Ticket
 	config Config
 
-	route delivery.Route // set if the sink is called on the handler's goroutine; see inline.go
+	route  delivery.Route // set if the sink is called under the permit; see inline.go
+	helper *helper        // may be nil
 	// shed is set if the stream itself must notice a stalled sink. It ends ctx, which is the handler's too.
 	shed context.CancelCauseFunc
 
+	blocked atomic.Int64 // nanoseconds spent waiting for the sink
+
 	// mu lets the task end the stream while a goroutine that outlived the handler is sending.
-	mu      sync.Mutex
-	closed  bool
-	sent    int64
-	blocked time.Duration // spent waiting for the sink
-	begun   bool
+	mu     sync.Mutex
+	closed bool
+	sent   int64
+	begun  bool
 
 	// The writer takes the next block itself, so the sink never waits for the handler to be scheduled.
 	next  chan *databuffer.Buffer // nil before the first block and after the last
@@ -44,7 +47,7 @@ type stream struct {
 // another request is due.
 func (s *stream) send(block *databuffer.Buffer) error {
 	if s.route != nil {
-		err := s.sendInline(block)
+		err := s.sendInline(block, true)
 		if err == nil {
 			err = s.ticket.YieldTurn(s.ctx, nil)
 		}
@@ -140,6 +143,9 @@ func (s *stream) finish(last *databuffer.Buffer) error {
 		}
 	}
 	s.closed = true
+	if err := s.helper.join(); err != nil {
+		return err
+	}
 	if s.next != nil {
 		defer s.timeBlocking()()
 		close(s.next)
@@ -154,7 +160,7 @@ func (s *stream) timeBlocking() (end func()) {
 		return func() {}
 	}
 	start := time.Now()
-	return func() { s.blocked += time.Since(start) }
+	return func() { s.blocked.Add(int64(time.Since(start))) }
 }
 
 var (
@@ -166,19 +172,19 @@ func (s *stream) writeAll(block *databuffer.Buffer, next <-chan *databuffer.Buff
 	defer close(s.ended)
 	for ; block != nil; block = <-next {
 		s.err = errSinkExited
-		s.err = s.write(block)
+		s.err = s.write(s.ctx, block)
 		if s.err != nil {
 			return
 		}
 	}
 }
 
-func (s *stream) write(block *databuffer.Buffer) (err error) {
+func (s *stream) write(ctx context.Context, block *databuffer.Buffer) (err error) {
 	defer s.config.recoverTo(&err, s.req)
 	if s.shed != nil {
 		defer s.timeWrite()()
 	}
-	return s.explain(s.req.Sink(s.ctx, block))
+	return s.explain(s.req.Sink(ctx, block))
 }
 
 // timeWrite marks the request as stalled if end is not called soon.

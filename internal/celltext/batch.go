@@ -53,11 +53,15 @@ func (b *batch[T]) column(class Class, spell func([]byte, T) []byte, fill drafte
 		},
 		draft: func(drafts []draft, row int, style *draftStyle) {
 			fill(drafts, b.read(row, len(drafts)), style)
-			if b.hasNulls {
-				for i := range b.reader.Nulls(row, row+len(drafts)) {
-					drafts[i] = style.null
-				}
-			}
+			b.draftNulls(drafts, row, style)
 		},
+	}
+}
+
+func (b *batch[T]) draftNulls(drafts []draft, row int, style *draftStyle) {
+	if b.hasNulls {
+		for i := range b.reader.Nulls(row, row+len(drafts)) {
+			drafts[i] = style.null
+		}
 	}
 }

@@ -130,13 +130,6 @@ func openPlainDecimals(table *datatable.Table, index int) (Column, error) {
 	return large(Word, func(dst []byte, d datatable.Decimal) []byte { return append(dst, d.PlainString()...) })(table, index)
 }
 
-func openText(table *datatable.Table, index int) (Column, error) {
-	cells, err := openBatch(datatable.ReadBorrowed, table, index, sheetRows)
-	c := cells.column(Text, func(dst []byte, text datatable.Borrowed) []byte { return append(dst, text...) }, draftTexts)
-	c.borrow = cells.at
-	return c, err
-}
-
 func openBytes(table *datatable.Table, index int) (Column, error) {
 	cells, err := openBatch(datatable.ReadBorrowed, table, index, sheetRows)
 	c := cells.column(Word, func(dst []byte, data datatable.Borrowed) []byte { return hex.AppendEncode(dst, data) }, draftBytes)

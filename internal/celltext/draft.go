@@ -31,6 +31,8 @@ type draftStyle struct {
 	leading  [256]bool
 	// quoted is the style for text that has a separator, if the format has any.
 	quoted *draftStyle
+	// phrasebook is that of the table being printed, if it is long enough to have one.
+	phrasebook *phrasebook
 }
 
 func newDraftStyle(f *Format) *draftStyle {

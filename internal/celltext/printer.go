@@ -3,9 +3,8 @@ package celltext
 import (
 	"fmt"
 	"io"
+	"sync"
 	"unicode/utf8"
-
-	"github.com/valyala/bytebufferpool"
 
 	"github.com/tablewire/tablewire/datatable"
 )
@@ -18,6 +17,11 @@ const (
 	// maxEmptyRows limits a result with no columns. Its rows take no room in a table, so a few bytes can claim billions.
 	maxEmptyRows = 1 << 16
 )
+
+// A paper has room for the text between two writes, and for a label and a draft that begin within that.
+type paper [flushBytes + len(half{}) + len(draft{})]byte
+
+var papers = sync.Pool{New: func() any { return new(paper) }}
 
 // A Printer writes the tables of one result as text. Each format supplies only a header and a [Format].
 type Printer struct {
@@ -42,11 +46,11 @@ func (p *Printer) Print(table *datatable.Table, begin func() *Format) error {
 	if p.Err != nil || !table.HasSchema() {
 		return p.Err
 	}
-	scratch := bytebufferpool.Get()
-	p.Text = scratch.B
+	paper := papers.Get().(*paper)
+	p.Text = paper[:0]
 	defer func() {
-		scratch.B, p.Text = p.Text, nil
-		bytebufferpool.Put(scratch)
+		p.Text = nil
+		papers.Put(paper)
 	}()
 	if p.Schema == nil {
 		p.Schema, p.Seen = table.Schema(), table.Schema()

@@ -38,13 +38,18 @@ type Offer func(block *Block) (taken bool, err error)
 
 type offerKey struct{}
 
-// WithOffer returns the context for a builder whose blocks go to offer.
-func WithOffer(ctx context.Context, offer Offer) context.Context {
-	return context.WithValue(ctx, offerKey{}, offer)
+type terms struct {
+	blockBytes int
+	offer      Offer
 }
 
-// OfferFrom returns ctx's Offer, or nil.
-func OfferFrom(ctx context.Context) Offer {
-	offer, _ := ctx.Value(offerKey{}).(Offer)
-	return offer
+// WithOffer returns the context for a builder whose blocks go to offer, and have at most blockBytes of values.
+func WithOffer(ctx context.Context, blockBytes int, offer Offer) context.Context {
+	return context.WithValue(ctx, offerKey{}, terms{blockBytes, offer})
+}
+
+// OfferFrom returns what [WithOffer] was given, or zeros.
+func OfferFrom(ctx context.Context) (blockBytes int, _ Offer) {
+	t, _ := ctx.Value(offerKey{}).(terms)
+	return t.blockBytes, t.offer
 }

@@ -14,15 +14,15 @@ func TestPackagesImportOnlyWhatTheyNeed(t *testing.T) {
 	const self = "github.com/tablewire/tablewire"
 	protobuf := []string{"google.golang.org/protobuf"}
 	const scratch = "github.com/valyala/bytebufferpool"
-	arrow := []string{"github.com/apache/arrow-go", "github.com/goccy/go-json", "github.com/google/", "github.com/klauspost/", "github.com/pierrec/lz4", "github.com/stoewer/go-strcase", "github.com/zeebo/xxh3", "golang.org/x/", "google.golang.org/protobuf", scratch}
+	arrow := []string{"github.com/apache/arrow-go", "github.com/goccy/go-json", "github.com/google/", "github.com/klauspost/", "github.com/pierrec/lz4", "github.com/stoewer/go-strcase", "github.com/zeebo/xxh3", "golang.org/x/", "google.golang.org/protobuf"}
 	allowed := map[string][]string{
 		"databuffer":          nil,
 		"datatable":           nil,
 		"datatable/param":     nil,
 		"datatable/sqltable":  nil,
-		"datatable/tablejson": {"golang.org/x/text", scratch},
-		"datatable/tablecsv":  {scratch},
-		"httpserver":          append([]string{"github.com/klauspost/compress", "golang.org/x/text", scratch}, protobuf...),
+		"datatable/tablejson": {"golang.org/x/text"},
+		"datatable/tablecsv":  nil,
+		"httpserver":          append([]string{"github.com/klauspost/compress", "golang.org/x/text"}, protobuf...),
 		"arrowtable":          arrow,
 		"flightserver":        append([]string{"google.golang.org/"}, arrow...),
 		"sched":               nil,

@@ -31,7 +31,7 @@ type Route interface {
 	AwaitRoom() (wait func(context.Context) error)
 	// OwnFormat reports whether the server encodes responses, which then need not be tables.
 	OwnFormat() bool
-	// Encodes reports whether the server's sink computes, and so belongs on the handler's goroutine. See [WithPause].
+	// Encodes reports whether the server's sink computes, and so belongs under the request's permit. See [WithPause].
 	Encodes() bool
 	// Offering returns the function that takes rows in the client's own format. It returns
 	// nil unless sink is the server's own: a scheduler that has wrapped that must see every row.

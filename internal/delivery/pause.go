@@ -7,7 +7,7 @@ type Pause func(wait func() error) error
 
 type pauseKey struct{}
 
-// WithPause returns the context for a sink that is called on the handler's goroutine.
+// WithPause returns the context for a sink that is called under the request's permit.
 func WithPause(ctx context.Context, pause Pause) context.Context {
 	return context.WithValue(ctx, pauseKey{}, pause)
 }

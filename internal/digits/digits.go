@@ -8,14 +8,17 @@ import (
 
 const zeros = 0x3030303030303030
 
-// spread returns a byte for each digit of n, which is under 10^8, with the first digit lowest.
-// It halves the number three times, and divides all the parts with one multiplication.
+// fours has a byte for each digit of the numbers under 10^4, with the first digit lowest.
+var fours = func() (table [1e4]uint32) {
+	for n := range uint32(len(table)) {
+		table[n] = n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24
+	}
+	return table
+}()
+
+// spread is the same for n under 10^8.
 func spread(n uint64) uint64 {
-	x := n/1e4 | n%1e4<<32
-	hundreds := x * 10486 >> 20 & 0x7F0000007F
-	x = hundreds | (x-100*hundreds)<<16
-	tens := x * 103 >> 10 & 0x000F000F000F000F
-	return tens | (x-10*tens)<<8
+	return uint64(fours[uint32(n)/1e4]) | uint64(fours[uint32(n)%1e4])<<32
 }
 
 // Eight returns the text of n, which is under 10^8, with leading zeros. The first digit is the lowest byte.

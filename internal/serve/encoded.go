@@ -15,8 +15,8 @@ import (
 // An Encoder puts one streamed response in the format that its client asked for,
 // such as Arrow or CSV. Its methods are called one at a time.
 //
-// Under a Runner, Encode and Offer run on the handler's goroutine. So they hold
-// the request's permit, and out charges its memory and ends its time slices.
+// Under a Runner, Encode and Offer run under the request's permit, and out charges
+// its memory and ends its time slices.
 type Encoder interface {
 	// Encode sends the rows of block, which it does not keep.
 	Encode(out Output, block *databuffer.Buffer) error
@@ -56,7 +56,7 @@ func (o Output) Send(piece *databuffer.Buffer) error {
 		return err
 	}
 	o.x.sender.Post(piece, o.x.writer(piece.Len(), Block))
-	timeslice.PollNetwork() // on a busy server the piece is then written in this request's time
+	timeslice.From(o.Context).Posted()
 	return nil
 }
 
@@ -111,7 +111,7 @@ func (o Output) Check() error {
 
 func (x *exchange) output(ctx context.Context) Output {
 	if delivery.PauseFrom(ctx) == nil {
-		ctx = databuffer.WithAccount(ctx, nil) // this is not the handler's goroutine, and its ticket may have ended
+		ctx = databuffer.WithAccount(ctx, nil) // this is not under the request's permit, and its ticket may have ended
 	}
 	return Output{Context: ctx, x: x}
 }

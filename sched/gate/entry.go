@@ -95,6 +95,8 @@ type details struct {
 	// outbound is the part of its bytes that is on its way to a reader.
 	outbound int64
 
+	helping bool // its helper is computing
+
 	// stopped is why running work was told to end.
 	stopped error
 	cancels []stopFunc
