@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -72,26 +73,30 @@ func (s *arrowSource) tune(p plan, job func() error) error {
 	return err
 }
 
-// tuneBy picks the batch size at which job costs least, and returns that cost. Each size
-// has several short turns, so that one slow moment does not rule the best one out.
+// tuneBy picks the batch size at which job costs least, and returns that cost. Each size has a short turn in
+// several passes, and is judged against the others of its pass, since the machine's speed drifts between those.
 func (s *arrowSource) tuneBy(p plan, job func() error, price func(cost) float64) (float64, error) {
-	const passes = 3
-	p.turnTime /= passes
-	var best cost
-	var bestRows int
-	for range passes {
-		for s.batchRows = 1 << 10; s.batchRows <= 64<<10; s.batchRows *= 2 {
+	const sizes, smallest = 7, 1 << 10
+	p.turnTime /= 3
+	var prices, relative [sizes][]float64
+	for range max(3, p.rounds/3) {
+		var pass [sizes]float64
+		for i := range pass {
+			s.batchRows = smallest << i
 			c, err := p.repeat(job)
 			if err != nil {
 				return 0, err
 			}
-			if bestRows == 0 || price(c) < price(best) {
-				best, bestRows = c, s.batchRows
-			}
+			pass[i] = price(c)
+		}
+		for i, price := range pass {
+			prices[i], relative[i] = append(prices[i], price), append(relative[i], price/median(pass[:]))
 		}
 	}
-	s.batchRows = bestRows
-	return price(best), nil
+	scores := mapped(relative[:], median)
+	best := slices.Index(scores, slices.Min(scores))
+	s.batchRows = smallest << max(0, best) // a job too short to time has no best
+	return median(prices[max(0, best)]), nil
 }
 
 func (s *arrowSource) writeTo(write func(arrow.RecordBatch) error) error {

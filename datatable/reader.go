@@ -45,6 +45,9 @@ func ReadBorrowed(table *Table, column int) (*Reader[Borrowed], error) {
 // dictionary. Cells with the same id, in any column of that table, have the same text, so work on one
 // can serve them all. Equal texts may still have different ids.
 func ReadStringIDs(table *Table, column int) (*Reader[int32], error) {
+	if schema := table.live().schema; uint(column) < uint(len(schema)) && schema[column].Type.plain() != TypeString && schema[column].Type != TypeUnknown {
+		return nil, fmt.Errorf("datatable: %s is %s, and has no string ids", schema.describe(column), schema[column].TypeName())
+	}
 	return newReader(table, column, &stringIDs)
 }
 

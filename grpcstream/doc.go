@@ -3,8 +3,8 @@
 // [ServerOption] installs a codec that lets a [databuffer.Buffer] ride in a
 // bytes field of any protobuf message; see [Message]. The bytes on the wire are
 // ordinary protobuf, so stock clients work, and other services on the same
-// server are not affected. [ServerTuning] and [DialTuning] suit large
-// responses.
+// server are not affected. [WritevOption] or [ServerTuning], and [DialTuning],
+// suit large responses.
 //
 // [Service] uses that codec to serve a scheduler, under its own name and under Apache
 // Pinot's. [Client] reads from either kind of server, and [Nodes] makes clients for

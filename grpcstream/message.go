@@ -19,8 +19,9 @@ import (
 // *Message to a stream's SendMsg or RecvMsg in place of the message itself; it
 // is also what interceptors and stats handlers see.
 //
-// gRPC still copies the bytes once on each side, through its connection's buffers. Its
-// binary logging and [grpc.PreparedMsg] copy every message into one array.
+// gRPC still copies the bytes once on each side, through its connection's buffers; only this
+// module's services are spared that, by [WritevOption]. Its binary logging and
+// [grpc.PreparedMsg] copy every message into one array.
 type Message struct {
 	// Envelope is the message, with every other field.
 	Envelope proto.Message

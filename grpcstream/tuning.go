@@ -24,6 +24,7 @@ func ServerTuning() []grpc.ServerOption {
 // It turns that buffer off, and leaves the gathering of writes to the listener. So it is for a server
 // without TLS that serves a service's Listener, around a plain TCP or Unix one. Any other
 // server still works, but makes a system call for each small piece of a response.
+// The server's other services have their writes copied and gathered, as before.
 func WritevOption() grpc.ServerOption { return grpc.WriteBufferSize(0) }
 
 // DialTuning tunes a connection for large responses: fixed flow-control

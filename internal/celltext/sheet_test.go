@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -136,4 +137,34 @@ func drawColumn[T datatable.Value](c datatable.Column, value *rapid.Generator[T]
 		values, nulls := rapid.SliceOfN(value, rows, rows).Draw(t, "values"), rapid.SliceOfN(rapid.Bool(), rows, rows).Draw(t, "nulls")
 		return c, datatable.Values(values).WithNulls(nulls)
 	}
+}
+
+func TestRepeatedTextIsDraftedAsItIsSpelledInEachTable(t *testing.T) {
+	schema := datatable.Schema{{Name: "a", Type: datatable.TypeString}, {Name: "b", Type: datatable.TypeJSON}}
+	rapid.Check(t, func(t *rapid.T) {
+		var got, want bytes.Buffer
+		p := Printer{Out: &got}
+		for range 2 { // whose ids stand for other texts
+			words := rapid.SliceOfN(rapid.StringN(0, 70, -1), 1, 5).Draw(t, "words")
+			unique, nullGap := rapid.Bool().Draw(t, "unique"), rapid.IntRange(1, 9).Draw(t, "null gap")
+			var a, b []string
+			var nulls []bool
+			for row := range 2 * len(phrasebook{}) {
+				a, b, nulls = append(a, words[row%len(words)]), append(b, words[row/7%len(words)]), append(nulls, row%nullGap == 0)
+				if unique {
+					b[row] += strconv.Itoa(row)
+				}
+				if nulls[row] {
+					want.WriteString("null")
+				} else {
+					want.Write(AppendString(nil, a[row]))
+				}
+				fmt.Fprintf(&want, ",%s\n", AppendString(nil, b[row]))
+			}
+			table := tableOf(t, schema, datatable.Values(a).WithNulls(nulls), datatable.Values(b))
+			require.NoError(t, p.Print(table, func() *Format { return JSON("", "\n", "", nil) }))
+			table.Release()
+		}
+		require.Equal(t, want.String(), got.String())
+	})
 }

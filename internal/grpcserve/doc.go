@@ -2,8 +2,8 @@
 //
 // [Connections] matches calls with their sockets, through a watched listener, so that a
 // stuck reader can be cut off. [Conn.Receive] bounds a request's time and memory while it
-// arrives. [Write] lends pages to gRPC, and waits to get them back.
+// arrives. [Conn.Write] lends pages to gRPC, and waits to get them back.
 //
-// Packages grpcstream and flightserver use it. To read the code, start at write.go and
-// lease.go for responses, or at receive.go and inflow.go for requests.
+// Packages grpcstream and flightserver use it. To read the code, start at write.go,
+// lease.go and outflow.go for responses, or at receive.go and inflow.go for requests.
 package grpcserve

@@ -72,6 +72,7 @@ func (l *loan) writeOff() {
 // A lease counts the references to all the pieces of one message. They are gRPC's, and those of a queue that it writes to.
 type lease struct {
 	Tracker
+	pieces  int64
 	refs    atomic.Int64
 	cleanup runtime.Cleanup
 	slices  timeslice.Writer
@@ -102,7 +103,8 @@ func (p *piece) Ref() { p.lease.refs.Add(1) }
 func (p *piece) Free() {
 	l := p.lease
 	left := l.drop(1)
-	if left == 0 || l.gathered.Load() { // the queue then does the writing
+	// Only the last reference to each piece goes as it is written, unless the queue does the writing.
+	if left == 0 || left >= l.pieces || l.gathered.Load() {
 		return
 	}
 	if left%(serve.WriteQuantum/databuffer.PageSize) == 0 {
@@ -192,8 +194,8 @@ func (t Tracker) lend(head []byte, payload *databuffer.Buffer) mem.BufferSlice {
 	for range payload.BorrowSegments() {
 		count++
 	}
-	held := &lease{Tracker: t}
-	held.refs.Store(int64(count))
+	held := &lease{Tracker: t, pieces: int64(count)}
+	held.refs.Store(held.pieces)
 	held.cleanup = runtime.AddCleanup(held, (*loan).repay, t.loan)
 
 	pieces := append(make([]piece, 0, count), piece{head, held})
