@@ -34,7 +34,7 @@ func setUpFlightSend(f *fixture) (ours, rival side, err error) {
 	gigabytes := float64(data.Len()) * numericRowBytes / 1e9
 	tuned := func(source *arrowSource, server grpcServer) (side, error) {
 		s, fetch, err := fetchInChild(f, server, data, func(c cost) sample {
-			return sample{c.cpuSeconds / gigabytes, map[string]float64{"gigabytes_per_second": gigabytes / c.seconds}}
+			return sample{c.cpuSeconds / gigabytes, map[string]float64{"gigabytes_per_second": gigabytes / c.seconds, "batch_rows": float64(source.batchRows)}}
 		})
 		if err == nil {
 			_, err = source.tuneBy(f.plan, fetch, cpuTime)

@@ -101,12 +101,11 @@ func (q *Queue) drain() {
 		if err == nil {
 			err = q.send(b.unsent())
 		}
-		b.returnLoans()
-		large := b.size >= timeslice.WriteBytes
-		more = q.remove(err)
-		if more && large {
-			q.pacing.Pause()
+		if b.size >= timeslice.WriteBytes {
+			q.pacing.Pause() // before the lenders wake, or an idle server would look busy
 		}
+		b.returnLoans()
+		more = q.remove(err)
 	}
 }
 

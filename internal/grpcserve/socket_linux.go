@@ -49,7 +49,7 @@ func (r *readyReader) read(size int, pool mem.BufferPool) (buf *[]byte, n int, e
 	waitErr := r.raw.Read(func(fd uintptr) (done bool) {
 		buf = pool.Get(size)
 		for err = unix.EINTR; err == unix.EINTR; {
-			n, err = unix.Read(int(fd), *buf)
+			n, err = read(fd, *buf)
 		}
 		if err != nil {
 			pool.Put(buf)

@@ -4,7 +4,7 @@ package grpcserve
 
 import "net"
 
-// writev is the twin of the one in writev_unsafe.go.
+// writev is the twin of the one in syscalls_unsafe.go.
 func writev(conn net.Conn, vectors *net.Buffers) error {
 	_, err := vectors.WriteTo(conn)
 	return err

@@ -44,6 +44,7 @@ type Output struct {
 
 // Send takes ownership of piece. It waits only for the one before, so the next is made while this one is written.
 func (o Output) Send(piece *databuffer.Buffer) error {
+	slicer, waits := timeslice.From(o.Context), o.x.sender.Busy()
 	err := o.Drain()
 	if limit := o.x.Request.MaxResponseBytes; o.limited && err == nil {
 		o.x.offered += int64(piece.Len())
@@ -56,7 +57,11 @@ func (o Output) Send(piece *databuffer.Buffer) error {
 		return err
 	}
 	o.x.sender.Post(piece, o.x.writer(piece.Len(), Block))
-	timeslice.From(o.Context).Posted()
+	if waits { // the writer is the slower, and it lets the network be read
+		slicer.Restart()
+	} else {
+		slicer.Posted()
+	}
 	return nil
 }
 

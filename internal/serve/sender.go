@@ -35,8 +35,11 @@ type Sender struct {
 
 // A transfer is one write.
 type transfer struct {
-	done chan struct{}
-	err  error
+	payload *databuffer.Buffer
+	write   func(Write) error
+	done    chan struct{}
+	err     error
+	next    chan *transfer // gets nil if there is none
 }
 
 // NewSender returns the sender of a stream that has just been opened. It must be closed.
@@ -86,23 +89,33 @@ func (s *Sender) Send(ctx context.Context, payload *databuffer.Buffer, write fun
 
 // Post takes ownership of payload, and has it written after those before it.
 func (s *Sender) Post(payload *databuffer.Buffer, write func(Write) error) {
-	previous, t := s.last, &transfer{done: make(chan struct{})}
+	t := &transfer{payload: payload, write: write, done: make(chan struct{}), next: make(chan *transfer, 1)}
+	if s.last == nil {
+		go s.writeAll(t) // a write can block with no way to interrupt it
+	} else {
+		s.last.next <- t
+	}
 	s.last = t
-	// A write can block with no way to interrupt it, so it gets a goroutine.
-	go func() {
-		defer close(t.done)
-		if previous != nil {
-			<-previous.done
-			t.err = previous.err
+}
+
+// writeAll lasts until the sender is closed. A goroutine for each write would grow its stack each time.
+func (s *Sender) writeAll(t *transfer) {
+	var err error
+	for ; t != nil; t = <-t.next {
+		if err == nil {
+			err = s.writeOne(t)
+		} else {
+			t.payload.Release()
 		}
-		if t.err != nil {
-			payload.Release()
-			return
-		}
-		s.watchdog.Begin()
-		defer s.watchdog.End()
-		t.err = write(Write{payload, s})
-	}()
+		t.err = err
+		close(t.done)
+	}
+}
+
+func (s *Sender) writeOne(t *transfer) error {
+	s.watchdog.Begin()
+	defer s.watchdog.End()
+	return t.write(Write{t.payload, s})
 }
 
 // Busy reports whether [Sender.Wait] might have to wait.
@@ -141,6 +154,9 @@ const flushTime = 200 * time.Millisecond
 func (s *Sender) Close() {
 	streams := &s.conn.streams
 	defer streams.add(-1, 0)
+	if s.last != nil {
+		s.last.next <- nil
+	}
 	if s.Err() == nil || s.last == nil || !s.conn.CanHangUp() {
 		return
 	}

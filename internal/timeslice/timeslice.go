@@ -63,6 +63,13 @@ func (s *Slicer) Posted() {
 	}
 }
 
+// Restart begins a new slice after a wait, in which others have had their turn.
+func (s *Slicer) Restart() {
+	if s != nil {
+		s.began.set(now())
+	}
+}
+
 // age returns how long the slice has run. The first look at the clock begins it.
 func (s *Slicer) age(at time.Duration) time.Duration {
 	began := s.began.get()

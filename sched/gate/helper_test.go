@@ -25,7 +25,7 @@ func TestOnlyAnIdleGateHasRoomForAHelper(t *testing.T) {
 		assert.False(t, host.HasRoomForHelper(64), "the permits are the limit")
 		third.finish()
 
-		r.submit(Request{MemoryEstimate: 3 * mib}).requireWaiting(CauseMemory)
+		r.submit(Request{MemoryEstimate: 3 * mib}).requireWaiting(CauseNodeMemory)
 		assert.False(t, host.HasRoomForHelper(64), "another request waits")
 	})
 }

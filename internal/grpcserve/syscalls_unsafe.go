@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -13,10 +14,10 @@ import (
 	"github.com/tablewire/tablewire/internal/gather"
 )
 
+// A socket of package net never blocks, so a call on it is only computing, and these do not tell Go's
+// scheduler of theirs. It would wake its monitor thread each time; docs/performance.md has what that costs.
+
 // writev writes a queue's vectors, and may consume them.
-//
-// A socket of package net never blocks, so writing to it is only computing, and Go's scheduler is not
-// told of the call. It would wake its monitor thread each time; docs/performance.md has what that costs.
 func writev(conn net.Conn, vectors *net.Buffers) error {
 	raw := rawOf(conn)
 	if raw == nil {
@@ -25,12 +26,12 @@ func writev(conn net.Conn, vectors *net.Buffers) error {
 	}
 	list := iovecs.Get().(*[gather.MaxVectors]syscall.Iovec)
 	defer iovecs.Put(list)
-	rest := list[:len(*vectors)]
-	defer clear(rest)
-	for i, v := range *vectors {
-		rest[i].Base = &v[0]
-		rest[i].SetLen(len(v))
+	rest := list[:0]
+	for _, v := range *vectors {
+		rest = appendVector(rest, v)
 	}
+	defer clear(rest)
+	defer runtime.KeepAlive(vectors) // list points only to the first of those that it has joined
 	var failure error
 	err := raw.Write(func(fd uintptr) (done bool) {
 		for len(rest) > 0 && failure == nil {
@@ -51,6 +52,25 @@ func writev(conn net.Conn, vectors *net.Buffers) error {
 }
 
 var iovecs = sync.Pool{New: func() any { return new([gather.MaxVectors]syscall.Iovec) }}
+
+// appendVector joins v to the last if they are adjacent, as the segments of one Arrow buffer are.
+func appendVector(list []syscall.Iovec, v []byte) []syscall.Iovec {
+	if n := len(list); n == 0 || uintptr(unsafe.Pointer(list[n-1].Base))+uintptr(list[n-1].Len) != uintptr(unsafe.Pointer(&v[0])) {
+		list = append(list, syscall.Iovec{Base: &v[0]})
+	}
+	last := &list[len(list)-1]
+	last.SetLen(int(last.Len) + len(v))
+	return list
+}
+
+// read reads from such a socket.
+func read(fd uintptr, p []byte) (int, error) {
+	n, _, errno := syscall.RawSyscall(syscall.SYS_READ, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
+}
 
 // skip returns what is left of list after n bytes.
 func skip(list []syscall.Iovec, n int) []syscall.Iovec {
