@@ -1,6 +1,7 @@
 package grpcserve
 
 import (
+	"errors"
 	"io"
 	"math"
 	"net"
@@ -48,14 +49,14 @@ func newReadyReader(conn net.Conn) *readyReader {
 func (r *readyReader) read(size int, pool mem.BufferPool) (buf *[]byte, n int, err error) {
 	waitErr := r.raw.Read(func(fd uintptr) (done bool) {
 		buf = pool.Get(size)
-		for err = unix.EINTR; err == unix.EINTR; {
+		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
 			n, err = read(fd, *buf)
 		}
 		if err != nil {
 			pool.Put(buf)
 			buf, n = nil, 0
 		}
-		return err != unix.EAGAIN
+		return !errors.Is(err, unix.EAGAIN)
 	})
 	switch {
 	case waitErr != nil:
