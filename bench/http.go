@@ -50,7 +50,7 @@ func (t textFormat) setUp(f *fixture, j job) (ours, rival side, err error) {
 		return ours, rival, err
 	}
 	rival, err = t.download(f, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		out := bufio.NewWriterSize(w, 64<<10) // net/http's own 4 KiB would mean many more system calls
+		out := bufio.NewWriterSize(w, 128<<10) // as ours; net/http's own 4 KiB would mean many more system calls
 		if t.write(out, newTextRows(data)) != nil || out.Flush() != nil {
 			panic(http.ErrAbortHandler)
 		}
@@ -68,15 +68,19 @@ func (t textFormat) download(f *fixture, handler http.Handler, rows textRows) (s
 	client, room := node.NewHTTPClient(address), make([]byte, 256<<10)
 	f.cleanUp(func() { _, _ = client.Close(), server.Close() })
 	post := func(read func(io.Reader) error) error { return client.Post(f.ctx, t.name, "rows", nil, read) }
+	countLines := func(body io.Reader) error {
+		var lines node.LineCounter
+		_, err := io.CopyBuffer(&lines, body, room)
+		return cmp.Or(err, expectRows(int(lines)-t.headerLines, rows.count))
+	}
 	return side{
 		check: func() error { return post(func(body io.Reader) error { return t.verify(body, rows) }) },
-		measure: f.perRow(rows.count, func() error {
-			return post(func(body io.Reader) error {
-				var lines node.LineCounter
-				_, err := io.CopyBuffer(&lines, body, room)
-				return cmp.Or(err, expectRows(int(lines)-t.headerLines, rows.count))
-			})
-		}),
+		measure: func() (sample, error) {
+			c, err := f.repeat(func() error { return post(countLines) })
+			perRow := 1e9 / float64(rows.count)
+			// Ours encodes on a second processor if one is idle, so its time is not its cost.
+			return sample{c.seconds * perRow, map[string]float64{"cpu_ns_per_row": c.cpuSeconds * perRow}}, err
+		},
 	}, nil
 }
 

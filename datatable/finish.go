@@ -88,7 +88,9 @@ func (b *Builder) betweenRows() bool {
 func (b *Builder) emit() {
 	if b.columns.tile != nil {
 		b.emitColumns()
-		return
+		if !b.notes.hasExceptions() { // which only a table can carry, if an empty one
+			return
+		}
 	}
 	block := b.cut()
 	if block == nil {

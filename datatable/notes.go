@@ -66,6 +66,8 @@ type encodedNotes struct{ exceptions, metadata []byte }
 // noNotes is shared, so it is never written to.
 var noNotes = encodedNotes{make([]byte, 4), []byte{0, 0, 0, 4, 0, 0, 0, 0}}
 
+func (e encodedNotes) hasExceptions() bool { return len(e.exceptions) > len(noNotes.exceptions) }
+
 func (e encodedNotes) size() int { return len(e.exceptions) + len(e.metadata) }
 
 func (n Notes) encode() (encodedNotes, error) {

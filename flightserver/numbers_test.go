@@ -2,6 +2,7 @@ package flightserver_test
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -62,11 +63,14 @@ func TestALongResultOfNumbersEqualsItsTable(t *testing.T) {
 			reader, err := client.DoGet(metadata.AppendToOutgoingContext(t.Context(), "tablewire-compression", compression), &flight.Ticket{Ticket: []byte("q")})
 			require.NoError(t, err)
 			var rows int64
+			var inColumns bool // whose batches fill whole pages
 			for ; reader.Next(); rows += reader.RecordBatch().NumRows() {
+				inColumns = inColumns || reader.RecordBatch().NumRows() == 2*4096
 				requireSame(t, want.NewSlice(rows, rows+reader.RecordBatch().NumRows()), reader.RecordBatch())
 			}
 			require.NoError(t, reader.Err())
 			assert.Equal(t, want.NumRows(), rows)
+			assert.Equal(t, compression == "" && columns[0].Logical.Kind != datatable.KindInt8, inColumns)
 			reader.Release()
 		}
 	}
@@ -77,6 +81,16 @@ func requireSame(t *testing.T, want, got arrow.RecordBatch) {
 		require.NoError(t, array.ValidateFull(column))
 		require.True(t, array.Equal(want.Column(i), column), "column %d, %v", i, column.DataType())
 	}
+}
+
+func TestAnExceptionInALongResultOfNumbersIsAnError(t *testing.T) {
+	client, _ := serveWith(t, new(flightserver.Service), sched.Config{BlockBytes: 256 << 10}, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+		b := res.Rows(numbersOf(datatable.Column{Type: datatable.TypeInt}, datatable.Column{Type: datatable.TypeLong}))
+		notes := datatable.Notes{Exceptions: []datatable.Exception{{Code: datatable.CodeUnknown, Message: "a segment is missing"}}}
+		return errors.Join(writeNumbers(b), b.SetNotes(notes), b.Flush())
+	})
+	_, err := fetch(t.Context(), client, []byte("q"))
+	assert.ErrorContains(t, err, "a segment is missing")
 }
 
 func TestALateNullInAColumnThatPromisedNoneIsAnError(t *testing.T) {

@@ -38,6 +38,9 @@ type tappedConn struct {
 
 func (l tappedListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
+	if _, inMemory := l.Listener.(*bufconn.Listener); inMemory {
+		conn = addressedConn{conn, new(net.TCPAddr)}
+	}
 	return tappedConn{conn, l.tap}, err
 }
 
@@ -144,5 +147,27 @@ func TestGracefulStopWaitsForWhatIsGathered(t *testing.T) {
 		var stopping sync.WaitGroup
 		defer stopping.Wait()
 		callOther(t, conn, func() { stopping.Go(server.GracefulStop) })
+	})
+}
+
+// An addressedConn has what a service tells connections by.
+type addressedConn struct {
+	net.Conn
+	remote *net.TCPAddr
+}
+
+func (c addressedConn) RemoteAddr() net.Addr { return c.remote }
+
+func TestWritevKeepsAReaderThatTakesAMiBInEachTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const rows = 600_000
+		slow := tappedListener{bufconn.Listen(32 << 10), func(p []byte) { time.Sleep(time.Duration(len(p)) * 29 * time.Second >> 20) }}
+		_, conn := serveWritev(t, slow, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+			return res.Rows(datatable.Schema{{Type: datatable.TypeLong}}).AppendColumns(datatable.Values(make([]int64, rows)))
+		})
+		table, err := (&grpcstream.Client{Conn: conn}).Query(t.Context(), &sched.Request{Query: "q"})
+		require.NoError(t, err)
+		defer table.Release()
+		assert.Equal(t, rows, table.Rows())
 	})
 }

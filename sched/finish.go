@@ -74,7 +74,8 @@ func (r *Result) finishStream() (*databuffer.Buffer, error) {
 	return datatable.Notes{Metadata: r.metadata(), Exceptions: r.notes.Exceptions}.Encode()
 }
 
-// lastBlock returns the rows not yet sent, or nil. An empty result still sends its schema, but no other block is empty.
+// lastBlock returns the rows not yet sent, or nil. An empty result still sends its schema. No other block is
+// empty, except for a server that has just taken the rows as columns.
 func (r *Result) lastBlock() (*databuffer.Buffer, error) {
 	switch {
 	case r.schema == nil || r.builder == nil && r.stream.begun:

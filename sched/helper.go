@@ -11,18 +11,15 @@ import (
 	"github.com/tablewire/tablewire/internal/timeslice"
 )
 
-// A host is the request that a helper works for, as the gate sees it.
+// A host is the request that a helper works for, as the gate sees it. See gate/helper.go.
 type host interface {
 	timeslice.Holder
-	HasRoomForHelper(processors int) bool
-	SetHelping(bool)
+	HasRoomForHelper(processors int, bytes int64) bool
+	SetHelped(bool)
 }
 
 // A helper encodes one block while the handler builds the next, if a processor would otherwise be idle.
-//
-// The two share the request's permit. It is given up only while both wait: the helper for the
-// reader, and the handler for the helper. If the helper gave it up alone, a stalled reader
-// would let the handler compute with none.
+// The two share the request's permit, and each yields when it waits.
 type helper struct {
 	ctx    context.Context
 	host   host
@@ -31,20 +28,10 @@ type helper struct {
 
 	mu      sync.Mutex
 	changed sync.Cond
-	state   helperState
+	running bool
 	next    *databuffer.Buffer // the handler waits until this is taken
-	joiners int                // who wait for the end: the handler, or a goroutine that has outlived it
-	yielded bool               // one of those who wait has given up the permit
 	err     error
 }
-
-type helperState uint8
-
-const (
-	helperIdle helperState = iota
-	helperComputing
-	helperWaiting
-)
 
 // newHelper returns nil unless ctx is a gate's.
 func newHelper(ctx context.Context, yield delivery.Pause, encode func(context.Context, *databuffer.Buffer) error) *helper {
@@ -59,25 +46,30 @@ func newHelper(ctx context.Context, yield delivery.Pause, encode func(context.Co
 	h := &helper{host: host, yield: yield, encode: encode}
 	h.changed.L = &h.mu
 	// With slices of its own, it counts as a second handler does, and the network is read as often.
-	h.ctx = delivery.WithPause(context.WithValue(ctx, timeslice.Key{}, &timeslice.Slicer{Holder: host, Idle: true}), h.pause)
+	h.ctx = context.WithValue(ctx, timeslice.Key{}, &timeslice.Slicer{Holder: host, Helper: true})
 	return h
 }
 
-// available reports whether the server is idle enough. A nil helper never is.
-func (h *helper) available() bool {
-	return h != nil && h.host.HasRoomForHelper(runtime.GOMAXPROCS(0))
+// available reports whether the server is idle enough, and the request sure of so many bytes. A nil helper never is.
+func (h *helper) available(bytes int64) bool {
+	return h != nil && h.host.HasRoomForHelper(runtime.GOMAXPROCS(0), bytes)
 }
 
 // give takes ownership of block, and returns once its encoding has begun. The error is an earlier block's, or the wait's.
 func (h *helper) give(block *databuffer.Buffer) error {
-	h.update(func() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case h.err != nil:
+		block.Release()
+	case h.running:
 		h.next = block
-		if h.state == helperIdle {
-			h.state = helperComputing
-			go h.run()
-		}
-	})
-	return h.wait(func() bool { return h.next == nil })
+	default:
+		h.running = true
+		h.host.SetHelped(true)
+		go h.run(block)
+	}
+	return h.awaitLocked(func() bool { return h.next == nil })
 }
 
 // join waits until every block has been encoded.
@@ -85,95 +77,53 @@ func (h *helper) join() error {
 	if h == nil {
 		return nil
 	}
-	h.update(func() { h.joiners++ })
-	defer h.update(func() { h.joiners-- })
-	return h.wait(func() bool { return h.state == helperIdle })
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.awaitLocked(func() bool { return !h.running })
 }
 
-// wait gives up the permit for as long as the helper is in a wait that it began before.
-func (h *helper) wait(done func() bool) (err error) {
-	var stalled bool
-	h.update(func() {
-		stalled = h.state == helperWaiting && !h.yielded && !done()
-		h.yielded = h.yielded || stalled
-	})
-	if stalled {
-		err = h.yield(func() error {
-			h.await(func() bool { return h.state != helperWaiting })
-			return nil
-		})
-		h.update(func() { h.yielded = false })
+func (h *helper) awaitLocked(done func() bool) error {
+	if done() {
+		return h.err
 	}
-	h.await(done)
-	h.update(func() { err = cmp.Or(h.err, err) })
-	return err
+	h.mu.Unlock()
+	err := h.yield(func() error {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		for !done() {
+			h.changed.Wait()
+		}
+		return nil
+	})
+	h.mu.Lock()
+	return cmp.Or(h.err, err)
 }
 
-// run takes each block itself, so that encoding never waits for the handler to be scheduled.
-func (h *helper) run() {
-	var err error
+// run takes each next block itself, so that encoding never waits for the handler to be scheduled.
+func (h *helper) run(block *databuffer.Buffer) {
 	defer func() {
-		if err != nil {
-			h.take(err)
+		if block != nil {
+			h.take(errSinkExited)
 		}
 	}()
-	for err == nil {
-		block := h.take(nil)
-		if block == nil {
-			return
-		}
-		err = errSinkExited // unless it returns
-		err = h.encode(h.ctx, block)
+	for block != nil {
+		block = h.take(h.encode(h.ctx, block))
 	}
 }
 
-// take returns the next block. If there is none, or there has been a failure, the helper becomes idle.
-func (h *helper) take(failure error) (block *databuffer.Buffer) {
-	h.update(func() {
-		block, h.next, h.err = h.next, nil, cmp.Or(h.err, failure)
-		if h.err != nil {
-			block.Release()
-			block = nil
-		}
-		if block == nil {
-			h.state = helperIdle
-		}
-		h.host.SetHelping(block != nil)
-	})
-	return block
-}
-
-// pause is the encoder's [delivery.Pause].
-func (h *helper) pause(wait func() error) error {
-	h.host.SetHelping(false)
-	defer h.host.SetHelping(true)
-	var alone bool
-	h.update(func() {
-		alone = h.next != nil || h.joiners > 0
-		if !alone {
-			h.state = helperWaiting
-		}
-	})
-	if alone {
-		return h.yield(wait)
-	}
-	err := wait()
-	h.update(func() { h.state = helperComputing })
-	h.await(func() bool { return !h.yielded })
-	return err
-}
-
-func (h *helper) update(change func()) {
+// take ends a block with its outcome, and returns the next. It ends the run if there is none, or after a failure.
+func (h *helper) take(outcome error) (block *databuffer.Buffer) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	change()
+	block, h.next, h.err = h.next, nil, outcome
+	if outcome != nil {
+		block.Release()
+		block = nil
+	}
+	if block == nil {
+		h.running = false
+		h.host.SetHelped(false)
+	}
 	h.changed.Broadcast()
-}
-
-func (h *helper) await(done func() bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for !done() {
-		h.changed.Wait()
-	}
+	return block
 }

@@ -14,8 +14,9 @@ import (
 // goroutine, or on its helper's. It is given a way to yield the permit while it waits for its reader.
 
 const (
-	// inlineBlockBytes lets the block being built, the one being encoded and what that becomes
-	// fit in the memory that a stream reserves by default.
+	// helpedBytes is what a stream with a helper may hold. A stream reserves that by default.
+	helpedBytes = 2 * datatable.DefaultBlockBytes
+	// inlineBlockBytes lets the block being built, the one being encoded and what that becomes fit in helpedBytes.
 	inlineBlockBytes = 448 << 10
 	// columnBlockBytes is for blocks that need no encoding, so that only two are held.
 	columnBlockBytes = 2 * inlineBlockBytes
@@ -26,9 +27,7 @@ func (r *Result) inline(route delivery.Route) {
 	s := r.stream
 	r.config.BlockBytes = min(r.config.BlockBytes, inlineBlockBytes)
 	s.route, s.ctx = route, delivery.WithPause(s.ctx, s.pause)
-	if s.config.BlockBytes >= datatable.DefaultBlockBytes { // or its reservation has no room for a second block
-		s.helper = newHelper(s.ctx, s.pause, s.write)
-	}
+	s.helper = newHelper(s.ctx, func(wait func() error) error { return s.ticket.YieldTurn(s.ctx, wait) }, s.write)
 }
 
 func (s *stream) pause(wait func() error) error {
@@ -47,7 +46,7 @@ func (s *stream) sendInline(block *databuffer.Buffer, more bool) error {
 	}
 	s.begun = true
 	// A small block is not worth a goroutine, and a large one leaves no room for the next.
-	if size := block.Len(); more && inlineBlockBytes/2 < size && size <= inlineBlockBytes+inlineBlockBytes/8 && s.helper.available() {
+	if size := block.Len(); more && inlineBlockBytes/2 < size && size <= inlineBlockBytes+inlineBlockBytes/8 && s.helper.available(helpedBytes) {
 		return s.helper.give(block)
 	}
 	if err := s.helper.join(); err != nil {

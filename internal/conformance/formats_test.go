@@ -25,6 +25,7 @@ import (
 	"github.com/tablewire/tablewire/arrowtable"
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/testing/tabletest"
 	"github.com/tablewire/tablewire/sched"
 	"github.com/tablewire/tablewire/sched/gate"
 	"github.com/tablewire/tablewire/transport"
@@ -305,5 +306,33 @@ func TestReportCountsWhatAnEncoderSent(t *testing.T) {
 		assert.True(t, report.Served && !report.Dropped, "%+v", report)
 		assert.Greater(t, report.SentBytes, int64(600*rowBytes))
 		assert.InEpsilon(t, 600*rowBytes, report.ResponseBytes, 0.05)
+	})
+}
+
+func TestTablesAndRowsInArrowsLayoutShareOneSizeLimit(t *testing.T) {
+	const count = 400_000
+	numbers := datatable.Values(make([]int64, count))
+	over(t, encoding, func(t *testing.T, start starter) {
+		table := tabletest.Build(t, schema[:1], func(b *datatable.Builder) error { return b.AppendColumns(numbers) })
+		c := start(t, settings{scheduler: runner(t, func(_ context.Context, _ *sched.Request, res *sched.Result) error {
+			b := res.Rows(schema[:1])
+			return errors.Join(res.Table(table), b.AppendColumns(numbers), b.Flush())
+		})}).connect()
+		for limit, fits := range map[int64]bool{15 * count: false, 17 * count: true} {
+			req := rows(0)
+			req.MaxResponseBytes = limit
+			err := form{format: "arrow"}.drain(t.Context(), c, req)
+			assert.Equal(t, fits, err == nil, "limit %d: %v", limit, err)
+		}
+	})
+}
+
+func TestAnyFormStreamsWithinLessMemoryThanItWouldReserve(t *testing.T) {
+	inEachForm(t, func(t *testing.T, start starter, f form) {
+		if f.transport != "flight" && f.compression == "zstd" {
+			return // its compressor alone takes 1 MiB
+		}
+		c := start(t, settings{scheduler: limitedRunner(t, gate.Limits{Permits: 2, Memory: 1600 << 10}, f.handler(t))}).connect()
+		assert.NoError(t, f.drain(t.Context(), c, rows(3*rowsPerMiB)))
 	})
 }

@@ -23,7 +23,7 @@ type batch struct {
 	copies []byte
 	run    int // how many of those bytes, at the end, the last vector has
 	loans  []loan
-	rest   net.Buffers
+	rest   net.Buffers // still to be sent
 }
 
 // A loan is a number of vectors from one lender.
@@ -57,10 +57,15 @@ func (b *batch) copy(p []byte) {
 	b.vectors[len(b.vectors)-1] = b.copies[len(b.copies)-b.run:]
 }
 
-// unsent returns the vectors in a form that a write may consume.
-func (b *batch) unsent() *net.Buffers {
-	b.rest = b.vectors
-	return &b.rest
+func (b *batch) sendAll(send func(*net.Buffers) error) error {
+	for b.rest = b.vectors; ; {
+		if err := send(&b.rest); err != nil || len(b.rest) == 0 {
+			return err
+		}
+		for _, l := range b.loans {
+			l.lender.Return(0)
+		}
+	}
 }
 
 func (b *batch) returnLoans() {

@@ -18,6 +18,7 @@ type Lender interface {
 	// Lend reports whether p is its own. If so, it keeps p as it is until that is returned.
 	Lend(p []byte) bool
 	// Return gives back so many slices, once they have been written or never will be.
+	// A count of 0 says only that the connection is moving.
 	Return(count int)
 }
 
@@ -37,6 +38,7 @@ type Queue struct {
 }
 
 // NewQueue returns a queue that calls send, from one goroutine at a time, until that fails.
+// send consumes the vectors that it writes. It may return with some left, to show that a slow reader is moving.
 func NewQueue(send func(*net.Buffers) error) *Queue {
 	q := &Queue{send: send}
 	q.shrunk.L = &q.mu
@@ -99,7 +101,7 @@ func (q *Queue) drain() {
 	for more := true; more; {
 		b := q.seal()
 		if err == nil {
-			err = q.send(b.unsent())
+			err = b.sendAll(q.send)
 		}
 		if b.size >= timeslice.WriteBytes {
 			q.pacing.Pause() // before the lenders wake, or an idle server would look busy

@@ -65,6 +65,7 @@ func stuck(t *testing.T) (q *Queue, sent chan net.Buffers, outcomes chan error) 
 	sent, outcomes = make(chan net.Buffers, 100), make(chan error)
 	q = NewQueue(func(vectors *net.Buffers) error {
 		sent <- *vectors
+		*vectors = nil
 		return <-outcomes
 	})
 	write(t, q, []byte("first"))

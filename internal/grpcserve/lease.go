@@ -79,8 +79,8 @@ type lease struct {
 
 	// The queue calls Lend under its lock.
 	unwritten []piece
-	written   int // of the first of those
-	gathered  atomic.Bool
+	written   int         // of the first of those
+	gathered  atomic.Bool // some has been lent since the last Free
 }
 
 // A piece is a segment as a mem.Buffer. mem.NewBuffer will not do, because it
@@ -104,7 +104,7 @@ func (p *piece) Free() {
 	l := p.lease
 	left := l.drop(1)
 	// Only the last reference to each piece goes as it is written, unless the queue does the writing.
-	if left == 0 || left >= l.pieces || l.gathered.Load() {
+	if left == 0 || left >= l.pieces || l.gathered.Swap(false) {
 		return
 	}
 	if left%(serve.WriteQuantum/databuffer.PageSize) == 0 {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tablewire/tablewire/internal/gather"
+	"github.com/tablewire/tablewire/internal/serve"
 )
 
 // An outflow writes to a socket for gRPC.
@@ -47,6 +48,21 @@ func (o *outflow) send(p []byte) (int, error) {
 		o.hangUp()
 	}
 	return n, err
+}
+
+// stepBytes is how much a slow reader must take before it gets a new deadline. A batch may be more than a write quantum.
+const stepBytes = serve.WriteQuantum / 2
+
+// plainWritev writes about a step of vectors, and consumes those.
+func plainWritev(conn net.Conn, vectors *net.Buffers) error {
+	count := 0
+	for size := 0; count < len(*vectors) && size < stepBytes; count++ {
+		size += len((*vectors)[count])
+	}
+	step := (*vectors)[:count]
+	*vectors = (*vectors)[count:]
+	_, err := step.WriteTo(conn)
+	return err
 }
 
 // sendGathered hangs up after any failure, since gRPC might never make another write and learn of it.

@@ -17,30 +17,21 @@ import (
 // A socket of package net never blocks, so a call on it is only computing, and these do not tell Go's
 // scheduler of theirs. It would wake its monitor thread each time; docs/performance.md has what that costs.
 
-// writev writes a queue's vectors, and may consume them.
+// writev is [plainWritev], but goes on past a step for as long as the socket takes more.
 func writev(conn net.Conn, vectors *net.Buffers) error {
 	raw := rawOf(conn)
 	if raw == nil {
-		_, err := vectors.WriteTo(conn)
-		return err
+		return plainWritev(conn, vectors)
 	}
-	list := iovecs.Get().(*[gather.MaxVectors]syscall.Iovec)
-	defer iovecs.Put(list)
-	rest := list[:0]
-	for _, v := range *vectors {
-		rest = appendVector(rest, v)
-	}
-	defer clear(rest)
-	defer runtime.KeepAlive(vectors) // list points only to the first of those that it has joined
+	written := 0
 	var failure error
 	err := raw.Write(func(fd uintptr) (done bool) {
-		for len(rest) > 0 && failure == nil {
-			n, _, errno := syscall.RawSyscall(syscall.SYS_WRITEV, fd, uintptr(unsafe.Pointer(&rest[0])), uintptr(len(rest)))
-			switch errno {
+		for len(*vectors) > 0 && failure == nil {
+			switch n, errno := writeSome(fd, *vectors); errno {
 			case 0:
-				rest = skip(rest, int(n))
+				*vectors, written = skip(*vectors, n), written+n
 			case syscall.EAGAIN:
-				return false
+				return written >= stepBytes
 			case syscall.EINTR:
 			default:
 				failure = os.NewSyscallError("writev", errno)
@@ -53,14 +44,35 @@ func writev(conn net.Conn, vectors *net.Buffers) error {
 
 var iovecs = sync.Pool{New: func() any { return new([gather.MaxVectors]syscall.Iovec) }}
 
-// appendVector joins v to the last if they are adjacent, as the segments of one Arrow buffer are.
-func appendVector(list []syscall.Iovec, v []byte) []syscall.Iovec {
-	if n := len(list); n == 0 || uintptr(unsafe.Pointer(list[n-1].Base))+uintptr(list[n-1].Len) != uintptr(unsafe.Pointer(&v[0])) {
-		list = append(list, syscall.Iovec{Base: &v[0]})
+// writeSome makes one system call. It joins vectors that are adjacent, as the segments of one Arrow buffer are.
+func writeSome(fd uintptr, vectors [][]byte) (int, syscall.Errno) {
+	room := iovecs.Get().(*[gather.MaxVectors]syscall.Iovec)
+	defer iovecs.Put(room)
+	list, end := room[:0], uintptr(0)
+	for _, v := range vectors {
+		start := uintptr(unsafe.Pointer(&v[0]))
+		if start != end {
+			list = append(list, syscall.Iovec{Base: &v[0]})
+		}
+		last := &list[len(list)-1]
+		last.SetLen(int(last.Len) + len(v))
+		end = start + uintptr(len(v))
 	}
-	last := &list[len(list)-1]
-	last.SetLen(int(last.Len) + len(v))
-	return list
+	n, _, errno := syscall.RawSyscall(syscall.SYS_WRITEV, fd, uintptr(unsafe.Pointer(&list[0])), uintptr(len(list)))
+	runtime.KeepAlive(vectors) // list points only to the first of those that it has joined
+	clear(list)
+	return int(n), errno
+}
+
+// skip returns what is left of vectors after n bytes.
+func skip(vectors [][]byte, n int) [][]byte {
+	for ; len(vectors) > 0 && n >= len(vectors[0]); vectors = vectors[1:] {
+		n -= len(vectors[0])
+	}
+	if len(vectors) > 0 {
+		vectors[0] = vectors[0][n:]
+	}
+	return vectors
 }
 
 // read reads from such a socket.
@@ -70,16 +82,4 @@ func read(fd uintptr, p []byte) (int, error) {
 		return 0, errno
 	}
 	return int(n), nil
-}
-
-// skip returns what is left of list after n bytes.
-func skip(list []syscall.Iovec, n int) []syscall.Iovec {
-	for ; len(list) > 0 && n >= int(list[0].Len); list = list[1:] {
-		n -= int(list[0].Len)
-	}
-	if len(list) > 0 {
-		list[0].Base = (*byte)(unsafe.Add(unsafe.Pointer(list[0].Base), n))
-		list[0].SetLen(int(list[0].Len) - n)
-	}
-	return list
 }

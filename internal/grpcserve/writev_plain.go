@@ -5,7 +5,4 @@ package grpcserve
 import "net"
 
 // writev is the twin of the one in syscalls_unsafe.go.
-func writev(conn net.Conn, vectors *net.Buffers) error {
-	_, err := vectors.WriteTo(conn)
-	return err
-}
+func writev(conn net.Conn, vectors *net.Buffers) error { return plainWritev(conn, vectors) }

@@ -44,12 +44,12 @@ type Output struct {
 
 // Send takes ownership of piece. It waits only for the one before, so the next is made while this one is written.
 func (o Output) Send(piece *databuffer.Buffer) error {
-	slicer, waits := timeslice.From(o.Context), o.x.sender.Busy()
+	waits := o.x.sender.Busy()
 	err := o.Drain()
 	if limit := o.x.Request.MaxResponseBytes; o.limited && err == nil {
-		o.x.offered += int64(piece.Len())
-		if limit > 0 && o.x.offered > limit {
-			err = &datatable.SizeError{Size: o.x.offered, Limit: limit}
+		o.x.size += int64(piece.Len())
+		if limit > 0 && o.x.size > limit {
+			err = &datatable.SizeError{Size: o.x.size, Limit: limit}
 		}
 	}
 	if err != nil {
@@ -58,9 +58,9 @@ func (o Output) Send(piece *databuffer.Buffer) error {
 	}
 	o.x.sender.Post(piece, o.x.writer(piece.Len(), Block))
 	if waits { // the writer is the slower, and it lets the network be read
-		slicer.Restart()
-	} else {
-		slicer.Posted()
+		timeslice.From(o.Context).Restart()
+	} else if !o.Helped() {
+		timeslice.PollNetwork() // on a busy server the piece is then written in this request's time
 	}
 	return nil
 }
@@ -109,6 +109,12 @@ func (o Output) Drain() error {
 	return wait()
 }
 
+// Helped reports whether the encoder runs beside the handler, as it does only if processors and memory are to spare.
+func (o Output) Helped() bool {
+	slicer := timeslice.From(o.Context)
+	return slicer != nil && slicer.Helper
+}
+
 // Check ends the request's time slice, if that is due. Call it every 100 µs or so.
 func (o Output) Check() error {
 	return cmp.Or(timeslice.From(o.Context).Check(o.Context), context.Cause(o.Context))
@@ -124,6 +130,7 @@ func (x *exchange) output(ctx context.Context) Output {
 func (x *exchange) encode(ctx context.Context, block *databuffer.Buffer) (err error) {
 	defer block.Release()
 	defer x.server.Recover(&err, "the result's format")
+	x.size += int64(block.Len())
 	x.notePartial(block)
 	return x.encoder.Encode(x.output(ctx), block)
 }
@@ -132,9 +139,9 @@ func (x *exchange) offerToEncoder(ctx context.Context, rows any) (taken bool, by
 	defer x.server.Recover(&err, "the result's format")
 	out := x.output(ctx)
 	out.limited = true
-	before := x.offered
+	before := x.size
 	taken, err = x.encoder.Offer(out, rows)
-	return taken, x.offered - before, err
+	return taken, x.size - before, err
 }
 
 func (x *exchange) answer(answer func(context.Context, *sched.Request, func(any) error) error) (err error) {

@@ -70,7 +70,7 @@ type exchange struct {
 	finished chan Response
 
 	encoder Encoder
-	offered int64 // bytes of rows that the encoder took as they were
+	size    int64 // of the encoder's tables, and of the rows that it took as they were
 	partial error
 }
 

@@ -2,10 +2,12 @@ package serve
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
+	"github.com/tablewire/tablewire/sched"
 )
 
 // A Write is one payload on its way out. Whoever is given it releases the payload,
@@ -98,17 +100,29 @@ func (s *Sender) Post(payload *databuffer.Buffer, write func(Write) error) {
 	s.last = t
 }
 
+var errWriteExited = fmt.Errorf("%w: a write did not return", sched.ErrInternal)
+
 // writeAll lasts until the sender is closed. A goroutine for each write would grow its stack each time.
 func (s *Sender) writeAll(t *transfer) {
-	var err error
+	failure := errWriteExited
+	defer func() { failFrom(t, failure) }()
 	for ; t != nil; t = <-t.next {
-		if err == nil {
-			err = s.writeOne(t)
-		} else {
-			t.payload.Release()
+		if err := s.writeOne(t); err != nil {
+			failure = err
+			return
 		}
+		close(t.done)
+	}
+}
+
+// failFrom ends t, which may be nil, with err. It drops all that are posted after it.
+func failFrom(t *transfer, err error) {
+	for t != nil {
 		t.err = err
 		close(t.done)
+		if t = <-t.next; t != nil {
+			t.payload.Release()
+		}
 	}
 }
 

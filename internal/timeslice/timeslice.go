@@ -28,9 +28,9 @@ type Holder interface {
 // A Slicer times the slices of one request. Its goroutines share it.
 type Slicer struct {
 	Holder Holder
-	// Idle is set if the work runs only while the server has a processor to spare.
-	Idle  bool
-	began moment // zero until the first look at the clock
+	// Helper is set if these are the slices of a request's helper, which only an idle server has.
+	Helper bool
+	began  moment // zero until the first look at the clock
 }
 
 // Key is the context key whose value is a *Slicer.
@@ -54,13 +54,6 @@ func (s *Slicer) Check(ctx context.Context) error {
 	network.backoff.ran.Add(int64(age))
 	_, err := s.end(ctx)
 	return err
-}
-
-// Posted follows the handing of bytes to a writer. On a busy server, those are then written in this request's time.
-func (s *Slicer) Posted() {
-	if s == nil || !s.Idle {
-		PollNetwork()
-	}
 }
 
 // Restart begins a new slice after a wait, in which others have had their turn.

@@ -56,7 +56,7 @@ func (m *ticketContext) GiveWay(ctx context.Context) (waited bool, err error) {
 
 // lostPermit reports whether e is without a permit only because a wait of its has failed.
 func (e *entry) lostPermit() bool {
-	return e.stage == yielded && (e.details == nil || e.details.yields+e.details.demands == 0)
+	return e.stage == yielded && e.waits() == 0
 }
 
 // mustGiveWay records that e has reached a checkpoint, and reports whether e should give

@@ -95,7 +95,7 @@ type details struct {
 	// outbound is the part of its bytes that is on its way to a reader.
 	outbound int64
 
-	helping bool // its helper is computing
+	helped bool // it has a helper just now
 
 	// stopped is why running work was told to end.
 	stopped error

@@ -118,7 +118,7 @@ func (g *Gate) demand(e *entry, bytes int64) *demand {
 	g.growth.demands = slices.Insert(g.growth.demands, at, d)
 	e.detail().demands++
 	g.clock.set(&d.timeout, e.pool.limits.timeout, func() { g.settleDemand(d) })
-	g.stepAside(e)
+	g.noteWaits(e)
 	return d
 }
 

@@ -1,23 +1,51 @@
 package gate
 
-// A request may have one helper: a goroutine that computes beside its own, under the same permit
-// and time slices. Package sched reaches these methods through the context's [timeslice.Holder].
+// A request may have one helper: a goroutine that computes beside its own, under the same permit and
+// time slices. The permit is then given up only while both wait, so that neither computes without it.
+//
+// Package sched reaches the two exported methods through its context's time slicer.
 
 // HasRoomForHelper reports whether the gate is so idle that every running request could have one.
-func (m *ticketContext) HasRoomForHelper(processors int) (room bool) {
+// This one must also have reserved bytes, and be able to grow by as many.
+func (m *ticketContext) HasRoomForHelper(processors int, bytes int64) (room bool) {
 	m.ticket.update(func(g *Gate, e *entry) {
 		running := g.permits.held[inbound] + g.permits.held[callback]
-		room = e.permit == sharedPermit && e.subtasks == 0 && !g.contended() && 2*running <= min(g.permits.limit, processors)
+		idle := !g.contended() && 2*running <= min(g.permits.limit, processors)
+		room = idle && e.class == inbound && e.permit == sharedPermit && e.subtasks == 0 && e.estimate >= bytes && g.hasRoomToGrow(e, bytes)
 	})
 	return room
 }
 
-// SetHelping says whether the helper is computing, which is busy time.
-func (m *ticketContext) SetHelping(helping bool) {
+// SetHelped says that the helper has begun, or ended.
+func (m *ticketContext) SetHelped(helped bool) {
 	m.ticket.update(func(g *Gate, e *entry) {
 		if e.begun() {
-			e.detail().helping = helping
-			g.meter(e)
+			e.detail().helped = helped
+			g.noteWaits(e)
 		}
 	})
+}
+
+// noteWaits takes e's permit away if all who hold it are waiting.
+func (g *Gate) noteWaits(e *entry) {
+	if e.waits() > e.helpers() {
+		g.stepAside(e)
+	} else {
+		g.meter(e)
+	}
+}
+
+// waits counts e's goroutines that have yielded, or wait for memory.
+func (e *entry) waits() int {
+	if e.details == nil {
+		return 0
+	}
+	return e.details.yields + e.details.demands
+}
+
+func (e *entry) helpers() int {
+	if e.details != nil && e.details.helped {
+		return 1
+	}
+	return 0
 }

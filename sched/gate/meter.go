@@ -12,17 +12,14 @@ type usage struct {
 }
 
 func (e *entry) usage() usage {
-	helpers := 0
-	if e.details != nil && e.details.helping && e.begun() {
-		helpers = 1
-	}
 	switch {
 	case e.stage == running:
-		return usage{1 + e.subtasks + helpers, max(1, e.subtasks) + helpers}
+		second := max(0, e.helpers()-e.waits()) // while the request and its helper both compute
+		return usage{1 + e.subtasks + second, max(1, e.subtasks) + second}
 	case e.stage == resuming && e.details.pause.cause != ownYield:
 		return usage{} // its subtasks stop at their next check
 	default:
-		return usage{e.subtasks + helpers, e.subtasks + helpers}
+		return usage{e.subtasks, e.subtasks}
 	}
 }
 

@@ -35,7 +35,7 @@ func (t Ticket) yield(ctx context.Context, cause pauseCause, wait func() error) 
 	if wait != nil {
 		t.update(func(g *Gate, e *entry) {
 			e.detail().yields++
-			g.stepAside(e)
+			g.noteWaits(e)
 		})
 		waitErr = wait()
 		t.update(func(_ *Gate, e *entry) { e.details.yields-- })
@@ -60,6 +60,9 @@ func (t Ticket) resume(ctx context.Context, cause pauseCause, singleStep bool) (
 		case resuming: // another of its goroutines has asked
 			resumed = e.details.pause.resumed
 		default:
+			if e.stage == running && e.helpers() > 0 { // which has kept the permit
+				g.meter(e)
+			}
 			err = e.stopped()
 		}
 	})
