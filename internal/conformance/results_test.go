@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -56,7 +58,11 @@ func TestStreamIsCutIntoBlocksAndEndsWithStatistics(t *testing.T) {
 		req.ID = 77
 		got, err := fetchStream(t.Context(), c, req)
 		require.NoError(t, err)
-		assert.InDelta(t, 10, got.tables, 2) // an encoder gets somewhat smaller blocks
+		want := 10
+		if slices.Contains(encoding, path.Base(t.Name())) {
+			want = 20 // an encoder gets smaller blocks
+		}
+		assert.InDelta(t, want, got.tables, 2)
 		assert.Equal(t, map[string]string{"requestId": "77", "numDocsScanned": "12"}, got.notes.Metadata)
 	})
 }

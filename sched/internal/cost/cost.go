@@ -18,7 +18,7 @@ const (
 	// life is how long samples are used. They must expire, because a kind of request that is
 	// always refused gives no new ones.
 	life = 10 * time.Second
-	// slots bounds the memory. Keys that share one displace each other.
+	// slots bounds the memory. When all are taken, a new key displaces any other.
 	slots = 2048
 )
 
@@ -71,7 +71,6 @@ func (h *History) record(key Key, now time.Time, add func(*series)) {
 
 // A series is the latest costs under one hash.
 type series struct {
-	hash  uint64
 	last  time.Time
 	count uint64
 	costs [window]time.Duration
@@ -116,7 +115,7 @@ func (s *series) estimate() Estimate {
 type table map[uint64]*series
 
 func (t table) find(hash uint64, now time.Time) *series {
-	if s := t[hash%slots]; s != nil && s.hash == hash && now.Sub(s.last) < life {
+	if s := t[hash]; s != nil && now.Sub(s.last) < life {
 		return s
 	}
 	return nil
@@ -126,14 +125,26 @@ func (t *table) open(hash uint64, now time.Time) *series {
 	if *t == nil {
 		*t = table{}
 	}
-	s := (*t)[hash%slots]
+	s := (*t)[hash]
 	if s == nil {
-		s = new(series)
-		(*t)[hash%slots] = s
+		s = t.freeSlot()
+		(*t)[hash] = s
 	}
 	if t.find(hash, now) == nil {
-		*s = series{hash: hash}
+		*s = series{}
 	}
 	s.last = now
 	return s
+}
+
+// freeSlot returns an empty series, for which a full table gives one up at random.
+func (t table) freeSlot() *series {
+	if len(t) >= slots {
+		for hash, s := range t {
+			delete(t, hash)
+			*s = series{}
+			return s
+		}
+	}
+	return new(series)
 }

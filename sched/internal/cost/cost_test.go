@@ -66,6 +66,17 @@ func TestMemoryIsBounded(t *testing.T) {
 	assert.LessOrEqual(t, len(h.shapes), slots)
 }
 
+func TestKeysThatFitDoNotDisplaceEachOther(t *testing.T) {
+	var h History
+	now := time.Now()
+	for i := range slots {
+		h.Record(keyOf(fmt.Sprint(i)), time.Duration(i+1), now)
+	}
+	for i := range slots {
+		assert.EqualValues(t, i+1, h.Estimate(keyOf(fmt.Sprint(i)), now).Typical)
+	}
+}
+
 func TestRequestThatWasCutShortOnlyRaisesTheEstimate(t *testing.T) {
 	var h History
 	now, key := time.Now(), keyOf("q")
