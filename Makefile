@@ -16,11 +16,11 @@ demo:
 # Property tests draw the same cases on every run. For new ones: RAPID_SEED=0 GOFLAGS=-count=1 make test
 export RAPID_SEED ?= 1
 
-# The race detector distorts counts of allocations, and turns off datatable's unsafe stores, so both run again without it.
+# The race detector distorts counts of allocations, and turns off the unsafe code, so both run again without it.
 test:
 	$(call in_each_module,go test -race ./...)
 	go test -run Alloc ./...
-	go test ./datatable
+	go test ./datatable ./internal/grpcserve ./flightserver
 	go test -tags purego ./datatable ./flightserver
 
 # Each fuzz target whose name matches FUZZ, in turn. An input that fails is saved under the

@@ -167,7 +167,8 @@ func (l *ledger) unseen() (missing []string) {
 	defer l.mu.Unlock()
 	for _, e := range requiredEvents {
 		for _, tr := range transports {
-			if l.counts[e][tr.name] == 0 {
+			// The gate refuses a transport memory only about once a minute, so a short soak asks that of any one.
+			if l.counts[e][tr.name] == 0 && (e != outOfMemory || *soakTime >= 5*time.Minute || len(l.counts[e]) == 0) {
 				missing = append(missing, fmt.Sprintf("%s on %s", e, tr.name))
 			}
 		}

@@ -1,4 +1,4 @@
-//go:build linux && !purego
+//go:build linux && !purego && !race
 
 package grpcserve
 

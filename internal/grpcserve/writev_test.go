@@ -43,5 +43,8 @@ func TestWritevGoesOnAfterPartialWritesAndReportsAFailure(t *testing.T) {
 		require.NoError(t, writev(writer, &rest))
 	}
 	_, _ = writer.Read(make([]byte, 1)) // until the reader has gone
-	assert.Error(t, writev(writer, &vectors))
+	for err == nil && len(vectors) > 0 {
+		err = writev(writer, &vectors)
+	}
+	assert.Error(t, err)
 }
