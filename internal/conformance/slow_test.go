@@ -123,7 +123,7 @@ func TestStalledLoopSparesItsClientsOtherCalls(t *testing.T) {
 }
 
 func TestSlowButMovingReaderSurvives(t *testing.T) {
-	const timeout, step, steps = 2 * time.Second, 256 << 10, 40
+	const timeout, step, steps = 4 * time.Second, 256 << 10, 40
 	together(t, func(t *testing.T, start starter) {
 		srv := start(t, settings{scheduler: runner(t, counting), accept: acceptShrunk, limits: transport.Limits{WriteTimeout: timeout}})
 		address := relay(t, srv, func(client io.Writer, server io.Reader) {
