@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/tablewire/tablewire/internal/gather"
@@ -21,6 +22,7 @@ type outflow struct {
 	hangUp  func()
 	queue   *gather.Queue
 	frames  frameWatch // needs no lock, since gRPC makes one write at a time
+	failed  atomic.Bool
 }
 
 func newOutflow(conn net.Conn, timeout time.Duration, hangUp func()) *outflow {
@@ -70,10 +72,14 @@ func (o *outflow) sendGathered(vectors *net.Buffers) error {
 	o.setDeadline()
 	err := writev(o.conn, vectors)
 	if err != nil {
+		o.failed.Store(true)
 		o.hangUp()
 	}
 	return err
 }
+
+// hasFailed reports whether gathered bytes have been dropped. gRPC, and so a call's context, learns of that only later.
+func (o *outflow) hasFailed() bool { return o != nil && o.failed.Load() }
 
 // setDeadline gives each write its own, since a socket can stay stuck, with pages
 // queued behind it, after the calls that timed them have been cancelled.

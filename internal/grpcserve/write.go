@@ -1,7 +1,9 @@
 package grpcserve
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"google.golang.org/grpc"
@@ -12,6 +14,9 @@ import (
 
 // ErrNotMarshaled means that the server lacks the page codec.
 var ErrNotMarshaled = errors.New("grpcstream: a Message was not encoded by the page codec; create the server with grpcstream.ServerOption()")
+
+// errConnectionLost is a cancellation, as it is when gRPC is the first to notice.
+var errConnectionLost = fmt.Errorf("%w: the connection was lost", context.Canceled)
 
 // marshalFailure is all that tells gRPC's failure to encode a message from an interceptor's error.
 const marshalFailure = "grpc: error while marshaling"
@@ -33,6 +38,9 @@ func (c *Conn) Write(stream grpc.ServerStream, m Tracked, w serve.Write, log ser
 	case err == nil:
 		select {
 		case <-loan.returned:
+			if c.outflow.hasFailed() {
+				return false, errConnectionLost
+			}
 			return ctx.Err() == nil, nil // gRPC also frees what it drops, and then the call has ended
 		case <-ctx.Done():
 			err = ctx.Err()

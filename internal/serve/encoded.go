@@ -171,6 +171,8 @@ func (x *exchange) endEncoded(response Response) (err error) {
 			if err == nil || errors.Is(stuck, ErrWriteTimeout) {
 				err = stuck
 			}
+		} else if err != nil && ctx.Err() != nil {
+			x.Drop() // the peer left between two pieces, and will never read the error
 		}
 	}()
 	defer response.Last.Release()
