@@ -13,8 +13,7 @@ import (
 
 const (
 	// pieceBytes lets a block, the piece being made and the one being written fit in what a stream reserves.
-	// A helper has room for larger ones, with which it waits less for the writer.
-	pieceBytes, helpedPieceBytes = 256 << 10, 512 << 10
+	pieceBytes = 256 << 10
 	// stepBytes is about what is compressed in one time slice.
 	stepBytes = 32 << 10
 	// zstdBytes is about what a compressor with a window of zstdWindow holds.
@@ -43,10 +42,6 @@ type pipeline struct {
 }
 
 func (p *pipeline) begin(out serve.Output, encoding string) error {
-	p.pieceBytes = pieceBytes
-	if out.Helped() {
-		p.pieceBytes = helpedPieceBytes
-	}
 	p.out, p.pages.Account = out, databuffer.AccountFrom(out.Context)
 	switch {
 	case p.compressor != nil:
@@ -128,10 +123,9 @@ func (p *pipeline) release() {
 
 // A pager fills pages, and sends them a piece at a time.
 type pager struct {
-	out        serve.Output // of the call in progress
-	pages      databuffer.Writer
-	pieceBytes int
-	begun      bool // a piece has been sent
+	out   serve.Output // of the call in progress
+	pages databuffer.Writer
+	begun bool // a piece has been sent
 }
 
 func (p *pager) Write(data []byte) (written int, _ error) {
@@ -142,7 +136,7 @@ func (p *pager) Write(data []byte) (written int, _ error) {
 		n := copy(p.pages.BorrowSpare(), data[written:])
 		p.pages.Advance(n)
 		written += n
-		if p.pages.Len() >= p.pieceBytes {
+		if p.pages.Len() >= pieceBytes {
 			if err := p.sendPages(); err != nil {
 				return written, err
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -15,10 +16,11 @@ import (
 type host interface {
 	timeslice.Holder
 	HasRoomForHelper(processors int, bytes int64) bool
+	HasReserved(bytes int64) bool
 	SetHelped(bool)
 }
 
-// A helper encodes one block while the handler builds the next, if a processor would otherwise be idle.
+// A helper encodes blocks while the handler builds more, if a processor would otherwise be idle.
 // The two share the request's permit, and each yields when it waits.
 type helper struct {
 	ctx    context.Context
@@ -29,7 +31,7 @@ type helper struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	running bool
-	next    *databuffer.Buffer // the handler waits until this is taken
+	queue   []*databuffer.Buffer // given, and not yet begun
 	err     error
 }
 
@@ -55,7 +57,9 @@ func (h *helper) available(bytes int64) bool {
 	return h != nil && h.host.HasRoomForHelper(runtime.GOMAXPROCS(0), bytes)
 }
 
-// give takes ownership of block, and returns once its encoding has begun. The error is an earlier block's, or the wait's.
+// give takes ownership of block, and returns once the handler may build another. The error is an earlier block's, or the wait's.
+//
+// If the reservation allows, one block may wait in between. In lockstep, each side's slow blocks would stop the other, which costs a sixth of the rate.
 func (h *helper) give(block *databuffer.Buffer) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -63,13 +67,15 @@ func (h *helper) give(block *databuffer.Buffer) error {
 	case h.err != nil:
 		block.Release()
 	case h.running:
-		h.next = block
+		h.queue = append(h.queue, block)
 	default:
 		h.running = true
 		h.host.SetHelped(true)
 		go h.run(block)
 	}
-	return h.awaitLocked(func() bool { return h.next == nil })
+	return h.awaitLocked(func() bool {
+		return len(h.queue) == 0 || len(h.queue) == 1 && h.host.HasReserved(inlineBlockBytes)
+	})
 }
 
 // join waits until every block has been encoded.
@@ -115,15 +121,16 @@ func (h *helper) run(block *databuffer.Buffer) {
 func (h *helper) take(outcome error) (block *databuffer.Buffer) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	block, h.next, h.err = h.next, nil, outcome
-	if outcome != nil {
-		block.Release()
-		block = nil
+	defer h.changed.Broadcast()
+	if h.err = outcome; outcome == nil && len(h.queue) > 0 {
+		block = h.queue[0]
+		h.queue = slices.Delete(h.queue, 0, 1)
+		return block
 	}
-	if block == nil {
-		h.running = false
-		h.host.SetHelped(false)
+	for _, dropped := range h.queue {
+		dropped.Release()
 	}
-	h.changed.Broadcast()
-	return block
+	h.queue, h.running = nil, false
+	h.host.SetHelped(false)
+	return nil
 }

@@ -21,10 +21,12 @@ type puppet struct {
 	*helper
 	outcomes        chan func() error
 	yielded, helped atomic.Bool
+	reserved        atomic.Bool
 	released        atomic.Int32
 }
 
 func (*puppet) HasRoomForHelper(int, int64) bool { return true }
+func (p *puppet) HasReserved(int64) bool         { return p.reserved.Load() }
 func (p *puppet) SetHelped(on bool)              { p.helped.Store(on) }
 
 func newPuppet() *puppet {
@@ -71,6 +73,30 @@ func TestAHandlerYieldsWhileItWaitsForItsHelper(t *testing.T) {
 	})
 }
 
+func TestAHandlerRunsOneBlockFurtherAheadWithinItsReservation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, succeed := newPuppet(), func() error { return nil }
+		p.reserved.Store(true)
+		require.NoError(t, p.giveBlock())
+		require.NoError(t, p.giveBlock())
+		third := inBackground(p.giveBlock)
+		assert.Empty(t, third)
+		p.outcomes <- succeed
+		require.NoError(t, <-third)
+
+		fourth := inBackground(p.giveBlock)
+		p.reserved.Store(false)
+		p.outcomes <- succeed
+		synctest.Wait()
+		assert.Empty(t, fourth, "there is no room for a fifth")
+		p.outcomes <- succeed
+		require.NoError(t, <-fourth)
+		p.outcomes <- succeed
+		require.NoError(t, p.join())
+		assert.EqualValues(t, 4, p.released.Load())
+	})
+}
+
 func TestAHelpersFailureReachesTheHandlerAndDropsLaterBlocks(t *testing.T) {
 	broken := errors.New("broken")
 	for want, fail := range map[error]func() error{
@@ -82,13 +108,15 @@ func TestAHelpersFailureReachesTheHandlerAndDropsLaterBlocks(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			p := newPuppet()
+			p.reserved.Store(true)
 			require.NoError(t, p.giveBlock())
-			second := inBackground(p.giveBlock)
+			require.NoError(t, p.giveBlock())
+			third := inBackground(p.giveBlock)
 			p.outcomes <- fail
-			assert.Equal(t, want, <-second)
+			assert.Equal(t, want, <-third)
 			assert.Equal(t, want, p.giveBlock())
 			assert.Equal(t, want, p.join())
-			assert.EqualValues(t, 3, p.released.Load())
+			assert.EqualValues(t, 4, p.released.Load())
 			assert.False(t, p.helped.Load())
 		})
 	}

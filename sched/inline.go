@@ -16,7 +16,7 @@ import (
 const (
 	// helpedBytes is what a stream with a helper may hold. A stream reserves that by default.
 	helpedBytes = 2 * datatable.DefaultBlockBytes
-	// inlineBlockBytes lets the block being built, the one being encoded and what that becomes fit in helpedBytes.
+	// inlineBlockBytes lets the block being built, one that waits, the one being encoded and two pieces of text fit in helpedBytes.
 	inlineBlockBytes = 448 << 10
 	// columnBlockBytes is for blocks that need no encoding, so that only two are held.
 	columnBlockBytes = 2 * inlineBlockBytes

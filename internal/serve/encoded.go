@@ -57,9 +57,9 @@ func (o Output) Send(piece *databuffer.Buffer) error {
 		return err
 	}
 	o.x.sender.Post(piece, o.x.writer(piece.Len(), Block))
-	if waits { // the writer is the slower, and it lets the network be read
-		timeslice.From(o.Context).Restart()
-	} else if !o.Helped() {
+	if slicer := timeslice.From(o.Context); waits { // the writer is the slower, and it lets the network be read
+		slicer.Restart()
+	} else if slicer == nil || !slicer.Helper {
 		timeslice.PollNetwork() // on a busy server the piece is then written in this request's time
 	}
 	return nil
@@ -107,12 +107,6 @@ func (o Output) Drain() error {
 		return pause(wait)
 	}
 	return wait()
-}
-
-// Helped reports whether the encoder runs beside the handler, as it does only if processors and memory are to spare.
-func (o Output) Helped() bool {
-	slicer := timeslice.From(o.Context)
-	return slicer != nil && slicer.Helper
 }
 
 // Check ends the request's time slice, if that is due. Call it every 100 µs or so.

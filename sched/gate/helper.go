@@ -3,7 +3,7 @@ package gate
 // A request may have one helper: a goroutine that computes beside its own, under the same permit and
 // time slices. The permit is then given up only while both wait, so that neither computes without it.
 //
-// Package sched reaches the two exported methods through its context's time slicer.
+// Package sched reaches the exported methods through its context's time slicer.
 
 // HasRoomForHelper reports whether the gate is so idle that every running request could have one.
 // This one must also have reserved bytes, and be able to grow by as many.
@@ -14,6 +14,12 @@ func (m *ticketContext) HasRoomForHelper(processors int, bytes int64) (room bool
 		room = idle && e.class == inbound && e.permit == sharedPermit && e.subtasks == 0 && e.estimate >= bytes && g.hasRoomToGrow(e, bytes)
 	})
 	return room
+}
+
+// HasReserved reports whether the request can take so many more bytes from what it has reserved.
+func (m *ticketContext) HasReserved(bytes int64) (has bool) {
+	m.ticket.update(func(_ *Gate, e *entry) { has = e.covers(bytes) })
+	return has
 }
 
 // SetHelped says that the helper has begun, or ended.

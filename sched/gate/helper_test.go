@@ -32,6 +32,16 @@ func TestOnlyAnIdleGateHasRoomForAHelper(t *testing.T) {
 	})
 }
 
+func TestOnlyWhatIsLeftOfAnEstimateIsReserved(t *testing.T) {
+	withLimits(t, Limits{Memory: 8 * mib}, func(t *testing.T, r *rig) {
+		j := r.run(Request{MemoryEstimate: 2 * mib})
+		assert.NoError(t, j.ticket.Charge(mib))
+		assert.True(t, hostOf(j).HasReserved(mib))
+		assert.False(t, hostOf(j).HasReserved(mib+1))
+		j.ticket.Refund(mib)
+	})
+}
+
 func TestThePermitIsGivenUpOnlyWhileARequestAndItsHelperBothWait(t *testing.T) {
 	withLimits(t, Limits{Permits: 2, Memory: 8 * mib}, func(t *testing.T, r *rig) {
 		j, hog := r.run(Request{MemoryEstimate: mib}), r.run(Request{MemoryEstimate: 5 * mib})
