@@ -21,6 +21,7 @@ type Pacer struct {
 	stride int // steps from one look to the next
 	taken  int
 	looked time.Duration
+	took   time.Duration // between the last two looks
 	ran    time.Duration // not yet added to the backoff's total
 }
 
@@ -50,8 +51,9 @@ func (p *Pacer) Step(ctx context.Context, n int) error {
 func (p *Pacer) look(ctx context.Context) (err error) {
 	at := now()
 	if p.looked != 0 {
-		p.stride = nextStride(p.taken, at-p.looked)
-		p.ran += at - p.looked
+		took := at - p.looked
+		p.stride = nextStride(p.taken, took)
+		p.ran, p.took = p.ran+computedPart(took, p.took), took
 	}
 	if p.ran >= Length {
 		network.backoff.ran.Add(int64(p.ran))
@@ -63,6 +65,12 @@ func (p *Pacer) look(ctx context.Context) (err error) {
 		p.looked, err = p.slicer.end(ctx)
 	}
 	return err
+}
+
+// computedPart guesses how much of the time between two looks went to computing. One that is far longer than
+// the one before has a wait in it, as for a block's reader, and that would hide a goroutine that reaches no checks.
+func computedPart(took, before time.Duration) time.Duration {
+	return min(took, max(4*before, 5*Length))
 }
 
 // nextStride shrinks at once but grows by degrees, since a few quick steps prove little.

@@ -47,6 +47,24 @@ func TestPacerChecksOnTimeWhateverAStepTakes(t *testing.T) {
 	}
 }
 
+func TestPacerCountsSlowStepsAsRunningButNotWaits(t *testing.T) {
+	for _, step := range []time.Duration{10 * time.Microsecond, 5 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			const steps = 2000
+			ctx := new(holder).context()
+			pacer, before := NewPacer(ctx), network.backoff.ran.Load()
+			for i := range 10 * steps {
+				time.Sleep(step)
+				if i%steps == 0 {
+					time.Sleep(time.Minute)
+				}
+				require.NoError(t, pacer.Step(ctx, 1))
+			}
+			assert.InEpsilon(t, 10*steps*step, network.backoff.ran.Load()-before, 0.06, "steps of %v", step)
+		})
+	}
+}
+
 func TestHoldersErrorIsReturned(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := &holder{err: errors.New("stopped")}

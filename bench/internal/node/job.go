@@ -55,16 +55,20 @@ func spin() {
 }
 
 // StepsFor returns about how many steps take the given time on this machine.
-func StepsFor(d time.Duration) int {
-	const steps = 1 << 20
+func StepsFor(d time.Duration) int { return int(d * trialSteps / trialTime()) }
+
+const trialSteps = 1 << 20
+
+// trialTime is taken once, so that the two sides of a comparison do the same work.
+var trialTime = sync.OnceValue(func() time.Duration {
 	least := time.Hour
 	for range 5 {
 		start := time.Now()
-		sink.Store(compute(1, steps))
+		sink.Store(compute(1, trialSteps))
 		least = min(least, time.Since(start))
 	}
-	return int(d * steps / least)
-}
+	return least
+})
 
 // A worker does jobs, and counts their rows.
 type worker struct {
