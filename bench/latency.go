@@ -143,7 +143,9 @@ func (l lowLoad) kept(f *fixture, config node.Config) (float64, error) {
 // rate returns Low's rows a second, beside High requests.
 func (l lowLoad) rate(t *trial, unsliced bool) (rate float64, err error) {
 	length := probingTime / 2
-	if l.spinner { // beside which Low runs in turns of 10 to 20 ms, too few of which would fit
+	// Beside a spinner, Low runs in turns of 10 to 20 ms, too few of which would fit. With slow rows, a server
+	// that does not give way answers the last probe half a second late, and Low has that time with no new ones.
+	if l.rowTime >= time.Microsecond {
 		length *= 4
 	}
 	err = t.beside(l.calls(t.plan, unsliced), warmUp, func() error {
