@@ -26,8 +26,12 @@ const (
 	LZ4  Compression = "lz4"
 )
 
-// compressedBatchBytes keeps the compressing of one batch, which cannot be interrupted, to about a time slice.
-const compressedBatchBytes = 96 << 10
+const (
+	// compressedBatchBytes keeps the compressing of one batch, which cannot be interrupted, to about a time slice.
+	compressedBatchBytes = 96 << 10
+	// compressedColumnBytes makes a wide batch larger, since each column adds some 80 bytes that do not shrink.
+	compressedColumnBytes = 512
+)
 
 // A Writer turns the tables or record batches of one result into an Arrow IPC stream, in
 // batches of about 1 MiB. After an error every call returns it, and the stream gets no end.
@@ -145,7 +149,7 @@ func (w *Writer) writeBatch(batch arrow.RecordBatch) error {
 
 func (w *Writer) batchBytes() int {
 	if w.codec != nil {
-		return compressedBatchBytes
+		return min(max(compressedBatchBytes, compressedColumnBytes*w.schema.NumFields()), batchBytes)
 	}
 	return batchBytes
 }

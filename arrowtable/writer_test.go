@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -201,6 +202,15 @@ func TestCompressionShrinksAStream(t *testing.T) {
 	w := arrowtable.NewWriter(io.Discard)
 	w.Compression = "brotli"
 	assert.ErrorContains(t, w.WriteBatch(batch), "not zstd or lz4")
+}
+
+func TestCompressionShrinksAWideStream(t *testing.T) {
+	b := array.NewInt64Builder(heap)
+	b.AppendValues(make([]int64, 200), nil)
+	schema := arrow.NewSchema(slices.Repeat([]arrow.Field{{Type: b.Type()}}, 2000), nil)
+	batch := array.NewRecordBatch(schema, slices.Repeat([]arrow.Array{b.NewArray()}, 2000), 200)
+	write := func(w *arrowtable.Writer) error { return w.WriteBatch(batch) }
+	assert.Less(t, len(encode(t, arrowtable.Zstd, write)), len(encode(t, "", write))/3)
 }
 
 func TestAChangeOfSchemaFailsTheStream(t *testing.T) {

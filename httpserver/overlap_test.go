@@ -4,9 +4,14 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -58,4 +63,60 @@ func TestABlockIsEncodedBesideTheHandlerOnlyIfThereIsAPermitToSpare(t *testing.T
 			assert.EqualValues(t, rows, encoded.Load())
 		})
 	}
+}
+
+// longText builds about so many MiB, and calls each before every row.
+func longText(mib int, each func(row int)) sched.HandlerFunc {
+	return func(_ context.Context, _ *sched.Request, res *sched.Result) (err error) {
+		b := res.Rows(echoSchema)
+		for row := 0; row < mib<<10 && err == nil; row++ {
+			each(row)
+			b.String(fmt.Sprintf("%01000x", rand.Uint64()))
+			err = b.EndRow()
+		}
+		return err
+	}
+}
+
+// A slowReader is a response that takes its time over each write.
+type slowReader struct {
+	*httptest.ResponseRecorder
+	timeEach time.Duration
+}
+
+func (r slowReader) Write(p []byte) (int, error) {
+	time.Sleep(r.timeEach)
+	return len(p), nil
+}
+
+func TestAHelpersWaitForTheReaderIsNotTakenFromTheHandlersTime(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	synctest.Test(t, func(t *testing.T) {
+		const mib, rowTime = 8, time.Millisecond
+		var report sched.Report
+		handler, err := httpserver.New(httpserver.Config{
+			Scheduler: runner(t, sched.Config{Observe: func(r sched.Report) { report = r }}, longText(mib, func(int) { time.Sleep(rowTime) })),
+		})
+		require.NoError(t, err)
+		start := time.Now()
+		handler.ServeHTTP(slowReader{httptest.NewRecorder(), 200 * time.Millisecond}, httptest.NewRequest(http.MethodPost, "/query", strings.NewReader("q")))
+		require.NoError(t, report.Err)
+		assert.Equal(t, mib<<10*rowTime, report.Building)
+		assert.Equal(t, time.Since(start), report.Building+report.Sending)
+	})
+}
+
+func TestAZstdExportStaysWithinWhatItReserves(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	g, err := gate.New(gate.Config{})
+	require.NoError(t, err)
+	var reserved, most int64
+	s := serve(t, httpserver.Config{Scheduler: runner(t, sched.Config{Gate: g}, longText(8, func(row int) {
+		memory := g.Stats().Memory
+		if most = max(most, memory.ActualBytes); row == 0 {
+			reserved = memory.EstimatedBytes
+		}
+	}))})
+	assert.Equal(t, http.StatusOK, s.post("format=csv", "q", "Accept-Encoding", "zstd").status)
+	assert.LessOrEqual(t, most, reserved)
 }

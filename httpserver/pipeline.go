@@ -23,6 +23,14 @@ const (
 // encodings are in order of preference.
 func encodings() []string { return []string{"zstd", "gzip", "identity"} }
 
+// compressorBytes is what a response in that encoding holds between its writes.
+func compressorBytes(encoding string) int64 {
+	if encoding == "zstd" {
+		return zstdBytes
+	}
+	return 0
+}
+
 var zstdWriters = sync.Pool{New: func() any {
 	w, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(zstdWindow), // the options are valid
 		zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true), zstd.WithZeroFrames(true))

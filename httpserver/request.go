@@ -42,7 +42,10 @@ func (x *exchange) Receive(req *sched.Request) (serve.Arrival, error) {
 	if err != nil {
 		return serve.Arrival{}, err
 	}
-	return serve.Arrival{Peer: peer, Size: serve.SizeOf(req, len(body)) + serve.HeaderSize(peer.Metadata), Streaming: true, Encoder: x}, nil
+	return serve.Arrival{
+		Peer: peer, Size: serve.SizeOf(req, len(body)) + serve.HeaderSize(peer.Metadata),
+		Streaming: true, Encoder: x, EncoderBytes: compressorBytes(x.body.encoding),
+	}, nil
 }
 
 func peerOf(r *http.Request) sched.Peer {

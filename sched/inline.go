@@ -27,14 +27,22 @@ func (r *Result) inline(route delivery.Route) {
 	s := r.stream
 	r.config.BlockBytes = min(r.config.BlockBytes, inlineBlockBytes)
 	s.route, s.ctx = route, delivery.WithPause(s.ctx, s.pause)
-	s.helper = newHelper(s.ctx, func(wait func() error) error { return s.ticket.YieldTurn(s.ctx, wait) }, s.write)
+	s.helper = newHelper(s.ctx, s.pause, s.writeBeside)
 }
 
 func (s *stream) pause(wait func() error) error {
 	return s.ticket.YieldTurn(s.ctx, func() error {
-		defer s.timeBlocking()()
+		s.blocked.beginWait()
+		defer s.blocked.endWait()
 		return wait()
 	})
+}
+
+// writeBeside is write for the helper.
+func (s *stream) writeBeside(ctx context.Context, block *databuffer.Buffer) error {
+	s.blocked.beginHelp()
+	defer s.blocked.endHelp()
+	return s.write(ctx, block)
 }
 
 // sendInline takes ownership of block. If more are to follow, it may return before block is encoded.

@@ -67,7 +67,7 @@ func (m *meter) begin() {
 // addStream notes what went to a sink, which must be idle.
 func (m *meter) addStream(s *stream) {
 	if m != nil && s != nil {
-		m.report.ResponseBytes, m.report.Sending = s.sent, time.Duration(s.blocked.Load())
+		m.report.ResponseBytes, m.report.Sending = s.sent, s.blocked.elapsed()
 	}
 }
 

@@ -48,7 +48,7 @@ type Result struct {
 func newResult(ctx context.Context, req *Request, ticket gate.Ticket, config Config, shed context.CancelCauseFunc) *Result {
 	r := &Result{ctx: ctx, req: req, ticket: ticket, config: config}
 	if req.Sink != nil {
-		r.stream = &stream{ctx: ctx, req: req, ticket: ticket, config: config, shed: shed}
+		r.stream = &stream{ctx: ctx, req: req, ticket: ticket, config: config, shed: shed, blocked: waitClock{on: config.Observe != nil}}
 	}
 	return r
 }

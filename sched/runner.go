@@ -105,7 +105,7 @@ func (r *Runner) SubmitResponse(ctx context.Context, req *Request) *Future {
 			t.ctx, t.stopTimer = context.WithTimeout(ctx, req.Timeout)
 		}
 	}
-	needs := r.needs(req)
+	needs := r.needs(req, route)
 	needs.Deadline = t.forecast.make(t.ctx, r.costs, req)
 	r.config.Gate.Submit(t.ctx, needs, t.run, t.done)
 	return &t.future
@@ -118,7 +118,7 @@ func (r *Runner) originOf(req *Request, route delivery.Route) origin {
 // minWholeBytes lets a small response run to its end on what it reserved.
 const minWholeBytes = 4 * databuffer.PageSize
 
-func (r *Runner) needs(req *Request) gate.Request {
+func (r *Runner) needs(req *Request, route delivery.Route) gate.Request {
 	needs := gate.Request{
 		Priority: req.Priority, Secondary: req.Secondary,
 		Pool: req.Pool, Group: req.Group, Workload: req.Workload, Label: req.Query,
@@ -129,6 +129,9 @@ func (r *Runner) needs(req *Request) gate.Request {
 	}
 	if req.Sink != nil {
 		needs.MinMemory += 2 * int64(r.config.BlockBytes)
+	}
+	if route != nil {
+		needs.MinMemory += route.EncoderBytes()
 	}
 	return needs
 }

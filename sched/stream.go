@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tablewire/tablewire/databuffer"
@@ -28,7 +27,7 @@ type stream struct {
 	// shed is set if the stream itself must notice a stalled sink. It ends ctx, which is the handler's too.
 	shed context.CancelCauseFunc
 
-	blocked atomic.Int64 // nanoseconds spent waiting for the sink
+	blocked waitClock
 
 	// mu lets the task end the stream while a goroutine that outlived the handler is sending.
 	mu     sync.Mutex
@@ -119,7 +118,8 @@ func (s *stream) handOver(block *databuffer.Buffer) error {
 		block.Release()
 		return errStreamEnded
 	}
-	defer s.timeBlocking()()
+	s.blocked.beginWait()
+	defer s.blocked.endWait()
 	select {
 	case s.next <- block:
 		return nil
@@ -147,20 +147,13 @@ func (s *stream) finish(last *databuffer.Buffer) error {
 		return err
 	}
 	if s.next != nil {
-		defer s.timeBlocking()()
+		s.blocked.beginWait()
+		defer s.blocked.endWait()
 		close(s.next)
 		s.next = nil
 		<-s.ended
 	}
 	return s.err
-}
-
-func (s *stream) timeBlocking() (end func()) {
-	if s.config.Observe == nil {
-		return func() {}
-	}
-	start := time.Now()
-	return func() { s.blocked.Add(int64(time.Since(start))) }
 }
 
 var (

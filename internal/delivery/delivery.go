@@ -33,6 +33,8 @@ type Route interface {
 	OwnFormat() bool
 	// Encodes reports whether the server's sink computes, and so belongs under the request's permit. See [WithPause].
 	Encodes() bool
+	// EncoderBytes is what the sink charges to the request, beyond the room of two blocks.
+	EncoderBytes() int64
 	// Offering returns the function that takes rows in the client's own format. It returns
 	// nil unless sink is the server's own: a scheduler that has wrapped that must see every row.
 	Offering(sink func(context.Context, *databuffer.Buffer) error) Offer

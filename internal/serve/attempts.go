@@ -154,6 +154,8 @@ func (r *route) OwnFormat() bool { return r.server.encoder != nil }
 
 func (r *route) Encodes() bool { return r.offer != nil }
 
+func (r *route) EncoderBytes() int64 { return r.encoderBytes }
+
 func (r *route) Offering(sink func(context.Context, *databuffer.Buffer) error) delivery.Offer {
 	c := (*Call)(r)
 	// Functions cannot be compared, but their code can.

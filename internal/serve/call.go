@@ -62,8 +62,9 @@ type Call struct {
 	ownSink   sched.Sink // as it was given to the scheduler
 
 	// These are set only by [Server.Exchange] and [Server.Judge].
-	offer       delivery.Offer
-	onAdmission func() // takes the scheduler's place
+	offer        delivery.Offer
+	encoderBytes int64
+	onAdmission  func() // takes the scheduler's place
 
 	concluded atomic.Bool
 
@@ -106,6 +107,8 @@ type Arrival struct {
 	Streaming bool
 	// Encoder, if set, stands between those blocks and a [Stream].
 	Encoder Encoder
+	// EncoderBytes is reserved for what the Encoder keeps throughout, such as a compressor.
+	EncoderBytes int64
 	// Answer, if set, takes the scheduler's place once the intake has admitted the
 	// request. It is for an answer that is no query's, and offers its rows to the Encoder.
 	Answer func(ctx context.Context, req *sched.Request, offer func(rows any) error) error

@@ -45,7 +45,7 @@ func (s *Server) Exchange(conn *Conn, stream Stream) (err error) {
 		return err
 	}
 	if arrival.Encoder != nil {
-		x.encoder, x.offer = arrival.Encoder, x.offerToEncoder
+		x.encoder, x.offer, x.encoderBytes = arrival.Encoder, x.offerToEncoder, arrival.EncoderBytes
 	}
 	if arrival.Answer != nil {
 		x.onAdmission = func() { x.finished <- Response{} }
