@@ -164,7 +164,7 @@ func (b *Builder) commitRows(n int) error {
 	b.closeWindow()
 	b.pace()
 	if b.check() && b.blockDue() {
-		b.emit()
+		b.pacer.HandOver(b.emit)
 		b.tryColumns()
 	}
 	b.openWindow()

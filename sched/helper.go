@@ -112,6 +112,7 @@ func (h *helper) run(block *databuffer.Buffer) {
 			h.take(errSinkExited)
 		}
 	}()
+	timeslice.From(h.ctx).Restart()
 	for block != nil {
 		block = h.take(h.encode(h.ctx, block))
 	}

@@ -32,7 +32,8 @@ type Report struct {
 	// The fields below are zero otherwise.
 	Served bool
 	// SentBytes is how much of the answer's tables, an error's included, the
-	// connection took. gRPC counts only the messages that it took whole.
+	// connection took. gRPC counts only the messages that it took whole, and
+	// unless it writes with writev, it has taken those that are still in its buffer.
 	SentBytes int64
 	// Dropped is set if some of the answer was never written.
 	Dropped bool

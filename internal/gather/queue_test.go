@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"net"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -33,7 +34,7 @@ func TestBytesLeaveInOrderAndLoansComeBack(t *testing.T) {
 		var want, got bytes.Buffer
 		q := NewQueue(func(vectors *net.Buffers) error {
 			assert.LessOrEqual(t, len(*vectors), MaxVectors)
-			assert.NotContains(t, *vectors, []byte{})
+			assert.False(t, slices.ContainsFunc(*vectors, func(v []byte) bool { return len(v) == 0 }), "an empty vector")
 			_, err := vectors.WriteTo(&got)
 			return err
 		})

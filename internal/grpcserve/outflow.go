@@ -46,6 +46,9 @@ func (o *outflow) Write(p []byte) (int, error) {
 func (o *outflow) send(p []byte) (int, error) {
 	o.setDeadline()
 	n, err := o.conn.Write(p)
+	if err != nil {
+		o.failed.Store(true)
+	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		o.hangUp()
 	}
@@ -78,7 +81,7 @@ func (o *outflow) sendGathered(vectors *net.Buffers) error {
 	return err
 }
 
-// hasFailed reports whether gathered bytes have been dropped. gRPC, and so a call's context, learns of that only later.
+// hasFailed reports whether bytes have been dropped. gRPC, and so a call's context, learns of that only later.
 func (o *outflow) hasFailed() bool { return o != nil && o.failed.Load() }
 
 // setDeadline gives each write its own, since a socket can stay stuck, with pages

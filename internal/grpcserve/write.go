@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/internal/serve"
 	"github.com/tablewire/tablewire/sched"
 )
@@ -25,8 +26,7 @@ const marshalFailure = "grpc: error while marshaling"
 func (c *Conn) Write(stream grpc.ServerStream, m Tracked, w serve.Write, log serve.Log) (written bool, err error) {
 	loan := newLoan()
 	*m.tracking() = Tracker{loan, w.Progress, c.outflow}
-	err = sendMsg(stream, m, log)
-	w.Payload.Release()
+	err = sendMsg(stream, m, w.Payload, log)
 	ctx := stream.Context()
 	switch {
 	case errors.Is(err, sched.ErrInternal):
@@ -53,9 +53,10 @@ func (c *Conn) Write(stream grpc.ServerStream, m Tracked, w serve.Write, log ser
 	return false, err
 }
 
-// sendMsg runs the user's interceptors off the handler's goroutine, where their
+// sendMsg releases payload. It runs the user's interceptors off the handler's goroutine, where their
 // own recovery would not see a panic.
-func sendMsg(stream grpc.ServerStream, m Tracked, log serve.Log) (err error) {
+func sendMsg(stream grpc.ServerStream, m Tracked, payload *databuffer.Buffer, log serve.Log) (err error) {
+	defer payload.Release()
 	defer log.Recover(&err, "SendMsg")
 	return stream.SendMsg(m)
 }

@@ -2,6 +2,7 @@ package grpcserve
 
 import (
 	"context"
+	"io"
 	"net"
 	"testing"
 	"time"
@@ -14,10 +15,10 @@ import (
 	"github.com/tablewire/tablewire/internal/serve"
 )
 
-// An unawareStream writes as gRPC does without a write buffer, and has not noticed that its connection is gone.
+// An unawareStream writes as gRPC does, and has not noticed that its connection is gone.
 type unawareStream struct {
 	grpc.ServerStream
-	outflow *outflow
+	out     io.Writer
 	payload *databuffer.Buffer
 }
 
@@ -25,23 +26,27 @@ func (unawareStream) Context() context.Context { return context.Background() }
 
 func (s unawareStream) SendMsg(m any) error {
 	for _, piece := range Lend(m.(Tracked), []byte("head"), s.payload) {
-		_, _ = s.outflow.queue.Write(piece.ReadOnlyData())
+		_, _ = s.out.Write(piece.ReadOnlyData())
 		piece.Free()
 	}
 	return nil
 }
 
-func TestMessageThatTheQueueDroppedIsNotWritten(t *testing.T) {
-	near, far := net.Pipe()
-	require.NoError(t, far.Close())
-	conn := &Conn{Conn: new(serve.Roster).Join(), outflow: newOutflow(near, time.Minute, func() {})}
-	sender := conn.NewSender(time.Minute, func(bool) {}, func(error) {})
-	defer sender.Close()
-
-	err := sender.Send(t.Context(), databuffer.Wrap([]byte("rows")), func(w serve.Write) error {
-		written, err := conn.Write(unawareStream{outflow: conn.outflow, payload: w.Payload}, new(Tracker), w, serve.Log{})
-		assert.False(t, written)
-		return err
-	})
-	assert.ErrorIs(t, err, context.Canceled)
+func TestMessageThatTheSocketRefusedIsNotWritten(t *testing.T) {
+	for name, writerOf := range map[string]func(*outflow) io.Writer{
+		"gathered": func(o *outflow) io.Writer { return o.queue },
+		"direct":   func(o *outflow) io.Writer { return o },
+	} {
+		near, far := net.Pipe()
+		require.NoError(t, far.Close())
+		conn := &Conn{Conn: new(serve.Roster).Join(), outflow: newOutflow(near, time.Minute, func() {})}
+		sender := conn.NewSender(time.Minute, func(bool) {}, func(error) {})
+		err := sender.Send(t.Context(), databuffer.Wrap([]byte("rows")), func(w serve.Write) error {
+			written, err := conn.Write(unawareStream{out: writerOf(conn.outflow), payload: w.Payload}, new(Tracker), w, serve.Log{})
+			assert.False(t, written, name)
+			return err
+		})
+		assert.ErrorIs(t, err, context.Canceled, name)
+		sender.Close()
+	}
 }

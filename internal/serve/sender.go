@@ -150,6 +150,9 @@ func (s *Sender) Wait(ctx context.Context) error {
 	if s.last == nil {
 		return s.Err()
 	}
+	if s.Err() == nil && !s.Busy() { // a reader may leave as soon as it has everything
+		return s.last.err
+	}
 	select {
 	case <-s.last.done:
 		return s.last.err

@@ -21,7 +21,6 @@ type Pacer struct {
 	stride int // steps from one look to the next
 	taken  int
 	looked time.Duration
-	took   time.Duration // between the last two looks
 	ran    time.Duration // not yet added to the backoff's total
 }
 
@@ -51,9 +50,8 @@ func (p *Pacer) Step(ctx context.Context, n int) error {
 func (p *Pacer) look(ctx context.Context) (err error) {
 	at := now()
 	if p.looked != 0 {
-		took := at - p.looked
-		p.stride = nextStride(p.taken, took)
-		p.ran, p.took = p.ran+computedPart(took, p.took), took
+		p.stride = nextStride(p.taken, at-p.looked)
+		p.ran += at - p.looked
 	}
 	if p.ran >= Length {
 		network.backoff.ran.Add(int64(p.ran))
@@ -67,10 +65,17 @@ func (p *Pacer) look(ctx context.Context) (err error) {
 	return err
 }
 
-// computedPart guesses how much of the time between two looks went to computing. One that is far longer than
-// the one before has a wait in it, as for a block's reader, and that would hide a goroutine that reaches no checks.
-func computedPart(took, before time.Duration) time.Duration {
-	return min(took, max(4*before, 5*Length))
+// handOverTime is about the most that the handing over of a block computes for, between checks of its own.
+const handOverTime = 5 * Length
+
+// HandOver calls send, which gives a block away. Most of a long call is a wait, for a reader or
+// for a permit. If that counted as running, it would hide a goroutine that reaches no checks.
+func (p *Pacer) HandOver(send func()) {
+	start := now()
+	send()
+	if p.looked != 0 {
+		p.looked += max(0, now()-start-handOverTime)
+	}
 }
 
 // nextStride shrinks at once but grows by degrees, since a few quick steps prove little.

@@ -47,22 +47,21 @@ func TestPacerChecksOnTimeWhateverAStepTakes(t *testing.T) {
 	}
 }
 
-func TestPacerCountsSlowStepsAsRunningButNotWaits(t *testing.T) {
-	for _, step := range []time.Duration{10 * time.Microsecond, 5 * time.Millisecond} {
-		synctest.Test(t, func(t *testing.T) {
-			const steps = 2000
-			ctx := new(holder).context()
-			pacer, before := NewPacer(ctx), network.backoff.ran.Load()
-			for i := range 10 * steps {
+func TestPacerCountsABurstAsRunningButNotAWaitForTheReader(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const blocks, steps, step, burst = 50, 500, time.Microsecond, 50 * time.Millisecond
+		ctx := new(holder).context()
+		pacer, before := NewPacer(ctx), network.backoff.ran.Load()
+		for range blocks {
+			time.Sleep(burst)
+			for range steps {
 				time.Sleep(step)
-				if i%steps == 0 {
-					time.Sleep(time.Minute)
-				}
 				require.NoError(t, pacer.Step(ctx, 1))
 			}
-			assert.InEpsilon(t, 10*steps*step, network.backoff.ran.Load()-before, 0.06, "steps of %v", step)
-		})
-	}
+			pacer.HandOver(func() { time.Sleep(time.Minute) })
+		}
+		assert.InEpsilon(t, blocks*(burst+steps*step), network.backoff.ran.Load()-before, 0.05)
+	})
 }
 
 func TestHoldersErrorIsReturned(t *testing.T) {

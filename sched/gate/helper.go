@@ -6,12 +6,12 @@ package gate
 // Package sched reaches the exported methods through its context's time slicer.
 
 // HasRoomForHelper reports whether the gate is so idle that every running request could have one.
-// This one must also have reserved bytes, and be able to grow by as many.
+// This one must also have reserved bytes, and be able to grow by twice as many: Arrow batches can be far larger than their block.
 func (m *ticketContext) HasRoomForHelper(processors int, bytes int64) (room bool) {
 	m.ticket.update(func(g *Gate, e *entry) {
 		running := g.permits.held[inbound] + g.permits.held[callback]
 		idle := !g.contended() && 2*running <= min(g.permits.limit, processors)
-		room = idle && e.class == inbound && e.permit == sharedPermit && e.subtasks == 0 && e.estimate >= bytes && g.hasRoomToGrow(e, bytes)
+		room = idle && e.class == inbound && e.permit == sharedPermit && e.subtasks == 0 && e.estimate >= bytes && g.hasRoomToGrow(e, 2*bytes)
 	})
 	return room
 }

@@ -20,6 +20,7 @@ func TestOnlyAnIdleGateHasRoomForAHelper(t *testing.T) {
 		assert.False(t, host.HasRoomForHelper(1, 0))
 
 		r.run(Request{MemoryEstimate: 3 * mib})
+		assert.False(t, host.HasRoomForHelper(4, mib*3/4), "it could grow by that, but not by twice that")
 		assert.False(t, host.HasRoomForHelper(3, 0))
 		assert.True(t, host.HasRoomForHelper(4, 0))
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tablewire/tablewire/databuffer"
 	"github.com/tablewire/tablewire/datatable"
+	"github.com/tablewire/tablewire/internal/columnar"
 	"github.com/tablewire/tablewire/sched"
 )
 
@@ -132,7 +133,7 @@ func (w *worker) build(job Job, rows *datatable.Builder) error {
 	return nil
 }
 
-// buildUnsliced gives the builder the request's account and lifetime, but not its time slices.
+// buildUnsliced gives the builder the request's account, lifetime and Arrow's layout, but not its time slices.
 func (w *worker) buildUnsliced(ctx context.Context, job Job, streams bool, res *sched.Result) error {
 	bare, cancel := context.WithCancel(databuffer.WithAccount(context.Background(), res.Ticket()))
 	defer cancel()
@@ -150,6 +151,7 @@ func (w *worker) buildUnsliced(ctx context.Context, job Job, streams bool, res *
 	var options datatable.Options
 	if streams {
 		options.Emit = add
+		bare = columnar.WithOffer(bare, datatable.DefaultBlockBytes, func(block *columnar.Block) (bool, error) { return res.Offer(block) })
 	}
 	rows := datatable.NewBuilder(bare, schema, options)
 	defer rows.Release()
