@@ -78,8 +78,12 @@ func (s *Slicer) end(ctx context.Context) (time.Duration, error) {
 	if other := network.sliced.get(); other > s.began.get() {
 		network.crowded.set(other)
 	}
+	// A helper's handler either parks or leaves a processor idle. If both parked, they would
+	// keep swapping processors, which costs a sixth of the rate.
+	if !s.Helper {
+		network.poll(Length) // one park a slice serves the handlers on every processor
+	}
 	// The slice stays ended meanwhile, so that the request's other goroutines stop too.
-	network.poll(Length) // one park a slice serves the handlers on every processor
 	waited, err := s.Holder.GiveWay(ctx)
 	if waited {
 		network.poll(0) // what overtook us may have left an answer for a writer to send

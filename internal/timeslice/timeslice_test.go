@@ -74,6 +74,22 @@ func TestHoldersErrorIsReturned(t *testing.T) {
 	})
 }
 
+func TestAHelperGivesWayButLeavesPollingToItsHandler(t *testing.T) {
+	for _, helper := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			network = poller{}
+			h := new(holder)
+			s := &Slicer{Holder: h, Helper: helper}
+			s.Restart()
+			time.Sleep(Length)
+			require.NoError(t, s.Check(t.Context()))
+			assert.Len(t, h.asked, 1)
+			assert.Equal(t, !helper, network.polled.get() == now())
+			assert.Equal(t, now(), network.sliced.get(), "which tells the handler that it is not alone")
+		})
+	}
+}
+
 func TestNothingIsCheckedOutsideARequest(t *testing.T) {
 	pacer := NewPacer(t.Context())
 	assert.Greater(t, pacer.Slack(), 1<<30)
