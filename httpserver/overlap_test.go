@@ -2,6 +2,7 @@ package httpserver_test
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -65,13 +66,14 @@ func TestABlockIsEncodedBesideTheHandlerOnlyIfThereIsAPermitToSpare(t *testing.T
 	}
 }
 
-// longText builds about so many MiB, and calls each before every row.
+// longText builds about so many MiB that hardly compress, and calls each before every row.
 func longText(mib int, each func(row int)) sched.HandlerFunc {
 	return func(_ context.Context, _ *sched.Request, res *sched.Result) (err error) {
-		b := res.Rows(echoSchema)
+		b, random, noise := res.Rows(echoSchema), rand.NewChaCha8([32]byte{}), make([]byte, 750)
 		for row := 0; row < mib<<10 && err == nil; row++ {
 			each(row)
-			b.String(fmt.Sprintf("%01000x", rand.Uint64()))
+			_, _ = random.Read(noise) // it never fails
+			b.String(base64.StdEncoding.EncodeToString(noise))
 			err = b.EndRow()
 		}
 		return err
@@ -108,15 +110,23 @@ func TestAHelpersWaitForTheReaderIsNotTakenFromTheHandlersTime(t *testing.T) {
 
 func TestAZstdExportStaysWithinWhatItReserves(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
-	g, err := gate.New(gate.Config{})
-	require.NoError(t, err)
-	var reserved, most int64
-	s := serve(t, httpserver.Config{Scheduler: runner(t, sched.Config{Gate: g}, longText(8, func(row int) {
-		memory := g.Stats().Memory
-		if most = max(most, memory.ActualBytes); row == 0 {
-			reserved = memory.EstimatedBytes
-		}
-	}))})
-	assert.Equal(t, http.StatusOK, s.post("format=csv", "q", "Accept-Encoding", "zstd").status)
-	assert.LessOrEqual(t, most, reserved)
+	synctest.Test(t, func(t *testing.T) {
+		g, err := gate.New(gate.Config{})
+		require.NoError(t, err)
+		var reserved, most int64
+		handler, err := httpserver.New(httpserver.Config{Scheduler: runner(t, sched.Config{Gate: g}, longText(8, func(row int) {
+			synctest.Wait() // so that the helper holds all that it can
+			memory := g.Stats().Memory
+			if most = max(most, memory.ActualBytes); row == 0 {
+				reserved = memory.EstimatedBytes
+			}
+		}))})
+		require.NoError(t, err)
+		request, response := httptest.NewRequest(http.MethodPost, "/query", strings.NewReader("q")), httptest.NewRecorder()
+		request.Header.Set("Accept-Encoding", "zstd")
+		handler.ServeHTTP(slowReader{response, 10 * time.Millisecond}, request)
+		require.Equal(t, "zstd", response.Header().Get("Content-Encoding"))
+		assert.Greater(t, most, int64(2*datatable.DefaultBlockBytes+64<<10), "what any other stream reserves")
+		assert.LessOrEqual(t, most, reserved)
+	})
 }
