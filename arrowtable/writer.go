@@ -149,9 +149,20 @@ func (w *Writer) writeBatch(batch arrow.RecordBatch) error {
 
 func (w *Writer) batchBytes() int {
 	if w.codec != nil {
-		return min(max(compressedBatchBytes, compressedColumnBytes*w.schema.NumFields()), batchBytes)
+		return min(max(compressedBatchBytes, compressedColumnBytes*countFields(w.schema.Fields())), batchBytes)
 	}
 	return batchBytes
+}
+
+// countFields includes nested ones, which have buffers of their own.
+func countFields(fields []arrow.Field) int {
+	count := len(fields)
+	for _, f := range fields {
+		if nested, ok := f.Type.(arrow.NestedType); ok {
+			count += countFields(nested.Fields())
+		}
+	}
+	return count
 }
 
 // begin settles the schema, or checks it against the one that is settled.

@@ -208,9 +208,11 @@ func TestCompressionShrinksAWideStream(t *testing.T) {
 	b := array.NewInt64Builder(heap)
 	b.AppendValues(make([]int64, 200), nil)
 	schema := arrow.NewSchema(slices.Repeat([]arrow.Field{{Type: b.Type()}}, 2000), nil)
-	batch := array.NewRecordBatch(schema, slices.Repeat([]arrow.Array{b.NewArray()}, 2000), 200)
-	write := func(w *arrowtable.Writer) error { return w.WriteBatch(batch) }
-	assert.Less(t, len(encode(t, arrowtable.Zstd, write)), len(encode(t, "", write))/3)
+	flat := array.NewRecordBatch(schema, slices.Repeat([]arrow.Array{b.NewArray()}, 2000), 200)
+	for name, batch := range map[string]arrow.RecordBatch{"flat": flat, "nested": batchOf(array.RecordToStructArray(flat))} {
+		write := func(w *arrowtable.Writer) error { return w.WriteBatch(batch) }
+		assert.Less(t, len(encode(t, arrowtable.Zstd, write)), len(encode(t, "", write))/3, name)
+	}
 }
 
 func TestAChangeOfSchemaFailsTheStream(t *testing.T) {

@@ -34,7 +34,7 @@ func (b *Builder) Finish() (*databuffer.Buffer, error) {
 func (b *Builder) Flush() error {
 	if b.betweenRows() && b.options.Emit != nil && b.rows > 0 {
 		b.closeWindow()
-		b.emit()
+		b.pacer.HandOver(b.emit)
 		b.openWindow()
 	}
 	return b.err

@@ -126,7 +126,7 @@ func (w *chunkWriter) Write(p []byte) (written int, _ error) {
 		n, w.err = w.fillPage(p[written:][:min(len(p)-written, w.size-w.pages.Len())])
 		written += n
 		if w.pages.Len() == w.size {
-			w.err = w.ticket.YieldTurn(w.ctx, func() error { return w.send(w.ctx) })
+			w.pacer.HandOver(func() { w.err = w.ticket.YieldTurn(w.ctx, func() error { return w.send(w.ctx) }) })
 		}
 	}
 	if w.err != nil && !errors.Is(w.err, errExportEnded) && w.ctx.Err() != nil {

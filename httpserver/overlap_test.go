@@ -110,23 +110,25 @@ func TestAHelpersWaitForTheReaderIsNotTakenFromTheHandlersTime(t *testing.T) {
 
 func TestAZstdExportStaysWithinWhatItReserves(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
-	synctest.Test(t, func(t *testing.T) {
-		g, err := gate.New(gate.Config{})
-		require.NoError(t, err)
-		var reserved, most int64
-		handler, err := httpserver.New(httpserver.Config{Scheduler: runner(t, sched.Config{Gate: g}, longText(8, func(row int) {
-			synctest.Wait() // so that the helper holds all that it can
-			memory := g.Stats().Memory
-			if most = max(most, memory.ActualBytes); row == 0 {
-				reserved = memory.EstimatedBytes
-			}
-		}))})
-		require.NoError(t, err)
-		request, response := httptest.NewRequest(http.MethodPost, "/query", strings.NewReader("q")), httptest.NewRecorder()
-		request.Header.Set("Accept-Encoding", "zstd")
-		handler.ServeHTTP(slowReader{response, 10 * time.Millisecond}, request)
-		require.Equal(t, "zstd", response.Header().Get("Content-Encoding"))
-		assert.Greater(t, most, int64(2*datatable.DefaultBlockBytes+64<<10), "what any other stream reserves")
-		assert.LessOrEqual(t, most, reserved)
-	})
+	for _, blockBytes := range []int{datatable.DefaultBlockBytes, datatable.DefaultBlockBytes / 2} {
+		synctest.Test(t, func(t *testing.T) {
+			g, err := gate.New(gate.Config{})
+			require.NoError(t, err)
+			var reserved, most int64
+			handler, err := httpserver.New(httpserver.Config{Scheduler: runner(t, sched.Config{Gate: g, BlockBytes: blockBytes}, longText(8, func(row int) {
+				synctest.Wait() // so that a helper holds all that it can
+				memory := g.Stats().Memory
+				if most = max(most, memory.ActualBytes); row == 0 {
+					reserved = memory.EstimatedBytes
+				}
+			}))})
+			require.NoError(t, err)
+			request, response := httptest.NewRequest(http.MethodPost, "/query", strings.NewReader("q")), httptest.NewRecorder()
+			request.Header.Set("Accept-Encoding", "zstd")
+			handler.ServeHTTP(slowReader{response, 10 * time.Millisecond}, request)
+			require.Equal(t, "zstd", response.Header().Get("Content-Encoding"))
+			assert.Greater(t, most, int64(2*blockBytes+64<<10), "what any other stream reserves")
+			assert.LessOrEqual(t, most, reserved)
+		})
+	}
 }

@@ -47,7 +47,7 @@ func newHelper(ctx context.Context, yield delivery.Pause, encode func(context.Co
 	}
 	h := &helper{host: host, yield: yield, encode: encode}
 	h.changed.L = &h.mu
-	// With slices of its own, it counts as a second handler does, so the handler lets the network be read as often.
+	// With slices of its own, it counts as a second handler, so the real one parks after every slice.
 	h.ctx = context.WithValue(ctx, timeslice.Key{}, &timeslice.Slicer{Holder: host, Helper: true})
 	return h
 }

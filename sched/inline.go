@@ -14,7 +14,7 @@ import (
 // goroutine, or on its helper's. It is given a way to yield the permit while it waits for its reader.
 
 const (
-	// helpedBytes is what a stream with a helper may hold. A stream reserves that by default.
+	// helpedBytes is what a stream with a helper may hold, besides its compressor. A stream reserves that by default.
 	helpedBytes = 2 * datatable.DefaultBlockBytes
 	// inlineBlockBytes lets the block being built, one that waits, the one being encoded and two pieces of text fit in helpedBytes.
 	inlineBlockBytes = 448 << 10
@@ -54,7 +54,7 @@ func (s *stream) sendInline(block *databuffer.Buffer, more bool) error {
 	}
 	s.begun = true
 	// A small block is not worth a goroutine, and a large one leaves no room for the next.
-	if size := block.Len(); more && inlineBlockBytes/2 < size && size <= inlineBlockBytes+inlineBlockBytes/8 && s.helper.available(helpedBytes) {
+	if size := block.Len(); more && inlineBlockBytes/2 < size && size <= inlineBlockBytes+inlineBlockBytes/8 && s.helper.available(helpedBytes+s.route.EncoderBytes()) {
 		return s.helper.give(block)
 	}
 	if err := s.helper.join(); err != nil {

@@ -78,9 +78,9 @@ func (s *Slicer) end(ctx context.Context) (time.Duration, error) {
 	if other := network.sliced.get(); other > s.began.get() {
 		network.crowded.set(other)
 	}
-	// A helper's handler either parks or leaves a processor idle. If both parked, they would
+	// A helper parks only if its handler has stopped doing so. If both did, they would
 	// keep swapping processors, which costs a sixth of the rate.
-	if !s.Helper {
+	if !s.Helper || !network.polled.within(now(), loneInterval) {
 		network.poll(Length) // one park a slice serves the handlers on every processor
 	}
 	// The slice stays ended meanwhile, so that the request's other goroutines stop too.

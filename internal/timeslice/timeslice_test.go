@@ -74,17 +74,23 @@ func TestHoldersErrorIsReturned(t *testing.T) {
 	})
 }
 
-func TestAHelperGivesWayButLeavesPollingToItsHandler(t *testing.T) {
-	for _, helper := range []bool{false, true} {
+func TestAHelperGivesWayButPollsOnlyIfNobodyElseDoes(t *testing.T) {
+	for _, c := range []struct {
+		helper    bool
+		sincePoll time.Duration
+		polls     bool
+	}{{false, 2 * Length, true}, {true, 2 * Length, false}, {true, loneInterval, true}} {
 		synctest.Test(t, func(t *testing.T) {
 			network = poller{}
 			h := new(holder)
-			s := &Slicer{Holder: h, Helper: helper}
+			s := &Slicer{Holder: h, Helper: c.helper}
 			s.Restart()
 			time.Sleep(Length)
+			network.crowded.set(now())
+			network.polled.set(now() - c.sincePoll)
 			require.NoError(t, s.Check(t.Context()))
 			assert.Len(t, h.asked, 1)
-			assert.Equal(t, !helper, network.polled.get() == now())
+			assert.Equal(t, c.polls, network.polled.get() == now(), "%+v", c)
 			assert.Equal(t, now(), network.sliced.get(), "which tells the handler that it is not alone")
 		})
 	}
