@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/tablewire/tablewire/databuffer"
-	"github.com/tablewire/tablewire/internal/delivery"
 	"github.com/tablewire/tablewire/internal/timeslice"
 )
 
@@ -25,7 +24,7 @@ type host interface {
 type helper struct {
 	ctx    context.Context
 	host   host
-	yield  delivery.Pause
+	yield  func(wait func() error) error
 	encode func(context.Context, *databuffer.Buffer) error
 
 	mu      sync.Mutex
@@ -35,16 +34,7 @@ type helper struct {
 	err     error
 }
 
-// newHelper returns nil unless ctx is a gate's.
-func newHelper(ctx context.Context, yield delivery.Pause, encode func(context.Context, *databuffer.Buffer) error) *helper {
-	slicer := timeslice.From(ctx)
-	if slicer == nil {
-		return nil
-	}
-	host, ok := slicer.Holder.(host)
-	if !ok {
-		return nil
-	}
+func newHelper(ctx context.Context, host host, yield func(wait func() error) error, encode func(context.Context, *databuffer.Buffer) error) *helper {
 	h := &helper{host: host, yield: yield, encode: encode}
 	h.changed.L = &h.mu
 	// With slices of its own, it counts as a second handler, so the real one parks after every slice.
@@ -52,9 +42,9 @@ func newHelper(ctx context.Context, yield delivery.Pause, encode func(context.Co
 	return h
 }
 
-// available reports whether the server is idle enough, and the request sure of so many bytes. A nil helper never is.
+// available reports whether the server is idle enough, and the request sure of so many bytes.
 func (h *helper) available(bytes int64) bool {
-	return h != nil && h.host.HasRoomForHelper(runtime.GOMAXPROCS(0), bytes)
+	return h.host.HasRoomForHelper(runtime.GOMAXPROCS(0), bytes)
 }
 
 // give takes ownership of block, and returns once the handler may build another. The error is an earlier block's, or the wait's.

@@ -36,8 +36,7 @@ func newPuppet() *puppet {
 		defer p.yielded.Store(false)
 		return wait()
 	}
-	ctx := context.WithValue(context.Background(), timeslice.Key{}, &timeslice.Slicer{Holder: p})
-	p.helper = newHelper(ctx, yield, func(_ context.Context, block *databuffer.Buffer) error {
+	p.helper = newHelper(context.Background(), p, yield, func(_ context.Context, block *databuffer.Buffer) error {
 		defer block.Release()
 		return (<-p.outcomes)()
 	})

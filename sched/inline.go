@@ -7,6 +7,7 @@ import (
 	"github.com/tablewire/tablewire/datatable"
 	"github.com/tablewire/tablewire/internal/columnar"
 	"github.com/tablewire/tablewire/internal/delivery"
+	"github.com/tablewire/tablewire/internal/timeslice"
 )
 
 // A server that re-encodes blocks, as CSV or Arrow, does so in the request's sink.
@@ -26,11 +27,26 @@ const (
 func (r *Result) inline(route delivery.Route) {
 	s := r.stream
 	r.config.BlockBytes = min(r.config.BlockBytes, inlineBlockBytes)
-	s.route, s.ctx = route, delivery.WithPause(s.ctx, s.pause)
-	s.helper = newHelper(s.ctx, s.pause, s.writeBeside)
+	p := permit{s, timeslice.From(s.ctx).Holder.(encodingHost)} // a handler's context is the gate's
+	p.SetSending(false)
+	s.route, s.ctx = route, delivery.WithPermit(s.ctx, p)
+	s.helper = newHelper(s.ctx, p.encodingHost, p.Pause, s.writeBeside)
 }
 
-func (s *stream) pause(wait func() error) error {
+// An encodingHost is a request whose sink encodes, as the gate sees it.
+type encodingHost interface {
+	host
+	SetSending(bool)
+}
+
+// A permit is a stream's [delivery.Permit].
+type permit struct {
+	stream *stream
+	encodingHost
+}
+
+func (p permit) Pause(wait func() error) error {
+	s := p.stream
 	return s.ticket.YieldTurn(s.ctx, func() error {
 		s.blocked.beginWait()
 		defer s.blocked.endWait()

@@ -23,7 +23,7 @@ type stream struct {
 	config Config
 
 	route  delivery.Route // set if the sink is called under the permit; see inline.go
-	helper *helper        // may be nil
+	helper *helper        // likewise
 	// shed is set if the stream itself must notice a stalled sink. It ends ctx, which is the handler's too.
 	shed context.CancelCauseFunc
 

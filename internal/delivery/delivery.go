@@ -31,7 +31,7 @@ type Route interface {
 	AwaitRoom() (wait func(context.Context) error)
 	// OwnFormat reports whether the server encodes responses, which then need not be tables.
 	OwnFormat() bool
-	// Encodes reports whether the server's sink computes, and so belongs under the request's permit. See [WithPause].
+	// Encodes reports whether the server's sink computes, and so belongs under the request's permit. See [WithPermit].
 	Encodes() bool
 	// EncoderBytes is what the sink charges to the request, beyond the room of two blocks.
 	EncoderBytes() int64

@@ -39,7 +39,8 @@ type Output struct {
 	// Context has the request's account, and its time slices.
 	Context context.Context
 	x       *exchange
-	limited bool // pieces count towards the request's size limit, since no table has
+	permit  delivery.Permit // may be nil
+	limited bool            // pieces count towards the request's size limit, since no table has
 }
 
 // Send takes ownership of piece. It waits only for the one before, so the next is made while this one is written.
@@ -56,13 +57,26 @@ func (o Output) Send(piece *databuffer.Buffer) error {
 		piece.Release()
 		return err
 	}
-	o.x.sender.Post(piece, o.x.writer(piece.Len(), Block))
+	o.post(piece)
 	if slicer := timeslice.From(o.Context); waits { // the writer is the slower, and it lets the network be read
 		slicer.Restart()
 	} else if slicer == nil || !slicer.Helper {
 		timeslice.PollNetwork() // on a busy server the piece is then written in this request's time
 	}
 	return nil
+}
+
+func (o Output) post(piece *databuffer.Buffer) {
+	write := o.x.writer(piece.Len(), Block)
+	if o.permit == nil {
+		o.x.sender.Post(piece, write)
+		return
+	}
+	o.permit.SetSending(true)
+	o.x.sender.Post(piece, func(w Write) error {
+		defer o.permit.SetSending(false)
+		return write(w)
+	})
 }
 
 // SendForeign is [Output.Send] for bytes that are not in the request's pages. It charges them
@@ -103,8 +117,8 @@ func (prepaid) Charge(int64) error { return nil }
 // Drain waits, without the request's permit, until every piece has been written.
 func (o Output) Drain() error {
 	wait := func() error { return o.x.sender.Wait(o.Context) }
-	if pause := delivery.PauseFrom(o.Context); pause != nil && o.x.sender.Busy() {
-		return pause(wait)
+	if o.permit != nil && o.x.sender.Busy() {
+		return o.permit.Pause(wait)
 	}
 	return wait()
 }
@@ -115,10 +129,11 @@ func (o Output) Check() error {
 }
 
 func (x *exchange) output(ctx context.Context) Output {
-	if delivery.PauseFrom(ctx) == nil {
+	permit := delivery.PermitFrom(ctx)
+	if permit == nil {
 		ctx = databuffer.WithAccount(ctx, nil) // this is not under the request's permit, and its ticket may have ended
 	}
-	return Output{Context: ctx, x: x}
+	return Output{Context: ctx, x: x, permit: permit}
 }
 
 func (x *exchange) encode(ctx context.Context, block *databuffer.Buffer) (err error) {

@@ -96,6 +96,8 @@ type details struct {
 	outbound int64
 
 	helped bool // it has a helper just now
+	// encodes is set if sending, and not outbound, says whether a reader is going to free anything.
+	encodes, sending bool
 
 	// stopped is why running work was told to end.
 	stopped error

@@ -272,11 +272,19 @@ func (g *Gate) stuckUnder(l *ledger) (junior *demand, stuck int64) {
 			continue
 		}
 		junior = d
-		if e.details.outbound == 0 {
+		if !e.willFree() {
 			stuck += e.footprint()
 		}
 	}
 	return junior, stuck
+}
+
+// willFree reports whether e, which waits for memory, is about to free some all the same.
+func (e *entry) willFree() bool {
+	if d := e.details; d.encodes {
+		return d.sending || e.waits() <= e.helpers()
+	}
+	return e.details.outbound > 0
 }
 
 // givesUp reports whether d should stop waiting for other requests to free memory. movable

@@ -32,6 +32,16 @@ func (m *ticketContext) SetHelped(helped bool) {
 	})
 }
 
+// SetSending says whether something that the request has encoded is on its way to the reader. From the first
+// call on, [Ticket.YieldTurn] does not imply that, since an encoder keeps its block and its compressor.
+func (m *ticketContext) SetSending(sending bool) {
+	m.ticket.update(func(_ *Gate, e *entry) {
+		if e.begun() {
+			e.detail().encodes, e.details.sending = true, sending
+		}
+	})
+}
+
 // noteWaits takes e's permit away if all who hold it are waiting.
 func (g *Gate) noteWaits(e *entry) {
 	if e.waits() > e.helpers() {

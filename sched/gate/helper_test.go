@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/tablewire/tablewire/internal/timeslice"
 )
@@ -94,4 +95,26 @@ func TestAHelperIsBusyTimeWhileBothCompute(t *testing.T) {
 		j.finish()
 		assert.Equal(t, 1212*time.Millisecond, r.workload(DefaultWorkload).Total.BusyTime)
 	})
+}
+
+func TestARequestThatEncodesIsStuckOnlyOnceItNeitherSendsNorComputes(t *testing.T) {
+	for name, set := range map[string]func(*ticketContext, bool){"sending": (*ticketContext).SetSending, "helped": (*ticketContext).SetHelped} {
+		t.Run(name, func(t *testing.T) {
+			withLimits(t, Limits{Memory: 80 * mib}, func(t *testing.T, r *rig) {
+				older, younger := r.run(Request{}), r.run(Request{})
+				older.charge(34 * mib)
+				younger.charge(34 * mib)
+				hostOf(younger).SetSending(false)
+				require.NoError(t, younger.ticket.YieldTurn(younger.ctx, nil))
+				set(hostOf(younger), true)
+				olderGrown, youngerGrown := older.grow(3*mib), younger.grow(3*mib)
+				r.pass(2 * growthPause)
+				requireBlocked(t, youngerGrown)
+				set(hostOf(younger), false)
+				requireRefusal(t, requireReturned(t, youngerGrown), ErrResourceLimit, CauseMemoryDeadlock)
+				younger.refund(34 * mib)
+				require.NoError(t, requireReturned(t, olderGrown))
+			})
+		})
+	}
 }
