@@ -42,14 +42,19 @@ func TestWholeResponsesThatDoNotFitTogetherTakeTurns(t *testing.T) {
 			for _, policy := range []gate.Policy{gate.FCFS, gate.Fair} {
 				onPolicy(t, policy, gate.Limits{Permits: c.permits, Memory: limit}, func(t *testing.T, n *node) {
 					var failures atomic.Int64
+					var oneHasFinished atomic.Bool
 					var all sync.WaitGroup
 					for client := range clients {
 						all.Go(func() {
 							for range each {
+								sizeIsKnown := oneHasFinished.Load()
 								table, err := n.startIn(t.Context(), fmt.Sprint(client%3), sched.Request{}, blobs(c.percent, limit/100)).Wait(t.Context())
 								if err != nil {
 									assert.ErrorIs(t, err, sched.ErrResourceLimit)
+									assert.False(t, sizeIsKnown)
 									failures.Add(1)
+								} else {
+									oneHasFinished.Store(true)
 								}
 								assert.LessOrEqual(t, n.Gate().Stats().Memory.InUseBytes, int64(limit))
 								time.Sleep(20 * time.Millisecond) // while it is sent
@@ -61,7 +66,7 @@ func TestWholeResponsesThatDoNotFitTogetherTakeTurns(t *testing.T) {
 					if policy == gate.FCFS || c.mostFailures == 0 {
 						assert.LessOrEqual(t, failures.Load(), int64(c.mostFailures))
 					}
-					assert.Less(t, failures.Load(), int64(clients), "only until the size is known")
+					assert.Less(t, failures.Load(), int64(clients*each/2))
 				})
 			}
 		})
