@@ -86,7 +86,7 @@ func TestAHelperGivesWayButPollsOnlyIfNobodyElseDoes(t *testing.T) {
 			s := &Slicer{Holder: h, Helper: c.helper}
 			s.Restart()
 			time.Sleep(Length)
-			network.crowded.set(now())
+			network.sliced.set(now() - Length/2) // by the request's other goroutine
 			network.polled.set(now() - c.sincePoll)
 			require.NoError(t, s.Check(t.Context()))
 			assert.Len(t, h.asked, 1)
